@@ -1,0 +1,39 @@
+name: octavo
+channels:
+  - conda-forge
+dependencies:
+  # Toolchain
+  - gxx_linux-64=15.3
+  - cmake=4.4
+  - ninja=1.13
+  - ccache=4.14
+  - lld=22.1
+  # Libraries
+  - onednn=3.13.*=omp*
+  - dmlc=0.6.*
+  - libboost-headers=1.91
+  - libhwy=1.4
+  - eigen=5.0
+  - onnx=1.21
+  - libprotobuf=6.33
+  - nlohmann_json=3.12
+  - libjpeg-turbo=3.2
+  - libpng=1.6
+  - zlib=1.3
+  - cli11=2.7
+  - indicators=2.3
+  # Python package
+  - python=3.12
+  - nanobind=2.12
+  - numpy=2.5
+  - pip=26.2
+  # Tests, benchmarks and the example's photos
+  - gtest=1.18
+  - benchmark=1.9
+  - pytest=9.1
+  - hypothesis=6.170
+  - scikit-image=0.26
+  # Linters
+  - clang-tools=22.1
+  - ruff=0.16
+  - mypy=1.20

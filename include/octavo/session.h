@@ -1,0 +1,72 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "octavo/model.h"
+#include "octavo/tensor.h"
+
+namespace octavo {
+
+class Executor;
+
+enum class Kernels : uint8_t {
+  kFastest,
+  /// oneDNN's primitives wherever an operator has one.
+  kOneDnn,
+};
+
+struct SessionOptions {
+  /// 0 takes OpenMP's default: every core that the process may use.
+  int threads = 0;
+  Kernels kernels = Kernels::kFastest;
+  /// How many sets of input shapes stay compiled. The least recently used goes first.
+  int max_programs = 8;
+};
+
+struct LayerProfile {
+  std::string name;
+  std::string op;
+  std::string kernel;
+  /// The original nodes that this layer stands for.
+  std::vector<std::string> origins;
+  bool quantized = false;
+  int64_t multiplies = 0;
+  /// The median over the repeats.
+  double seconds = 0;
+};
+
+struct Profile {
+  std::vector<LayerProfile> layers;
+  /// The median of whole runs, with the time between layers.
+  double seconds = 0;
+  size_t working_bytes = 0;
+  size_t packed_weight_bytes = 0;
+};
+
+/// Runs a model at any batch or image size. Every method may be called from many threads at once.
+class OCTAVO_API Session {
+ public:
+  explicit Session(const Model& model, const SessionOptions& options = {});
+
+  /// The outputs, in the model's order. Inputs are read in place and never changed.
+  std::vector<Tensor> Run(const TensorMap& inputs) const;
+  /// For a model with one input.
+  std::vector<Tensor> Run(const Tensor& input) const;
+  TensorMap RunNamed(const TensorMap& inputs) const;
+
+  /// Compiles for these shapes now, so that the first Run is as quick as the rest.
+  void WarmUp(const ShapeMap& input_shapes) const;
+  /// Times each layer and names its kernel.
+  Profile RunProfiled(const TensorMap& inputs, int repeats = 10) const;
+
+  const Model& model() const { return model_; }
+  int threads() const;
+
+ private:
+  Model model_;
+  std::shared_ptr<const Executor> executor_;
+};
+
+}  // namespace octavo

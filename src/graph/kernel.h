@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/layout.h"
+#include "graph/value_info.h"
+
+namespace octavo {
+
+/// What a kernel keeps for one concurrent caller, such as oneDNN's memory objects.
+class KernelState {
+ public:
+  virtual ~KernelState() = default;
+};
+
+/// Buffers that the runtime owns are followed by at least this many bytes that may be read, but not
+/// written. The caller's inputs and the model's constants have no such slack.
+inline constexpr size_t kBufferSlack = 64;
+
+struct KernelArgs {
+  /// By slot position, in the layouts that the offer declared.
+  std::span<const void* const> inputs;
+  std::span<void* const> outputs;
+  /// scratch_bytes() of memory for this call alone, aligned to 64 bytes.
+  std::byte* scratch = nullptr;
+  KernelState* state = nullptr;
+
+  template <class T>
+  const T* in(int index) const {
+    return static_cast<const T*>(inputs[index]);
+  }
+  template <class T>
+  T* out(int index = 0) const {
+    return static_cast<T*>(outputs[index]);
+  }
+};
+
+/// One node, compiled for fixed shapes. Many threads may Run it at once, each with its own
+/// arguments. Run allocates nothing. A node whose outputs are all empty is never prepared or run.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+  /// As the profile shows it: "onednn:<implementation>", "highway:<kernel>" or "plain:<kernel>".
+  virtual std::string name() const = 0;
+  virtual void Run(const KernelArgs& args) const = 0;
+  virtual size_t scratch_bytes() const { return 0; }
+  virtual std::unique_ptr<KernelState> NewState() const { return nullptr; }
+};
+
+/// Where the runtime has put output 0.
+struct Placement {
+  /// Elements from one pixel to the next. 0 means dense, and is all that most kernels get.
+  int64_t pixel_stride = 0;
+};
+
+/// One way to run a node. Nothing is packed or compiled unless the runtime takes the offer.
+struct KernelOffer {
+  /// Those left out are plain. The runtime converts inputs that lie otherwise.
+  std::vector<Layout> input_layouts;
+  std::vector<Layout> output_layouts;
+  bool uses_onednn = false;
+  /// Output 0 may get this input's buffer, if nothing reads it later. The kernel must work either
+  /// way.
+  int in_place_input = -1;
+  /// Output 0 is input 0's bytes as they lie, and any others are constants. There is no kernel.
+  bool is_view = false;
+  /// The kernel honours Placement::pixel_stride, so it can write into a slice of a wider value.
+  bool writes_strided = false;
+  /// Output 0 is the first so many inputs, channels last, side by side and unchanged. The runtime
+  /// may have their producers write there and skip the kernel.
+  int joined_inputs = 0;
+  /// Called at most once, while the PrepareContext lives.
+  std::function<std::unique_ptr<Kernel>(const Placement&)> build;
+};
+
+/// Packed weights, shared by the Programs of a Session for as long as a kernel holds them.
+class WeightCache {
+ public:
+  WeightCache();
+  ~WeightCache();
+  WeightCache(const WeightCache&) = delete;
+  WeightCache& operator=(const WeightCache&) = delete;
+
+  /// `format` must tell apart any two results of `pack` for one source.
+  std::shared_ptr<const Tensor> Get(const Tensor& source, const std::string& format,
+                                    const std::function<Tensor()>& pack);
+  size_t size_bytes() const;
+
+ private:
+  struct Entries;
+  std::unique_ptr<Entries> entries_;
+};
+
+/// Every type and shape is known here, and AvailableThreads() is what Run will have.
+class PrepareContext : public NodeFacts {
+ public:
+  PrepareContext(NodeFacts facts, std::vector<Layout> layouts, WeightCache& weights)
+      : NodeFacts(std::move(facts)), layouts_(std::move(layouts)), weights_(&weights) {}
+
+  /// How the input lies now. Asking for it so costs no conversion.
+  Layout layout(SlotRef slot) const { return layouts_[slot.In(node())]; }
+  WeightCache& weights() const { return *weights_; }
+
+ private:
+  std::vector<Layout> layouts_;
+  WeightCache* weights_;
+};
+
+/// An offer of `run`, with plain layouts until the caller sets others.
+KernelOffer FunctionOffer(std::string name, std::function<void(const KernelArgs&)> run,
+                          size_t scratch_bytes = 0);
+/// An offer to pass input 0 on, in `layout`, at no cost.
+KernelOffer ViewOffer(Layout layout = Layout::kPlain);
+
+}  // namespace octavo

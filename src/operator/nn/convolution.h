@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "graph/value_info.h"
+#include "operator/nn/window.h"
+
+namespace octavo {
+
+class Fields;
+
+/// Padding that follows from the input size, as ONNX's `auto_pad`.
+enum class AutoPad : uint8_t { kNone, kSameUpper, kSameLower };
+
+struct ConvolutionParams {
+  Shape kernel;
+  Shape stride;
+  Shape dilate;
+  Shape pad;
+  /// Padding after the data, where it differs from `pad`.
+  Shape pad_end;
+  AutoPad auto_pad = AutoPad::kNone;
+  int64_t num_filter = 0;
+  int64_t num_group = 1;
+  bool no_bias = false;
+  std::optional<std::string> layout;
+  std::string epilogue;
+
+  void Declare(Fields& fields);
+  void Check() const;
+};
+
+/// Output sizes are unknown where the input's are.
+Window ConvolutionWindow(const ConvolutionParams& params, const Shape& data);
+/// Whether a node has the slot "bias", "addend" or "slope". True for any other slot.
+bool LayerHasInput(bool no_bias, const std::string& epilogue, const std::string& slot);
+/// The shapes of the slots data, weight, bias, addend and slope, and of output 0.
+void InferConvolution(const ConvolutionParams& params, InferContext& context);
+int64_t ConvolutionMultiplies(const NodeFacts& facts);
+
+}  // namespace octavo

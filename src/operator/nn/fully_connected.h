@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "graph/value_info.h"
+
+namespace octavo {
+
+class Fields;
+
+struct FullyConnectedParams {
+  int64_t num_hidden = 0;
+  bool no_bias = false;
+  bool flatten = true;
+  std::string epilogue;
+
+  void Declare(Fields& fields);
+  void Check() const;
+};
+
+/// The shapes of the slots data, weight, bias, addend and slope, and of output 0.
+void InferFullyConnected(const FullyConnectedParams& params, InferContext& context);
+int64_t FullyConnectedMultiplies(const NodeFacts& facts);
+
+}  // namespace octavo

@@ -1,0 +1,7 @@
+#include "operator/nn/operators.h"
+
+namespace octavo {
+
+void RegisterNnOperators(Registry& /*registry*/) {}
+
+}  // namespace octavo

@@ -1,0 +1,7 @@
+#include "operator/tensor/operators.h"
+
+namespace octavo {
+
+void RegisterTensorOperators(Registry& /*registry*/) {}
+
+}  // namespace octavo
