@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "octavo/data_source.h"
+#include "octavo/model.h"
+#include "octavo/progress.h"
+
+namespace octavo {
+
+/// How close one output, or one part of a final Concat, is to the reference's. It is taken before
+/// any softmax or non-maximum suppression. Shares run from 0 to 1.
+struct OutputScore {
+  /// The value that was compared.
+  std::string name;
+  /// Signal over error, in dB, at most 200. A shift of all of a sample's logits is neither.
+  double sqnr_db = 0;
+  /// For class scores: the share of decisions with the reference's top class.
+  std::optional<double> agreement;
+  /// For one vector a sample, such as an embedding.
+  std::optional<double> mean_cosine;
+  std::optional<double> worst_cosine;
+};
+
+struct Fidelity {
+  int64_t samples = 0;
+  /// Of the worst output.
+  double sqnr_db = 0;
+  std::optional<double> agreement;
+  std::vector<OutputScore> outputs;
+};
+
+/// The share of samples whose label is the first output's top class, or among its top five.
+struct Accuracy {
+  double top1 = 0;
+  double top5 = 0;
+};
+
+struct Evaluation {
+  int64_t samples = 0;
+  /// If the data has labels and the model gives class scores.
+  std::optional<Accuracy> accuracy;
+  std::optional<Accuracy> reference_accuracy;
+  /// If there is a reference.
+  std::optional<Fidelity> fidelity;
+};
+
+/// Limits on what quantization may cost.
+struct Budget {
+  /// In dB, for the worst output.
+  std::optional<double> min_sqnr;
+  /// From 0 to 1.
+  std::optional<double> min_agreement;
+  /// In top-1 accuracy, so 0.01 is one point, or in the units of QuantizeOptions::metric.
+  std::optional<double> max_accuracy_drop;
+};
+
+struct EvaluateOptions {
+  /// The model to compare with: as a rule, the float one.
+  std::optional<Model> reference;
+  /// 0 takes every core.
+  int threads = 0;
+  ProgressCallback progress;
+};
+
+/// Needs labels, a reference or both.
+OCTAVO_API Evaluation EvaluateModel(const Model& model, DataSource& data,
+                                    const EvaluateOptions& options = {});
+
+/// One line for each limit that is missed. A limit that the evaluation cannot judge is an error.
+OCTAVO_API std::vector<std::string> MissedLimits(const Evaluation& evaluation,
+                                                 const Budget& budget);
+
+/// Lines for a terminal, each ended by a newline.
+OCTAVO_API std::string ToText(const Evaluation& evaluation);
+/// One object, whose keys are the names of the fields.
+OCTAVO_API std::string ToJson(const Evaluation& evaluation);
+
+}  // namespace octavo
