@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+
+#include "octavo/tensor.h"
+
+namespace octavo {
+
+// Conversions between float32 and codes, where `dtype` is uint8 or int8. All are vectorized, and
+// threaded unless the work is small or the caller is in a parallel loop.
+
+/// clamp(rne(x * (1 / scale)) + zero_point), bit for bit as QuantizeValue.
+void QuantizeValues(const float* values, void* codes, int64_t count, DType dtype,
+                    QuantParams params);
+/// The same, from plain values of this shape to codes that lie channels last.
+void QuantizeToChannelsLast(const float* values, void* codes, const Shape& shape, DType dtype,
+                            QuantParams params);
+/// float(code - zero_point) * scale
+void DequantizeValues(const void* codes, float* values, int64_t count, DType dtype,
+                      QuantParams params);
+/// The extremes of the values and 0. Throws if a value is NaN or infinite.
+Range FindExtremes(const float* values, int64_t count);
+
+}  // namespace octavo
