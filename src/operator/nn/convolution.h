@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "graph/value_info.h"
@@ -8,23 +7,10 @@
 
 namespace octavo {
 
-class Fields;
-
-/// Padding that follows from the input size, as ONNX's `auto_pad`.
-enum class AutoPad : uint8_t { kNone, kSameUpper, kSameLower };
-
-struct ConvolutionParams {
-  Shape kernel;
-  Shape stride;
-  Shape dilate;
-  Shape pad;
-  /// Padding after the data, where it differs from `pad`.
-  Shape pad_end;
-  AutoPad auto_pad = AutoPad::kNone;
+struct ConvolutionParams : WindowParams {
   int64_t num_filter = 0;
   int64_t num_group = 1;
   bool no_bias = false;
-  std::optional<std::string> layout;
   std::string epilogue;
 
   void Declare(Fields& fields);

@@ -34,8 +34,9 @@ struct EpilogueStep {
   bool operator==(const EpilogueStep&) const = default;
 };
 
-/// What a layer does, in order, after its bias. Each step stands for one of the node's last
-/// origins. The attribute "epilogue" spells it "add,relu" or "clip:0:6".
+/// What a layer does, in order, after its bias. The attribute "epilogue" spells it "add,relu" or
+/// "clip:0:6". Each step stands for one of the node's last origins that have an `output`; those
+/// without one are the inner nodes of the step that follows them.
 using Epilogue = std::vector<EpilogueStep>;
 
 Epilogue ParseEpilogue(std::string_view text);

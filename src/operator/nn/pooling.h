@@ -1,7 +1,7 @@
 #pragma once
 
 #include <optional>
-#include <string>
+#include <vector>
 
 #include "graph/value_info.h"
 #include "operator/nn/convolution.h"
@@ -9,24 +9,17 @@
 
 namespace octavo {
 
-struct PoolingParams {
+struct PoolingParams : WindowParams {
   enum class Type : uint8_t { kMax, kAvg, kSum, kLp };
   /// kCeil ("ceil") is ONNX's and PyTorch's: `full` without a last window that holds no data.
   enum class Convention : uint8_t { kValid, kFull, kSame, kCeil };
 
-  Shape kernel;
-  Shape stride;
-  Shape dilate;
-  Shape pad;
-  Shape pad_end;
-  AutoPad auto_pad = AutoPad::kNone;
   Type pool_type = Type::kMax;
   Convention pooling_convention = Convention::kValid;
   bool global_pool = false;
   /// None means true.
   std::optional<bool> count_include_pad;
   std::optional<int64_t> p_value;
-  std::optional<std::string> layout;
 
   void Declare(Fields& fields);
   void Check() const;
@@ -35,5 +28,17 @@ struct PoolingParams {
 /// Global pooling gives one window over the whole input.
 Window PoolingWindow(const PoolingParams& params, const Shape& data);
 void InferPooling(const PoolingParams& params, InferContext& context);
+
+/// Where one window meets the data along one axis.
+struct WindowSpan {
+  /// The first tap that holds data, and how many do. A window may hold none.
+  int64_t first = 0;
+  int64_t count = 0;
+  /// The taps that lie in the data or the real padding. An overhang never counts.
+  int64_t padded_count = 0;
+};
+
+/// One for each output of the axis.
+std::vector<WindowSpan> WindowSpans(const Window& window, int axis);
 
 }  // namespace octavo

@@ -1,8 +1,41 @@
 #pragma once
 
+#include <optional>
+#include <string>
+
 #include "octavo/tensor.h"
 
 namespace octavo {
+
+class Fields;
+
+/// Padding that follows from the input size, as ONNX's `auto_pad`.
+enum class AutoPad : uint8_t { kNone, kSameUpper, kSameLower };
+
+/// No kernel extent, stride or padding is larger, so that sizes made from them cannot overflow.
+inline constexpr int64_t kMaxWindow = 1 << 20;
+
+/// The parameters that convolutions and pooling share. An empty list takes its default.
+struct WindowParams {
+  Shape kernel;
+  Shape stride;
+  Shape dilate;
+  Shape pad;
+  /// Padding after the data, where it differs from `pad`.
+  Shape pad_end;
+  AutoPad auto_pad = AutoPad::kNone;
+  std::optional<std::string> layout;
+
+  /// All but `kernel`, which not every operator requires.
+  void DeclareWindow(Fields& fields);
+  void CheckWindow() const;
+
+  /// Whether the node's logical shapes, a weight's too, end in the channels, as with "NHWC".
+  bool channels_last() const { return layout && layout->ends_with('C'); }
+  /// A shape of the node's in the order (N, C, spatial...), and back.
+  Shape ToChannelsFirst(Shape shape) const;
+  Shape FromChannelsFirst(Shape shape) const;
+};
 
 /// A sliding window on known shapes, with every default and convention resolved. Each list has an
 /// entry for each spatial axis.
@@ -16,6 +49,23 @@ struct Window {
   Shape pad_begin;
   /// The real padding. Under `full` the last window may hang over it.
   Shape pad_end;
+
+  int rank() const { return static_cast<int>(kernel.size()); }
+  /// From a window's first tap to its last.
+  int64_t Extent(int axis) const { return (kernel[axis] - 1) * dilation[axis] + 1; }
+  /// How far the last window reaches past the real padding.
+  int64_t Overhang(int axis) const;
 };
+
+/// The window with its defaults filled in, before `auto_pad` and with no output size. `data` is in
+/// the node's own order.
+Window DeclaredWindow(const WindowParams& params, const Shape& data);
+/// The same with `auto_pad` applied and with as many outputs as there are whole windows.
+Window SlidingWindow(const WindowParams& params, const Shape& data);
+/// Shares out the padding of one axis. An odd one goes to the end, except under kSameLower.
+void SplitPadding(Window& window, int axis, int64_t total, AutoPad auto_pad);
+
+/// (first, second, rest...)
+Shape Prepend(int64_t first, int64_t second, const Shape& rest);
 
 }  // namespace octavo
