@@ -18,7 +18,7 @@ void QuantizeToChannelsLast(const float* values, void* codes, const Shape& shape
 /// float(code - zero_point) * scale
 void DequantizeValues(const void* codes, float* values, int64_t count, DType dtype,
                       QuantParams params);
-/// The extremes of the values and 0. Throws if a value is NaN or infinite.
+/// The least and greatest value, or zeros if there is none. Throws if a value is NaN or infinite.
 Range FindExtremes(const float* values, int64_t count);
 
 }  // namespace octavo
