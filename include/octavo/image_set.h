@@ -71,6 +71,9 @@ OCTAVO_API std::vector<std::string> ReadClassNames(const std::string& path);
 struct ImageSetOptions {
   /// The folder that a list's paths start from. By default the list's own.
   std::string root;
+  /// A file of class names that gives each class folder the number of its line. Without one,
+  /// folders named by numbers have those, and others count from 0 in the order of their names.
+  std::string class_names;
   /// Leaves out an image that cannot be read, where otherwise it is an error.
   bool skip_bad = false;
 };
@@ -90,12 +93,12 @@ class OCTAVO_API ImageSet {
   /// `path` is a folder of images, a folder with a folder for each class, a list (.lst, .txt, .csv,
   /// .tsv), a RecordIO file (.rec) or one image.
   explicit ImageSet(const std::string& path, Preprocess preprocess = {},
-                    ImageSetOptions options = {});
+                    const ImageSetOptions& options = {});
 
   int64_t size() const;
   bool has_labels() const;
-  /// The names of the class folders, by label. Empty for other kinds of set.
-  const std::vector<std::string>& classes() const;
+  /// The names of the class folders, sorted. Empty for other kinds of set.
+  const std::vector<std::string>& classes() const { return classes_; }
   const Preprocess& preprocess() const { return preprocess_; }
 
   /// Decodes each batch in parallel. The source may outlive the set.
@@ -104,6 +107,7 @@ class OCTAVO_API ImageSet {
  private:
   Preprocess preprocess_;
   bool skip_bad_;
+  std::vector<std::string> classes_;
   std::shared_ptr<const ImageIndex> index_;
 };
 

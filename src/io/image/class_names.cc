@@ -1,0 +1,130 @@
+#include "io/image/class_names.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "core/check.h"
+#include "io/file.h"
+#include "io/text_lines.h"
+#include "octavo/image_set.h"
+
+namespace octavo {
+namespace {
+
+constexpr std::string_view kSeparators = " \t,;:|";
+constexpr std::string_view kPunctuation = " \t,;:|\"";
+constexpr size_t kWordNetIdLength = 9;
+
+/// Words that head a column. Few enough that no list of classes starts with one.
+constexpr std::array<std::string_view, 12> kHeadings = {
+    "label", "labels", "class",  "classes", "name",     "names",
+    "id",    "index",  "synset", "wnid",    "category", "description"};
+
+std::string_view Strip(std::string_view text, std::string_view letters) {
+  text.remove_prefix(std::min(text.find_first_not_of(letters), text.size()));
+  return text.substr(0, text.find_last_not_of(letters) + 1);
+}
+
+bool IsDigits(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+bool IsHeader(std::string_view line) {
+  std::string words = ToLower(line);
+  std::ranges::replace_if(
+      words, [](char c) { return c == '_' || kPunctuation.find(c) != kPunctuation.npos; }, ' ');
+  return std::ranges::all_of(SplitFields(words, ' '), [](const std::string& word) {
+    return word.empty() || std::ranges::find(kHeadings, word) != kHeadings.end();
+  });
+}
+
+/// A line's first word, and the rest.
+std::pair<std::string_view, std::string_view> SplitFirst(std::string_view line) {
+  const size_t end = std::min(line.find_first_of(kSeparators), line.size());
+  return {Strip(line.substr(0, end), "\""), Strip(line.substr(end), kSeparators)};
+}
+
+bool IsWordNetId(std::string_view word) {
+  return word.size() == kWordNetIdLength && word[0] == 'n' && IsDigits(word.substr(1));
+}
+
+bool IsNumbered(std::string_view line) {
+  const auto [first, rest] = SplitFirst(line);
+  return IsDigits(first) && !rest.empty();
+}
+
+/// Whether the line has more to it than a name.
+bool IsKeyed(std::string_view line) {
+  return IsNumbered(line) || IsWordNetId(SplitFirst(line).first);
+}
+
+ClassName ParseName(std::string_view line) {
+  const auto [first, rest] = SplitFirst(line);
+  if (!IsWordNetId(first)) return {.name = std::string(Strip(line, kPunctuation))};
+  return {std::string(first), std::string(rest.empty() ? first : Strip(rest, kPunctuation))};
+}
+
+/// Drops a header and, where every later line is keyed, a title.
+void DropHeadings(std::vector<std::string_view>& lines) {
+  const auto keyed = std::ranges::find_if(lines, IsKeyed);
+  const auto heading_count = keyed - lines.begin();
+  // "background" before the ids of ImageNet is a class.
+  if (lines.end() - keyed > heading_count && std::all_of(keyed, lines.end(), IsKeyed) &&
+      ToLower(lines[0]).find("background") == std::string::npos && ToLower(lines[0]) != "dummy") {
+    lines.erase(lines.begin(), keyed);
+  } else if (lines.size() > 1 && IsHeader(lines[0])) {
+    lines.erase(lines.begin());
+  }
+}
+
+/// nullopt unless the lines' numbers are 0 to n - 1 in some order: "1 euro" may be just a name.
+std::optional<std::vector<ClassName>> ParseNumbered(const std::vector<std::string_view>& lines) {
+  std::vector<std::optional<ClassName>> slots(lines.size());
+  for (const std::string_view line : lines) {
+    if (!IsNumbered(line)) return std::nullopt;
+    const auto [first, rest] = SplitFirst(line);
+    const double number = ParseDecimal(first).value_or(-1);
+    if (number < 0 || number >= static_cast<double>(slots.size())) return std::nullopt;
+    auto& slot = slots[static_cast<size_t>(number)];
+    if (slot) return std::nullopt;
+    slot = ParseName(rest);
+  }
+  std::vector<ClassName> classes;
+  for (auto& slot : slots) classes.push_back(std::move(*slot));
+  return classes;
+}
+
+}  // namespace
+
+std::vector<ClassName> ParseClassNames(std::string_view bytes) {
+  RefuseFailedDownload(bytes, "a list of class names");
+  const std::vector<std::string> text = SplitLines(bytes);
+  std::vector<std::string_view> lines;
+  for (const std::string& line : text) {
+    const std::string_view content = Strip(line, kSeparators);
+    if (!Strip(content, kPunctuation).empty() && !content.starts_with("# "))
+      lines.push_back(content);
+  }
+  OCTAVO_REQUIRE(!lines.empty(), "the file names no classes");
+  OCTAVO_REQUIRE(!lines[0].starts_with('{') && !lines[0].starts_with("[\"") && lines[0] != "[",
+                 "expected one class name a line, not JSON");
+  DropHeadings(lines);
+  if (auto classes = ParseNumbered(lines)) return *std::move(classes);
+  std::vector<ClassName> classes;
+  for (const std::string_view line : lines) classes.push_back(ParseName(line));
+  return classes;
+}
+
+std::vector<ClassName> ReadClassFile(const std::string& path) {
+  const MappedFile file(path);
+  return WithContext(path, [&] { return ParseClassNames(file.bytes()); });
+}
+
+std::vector<std::string> ReadClassNames(const std::string& path) {
+  std::vector<std::string> names;
+  for (ClassName& entry : ReadClassFile(path)) names.push_back(std::move(entry.name));
+  return names;
+}
+
+}  // namespace octavo

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+namespace octavo {
+
+// A few kilobytes can describe an image that fills any memory.
+inline constexpr int64_t kMaxImagePixels = int64_t{1} << 27;
+inline constexpr int64_t kMaxImageSide = 65'535;
+
+struct Size {
+  int64_t height = 0;
+  int64_t width = 0;
+  bool operator==(const Size&) const = default;
+};
+
+/// Throws for a size that is empty or past the limits.
+void CheckImageSize(Size size);
+
+/// 8-bit pixels with their channels together: grey, or red, green and blue.
+class Image {
+ public:
+  /// Leaves the memory untouched, so that a header that lies costs nothing.
+  Image(Size size, int channels);
+
+  Size size() const { return size_; }
+  int channels() const { return channels_; }
+  int64_t row_bytes() const { return size_.width * channels_; }
+  uint8_t* row(int64_t y) { return pixels_.get() + y * row_bytes(); }
+  const uint8_t* row(int64_t y) const { return pixels_.get() + y * row_bytes(); }
+
+ private:
+  Size size_;
+  int channels_;
+  std::unique_ptr<uint8_t[]> pixels_;
+};
+
+bool IsJpegOrPng(std::string_view bytes);
+/// True also for formats that cannot be decoded, so that such photos are not silently left out.
+bool HasImageExtension(std::string_view path);
+
+/// Goes by the content. `upright` applies the EXIF orientation.
+Image Decode(std::string_view bytes, bool upright);
+Image DecodeJpeg(std::string_view bytes, bool upright);
+Image DecodePng(std::string_view bytes, bool upright);
+
+/// Undoes the orientation in `exif`, a TIFF structure. A damaged one leaves the image as it is.
+Image TurnUpright(Image image, std::string_view exif);
+/// With the weights of ITU-R BT.601.
+Image ToGrey(Image image);
+
+/// A part of an image.
+struct Window {
+  int64_t top = 0;
+  int64_t left = 0;
+  Size size;
+};
+
+/// Scales `image` to `scaled` with an antialiased bilinear filter, computing only `window`.
+Image Resample(const Image& image, Size scaled, Window window);
+
+}  // namespace octavo
