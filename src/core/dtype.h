@@ -15,6 +15,9 @@ constexpr bool Is8Bit(DType dtype) { return dtype == DType::kUInt8 || dtype == D
 int TypeFlag(DType dtype);
 DType FromTypeFlag(int64_t flag);
 
+/// As Tensor::As, between buffers.
+void ConvertElements(const void* source, DType from, void* destination, DType to, int64_t count);
+
 float HalfToFloat(uint16_t bits);
 uint16_t FloatToHalf(float value);
 

@@ -1,12 +1,21 @@
 #include "core/parallel.h"
 
 #include <omp.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <exception>
 #include <mutex>
 
 namespace octavo {
+namespace {
+
+// libgomp's threads do not survive a fork, and the child would wait for them for ever. Releasing
+// them first costs the parent one restart of its team.
+[[maybe_unused]] const int kForkHandler =
+    pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+
+}  // namespace
 
 int AvailableThreads() { return omp_in_parallel() != 0 ? 1 : omp_get_max_threads(); }
 

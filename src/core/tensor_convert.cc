@@ -57,18 +57,22 @@ To Convert(From value) {
 
 }  // namespace
 
+void ConvertElements(const void* source, DType from, void* destination, DType to, int64_t count) {
+  // A file may hold any byte in a bool.
+  if (from == DType::kBool) from = DType::kUInt8;
+  VisitStoredType(from, [&]<class From>(std::type_identity<From>) {
+    VisitStoredType(to, [&]<class To>(std::type_identity<To>) {
+      for (int64_t i = 0; i < count; ++i) {
+        static_cast<To*>(destination)[i] = Convert<To>(static_cast<const From*>(source)[i]);
+      }
+    });
+  });
+}
+
 Tensor Tensor::As(DType dtype) const {
   if (dtype == dtype_) return *this;
   Tensor result = Uninitialized(dtype, shape_);
-  // A file may hold any byte in a bool.
-  VisitStoredType(dtype_ == DType::kBool ? DType::kUInt8 : dtype_,
-                  [&]<class From>(std::type_identity<From>) {
-                    VisitStoredType(dtype, [&]<class To>(std::type_identity<To>) {
-                      const auto* source = static_cast<const From*>(data_);
-                      auto* destination = static_cast<To*>(result.data_);
-                      for (int64_t i = 0; i < size_; ++i) destination[i] = Convert<To>(source[i]);
-                    });
-                  });
+  ConvertElements(data_, dtype_, result.data_, dtype, size_);
   return result;
 }
 

@@ -42,6 +42,10 @@ InfoMap WithShapes(const ShapeMap& shapes);
 /// From a variable's `__shape__` and `__dtype__`.
 ValueInfo DeclaredInfo(const Node& variable);
 
+/// One step of Infer, for a reader that needs to know about values as it builds them.
+std::vector<ValueInfo> InferNode(const Node& node, std::vector<ValueInfo> inputs,
+                                 Evaluate evaluate);
+
 /// Runs one node on plain tensors: the constant evaluator. A label's tensor is ignored.
 std::vector<Tensor> EvaluateNode(const Node& node, const std::vector<Tensor>& inputs);
 

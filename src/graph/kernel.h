@@ -18,8 +18,8 @@ class KernelState {
   virtual ~KernelState() = default;
 };
 
-/// Buffers that the runtime owns are followed by at least this many bytes that may be read, but not
-/// written. The caller's inputs and the model's constants have no such slack.
+/// An input that a kernel asks for channels last, and its scratch, are followed by at least this
+/// many bytes that may be read, but not written.
 inline constexpr size_t kBufferSlack = 64;
 
 struct KernelArgs {

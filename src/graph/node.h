@@ -37,7 +37,7 @@ struct Origin {
   std::string name;
   /// The operator as the user's file spells it.
   std::string op;
-  /// The name that its first output had.
+  /// The name that its first output had. Empty inside a group of nodes that became one step.
   std::string output;
   bool operator==(const Origin&) const = default;
 };
@@ -93,6 +93,11 @@ class Node {
   const std::string& output_name(int index) const { return spec_.output_names[index]; }
 
  private:
+  friend std::vector<Slot> SlotsOf(const Operator& op, const Attributes& attributes);
+  /// Stops before the inputs are looked at.
+  Node(const Operator& op, const Attributes& attributes);
+  void ParseParameters();
+
   NodeSpec spec_;
   std::any params_;
   std::vector<Slot> slots_;

@@ -7,8 +7,8 @@
 namespace octavo {
 
 /// Turns the variables named in `params` into constants and makes names unique. Keys may start
-/// with "arg:" or "aux:". float16, bfloat16 and float64 become float32. Throws if a weight is
-/// missing or has the wrong shape.
+/// with "arg:" or "aux:". float16, bfloat16 and float64 become float32. Throws if a weight has
+/// the wrong shape, or is missing while others are given.
 Graph BindParameters(const Graph& graph, const TensorMap& params);
 
 /// Adds a suffix to repeated node and value names; the first holder keeps its name. Variables of

@@ -30,6 +30,9 @@ struct QuantizeChoices {
   std::map<std::string, Tensor> biases;
 };
 
+/// Annotates a node whose output 0 is stored divided by a factor for each index of axis 1.
+inline constexpr const char* kChannelScalesKey = "__channel_scales__";
+
 /// The operators that stand between float and 8-bit values.
 struct BoundaryOperators {
   /// data -> (data, min, max), with the attributes of OutputRange::kCalibrated.
@@ -46,6 +49,8 @@ Attributes EncodingAttributes(const Encoding& encoding);
 Graph QuantizeGraph(const QuantizePlan& plan, const QuantizeChoices& choices,
                     const Registry& registry, const BoundaryOperators& boundary);
 
+/// Whether a node's outputs are (data, min, max).
+bool WritesRange(const Node& node);
 /// The range edges of an 8-bit value in a quantized graph, or nullopt for any other value.
 std::optional<QuantizedValue> FindRange(const Value& data);
 

@@ -18,6 +18,8 @@ struct PlanOptions {
   std::vector<std::string> excluded_sym_names;
   /// Octavo's operator names or the file's own.
   std::vector<std::string> excluded_op_names;
+  /// The user's graph, so that the names of nodes that were folded away are no error. May be null.
+  const Graph* original = nullptr;
   /// Further nodes to keep float, by their name in the planned graph, each with the reason.
   std::map<std::string, std::string> kept_float;
   /// Which values, by name, get a calibrated range. Empty accepts all.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -42,6 +43,8 @@ struct QuantizeRule {
   std::vector<InputRole> roles;
   OutputRange output_range = OutputRange::kCalibrated;
   WeightPairing pairing;
+  /// Stands in for the kWeight input where the target wants it laid out otherwise.
+  std::optional<Tensor> weight;
   /// Whether it pays for a conversion. A region of INT8 nodes with no heavy one stays float.
   bool heavy = false;
   /// It only rearranges data, so at the edge of a region it stays float and loses no precision.

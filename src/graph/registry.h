@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -8,14 +7,10 @@
 
 namespace octavo {
 
-/// Operators by name and alias. They keep their addresses for as long as the registry lives.
+/// Operators by name and alias, which keep their addresses. The table behind it is dmlc's, so
+/// there is one for the whole process.
 class Registry {
  public:
-  Registry();
-  ~Registry();
-  Registry(const Registry&) = delete;
-  Registry& operator=(const Registry&) = delete;
-
   /// A name or alias that is taken is an error.
   void Add(Operator op);
   /// Lets a quantized operator's file say how its float twin turns into it.
@@ -30,10 +25,6 @@ class Registry {
   /// Shorthand for MakeNode. Returns the node's first output.
   Value Apply(const std::string& op, std::string node_name, std::vector<Value> inputs,
               Attributes attributes = {}) const;
-
- private:
-  struct Table;
-  std::unique_ptr<Table> table_;
 };
 
 }  // namespace octavo

@@ -1,0 +1,23 @@
+#include "api/builtin_operators.h"
+
+#include "operator/nn/operators.h"
+#include "operator/onnx/operators.h"
+#include "operator/quantization/operators.h"
+#include "operator/tensor/operators.h"
+
+namespace octavo {
+
+Registry& Operators() {
+  static Registry registry = [] {
+    Registry builtin;
+    RegisterTensorOperators(builtin);
+    RegisterNnOperators(builtin);
+    RegisterOnnxOperators(builtin);
+    // Last, since it gives the others their quantize rules.
+    RegisterQuantizationOperators(builtin);
+    return builtin;
+  }();
+  return registry;
+}
+
+}  // namespace octavo

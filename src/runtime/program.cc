@@ -1,0 +1,162 @@
+#include "runtime/program.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+
+#include "core/check.h"
+#include "graph/offers.h"
+#include "runtime/memory_plan.h"
+#include "runtime/share_buffers.h"
+
+namespace octavo {
+namespace {
+
+GraphFacts InferForInputs(const Graph& graph, std::span<const Tensor> inputs) {
+  InfoMap known;
+  std::vector<std::string> shapes;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const std::string& name = graph.inputs()[i]->name();
+    known[name] = {.dtype = inputs[i].dtype(), .shape = inputs[i].shape()};
+    shapes.push_back(Cat(Quote(name), " of shape ", inputs[i].shape()));
+  }
+  return WithContext("cannot run on " + Join(shapes, " and "),
+                     [&] { return Infer(graph, known, Evaluate::kAllConstants); });
+}
+
+Tensor CopyOut(const StoredValue& stored, const void* data) {
+  Tensor result = Tensor::Uninitialized(stored.dtype, stored.shape);
+  if (stored.layout != Layout::kPlain) {
+    ChangeLayout(data, stored.layout, result.data(), stored.shape, SizeOf(stored.dtype));
+  } else if (result.size() > 0) {
+    std::memcpy(result.data(), data, result.size_bytes());
+  }
+  return result;
+}
+
+}  // namespace
+
+Program::Program(const Graph& graph, std::span<const Tensor> inputs, const ScheduleOptions& options,
+                 WeightCache& weights)
+    : num_results_(graph.outputs().size()) {
+  const GraphFacts facts = InferForInputs(graph, inputs);
+  Schedule schedule = MakeSchedule(graph, facts, options, weights);
+  ShareBuffers(schedule);
+  steps_ = std::move(schedule.steps);
+  buffers_ = std::move(schedule.buffers);
+  BuildKernels();
+  LayOutArena();
+
+  size_t entry = 0;
+  for (const Step& step : steps_) {
+    for (const int id : step.inputs) {
+      if (id != kNoBuffer && buffers_[id].input >= 0) {
+        caller_inputs_.push_back({entry, buffers_[id].input});
+      }
+      ++entry;
+    }
+  }
+}
+
+void Program::BuildKernels() {
+  for (Step& step : steps_) {
+    std::unique_ptr<Kernel>& kernel = kernels_.emplace_back();
+    if (step.offer.build) {
+      kernel = WithContext(step.node ? Describe(*step.node) : Quote(step.description.name),
+                           [&] { return step.offer.build(step.placement); });
+      step.description.kernel = kernel->name();
+    }
+    step.offer = {};
+    step.context.reset();
+  }
+}
+
+void Program::LayOutArena() {
+  // Hosts are resolved in order: an overwritten input comes earlier, and a concatenation has none.
+  std::vector<Lifetime> lifetimes(buffers_.size(), {.first_step = INT32_MAX});
+  for (int id = 0; id < std::ssize(buffers_); ++id) {
+    Buffer& buffer = buffers_[id];
+    if (!buffer.in_arena()) continue;
+    if (buffer.host == kNoBuffer) {
+      lifetimes[id].bytes = buffer.bytes;
+    } else if (const Buffer& host = buffers_[buffer.host]; host.host != kNoBuffer) {
+      buffer.offset += host.offset;
+      buffer.host = host.host;
+    }
+    Lifetime& lifetime = lifetimes[buffer.host == kNoBuffer ? id : buffer.host];
+    lifetime.first_step = std::min(lifetime.first_step, buffer.writer);
+    lifetime.last_step = std::max(
+        {lifetime.last_step, buffer.writer, buffer.readers.empty() ? 0 : buffer.readers.back()});
+  }
+  for (int step = 0; step < std::ssize(steps_); ++step) {
+    lifetimes.push_back({kernels_[step] ? kernels_[step]->scratch_bytes() : 0, step, step});
+  }
+  MemoryPlan plan = PlanMemory(lifetimes);
+  offsets_ = std::move(plan.offsets);
+  arena_bytes_ = plan.bytes + kBufferSlack;
+  for (size_t id = 0; id < buffers_.size(); ++id) {
+    const Buffer& buffer = buffers_[id];
+    if (buffer.host != kNoBuffer) offsets_[id] = offsets_[buffer.host] + buffer.offset;
+  }
+}
+
+std::unique_ptr<Workspace> Program::NewWorkspace() const {
+  auto workspace = std::make_unique<Workspace>();
+  workspace->arena = Tensor::Uninitialized(DType::kUInt64,
+                                           {static_cast<int64_t>(arena_bytes_ / sizeof(uint64_t))});
+  auto* arena = static_cast<std::byte*>(workspace->arena.data());
+  for (const Step& step : steps_) {
+    for (const int id : step.inputs) {
+      const void* data = nullptr;
+      if (id != kNoBuffer) {
+        data = buffers_[id].constant ? buffers_[id].constant->data() : arena + offsets_[id];
+      }
+      workspace->inputs.push_back(data);
+    }
+    for (const int id : step.outputs) workspace->outputs.push_back(arena + offsets_[id]);
+  }
+  std::span<const void* const> inputs = workspace->inputs;
+  std::span<void* const> outputs = workspace->outputs;
+  for (size_t i = 0; i < steps_.size(); ++i) {
+    const Step& step = steps_[i];
+    workspace->states.push_back(kernels_[i] ? kernels_[i]->NewState() : nullptr);
+    workspace->arguments.push_back(
+        {inputs.first(step.inputs.size()), outputs.first(step.outputs.size()),
+         arena + offsets_[buffers_.size() + i], workspace->states.back().get()});
+    inputs = inputs.subspan(step.inputs.size());
+    outputs = outputs.subspan(step.outputs.size());
+  }
+  return workspace;
+}
+
+void Program::RunStep(size_t index, const KernelArgs& args, const ValueObserver& observer,
+                      std::vector<Tensor>& results) const {
+  const Step& step = steps_[index];
+  if (kernels_[index]) {
+    try {
+      kernels_[index]->Run(args);
+    } catch (const std::exception&) {
+      RethrowWithContext(step.node ? Describe(*step.node) : Quote(step.description.name));
+    }
+  } else if (step.result) {
+    results[step.result_index] = CopyOut(*step.result, args.inputs[0]);
+  } else if (step.shown && observer) {
+    const StoredValue& shown = *step.shown;
+    observer({shown.value, shown.dtype, shown.shape, shown.layout, args.inputs[0]});
+  }
+}
+
+std::vector<Tensor> Program::Run(std::span<const Tensor> inputs, Workspace& workspace,
+                                 const ValueObserver& observer, std::span<double> seconds) const {
+  using Clock = std::chrono::steady_clock;
+  for (const auto& [entry, input] : caller_inputs_) workspace.inputs[entry] = inputs[input].data();
+  std::vector<Tensor> results(num_results_);
+  for (size_t i = 0; i < steps_.size(); ++i) {
+    const Clock::time_point start = seconds.empty() ? Clock::time_point() : Clock::now();
+    RunStep(i, workspace.arguments[i], observer, results);
+    if (!seconds.empty()) seconds[i] = std::chrono::duration<double>(Clock::now() - start).count();
+  }
+  return results;
+}
+
+}  // namespace octavo

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "runtime/executor.h"
+#include "runtime/schedule.h"
+
+namespace octavo {
+
+/// The working memory of one call at a time, with every kernel's arguments laid out.
+struct Workspace {
+  Tensor arena;
+  std::vector<const void*> inputs;
+  std::vector<void*> outputs;
+  std::vector<std::unique_ptr<KernelState>> states;
+  /// By step.
+  std::vector<KernelArgs> arguments;
+};
+
+/// A graph compiled for one set of input shapes and one thread count. Immutable.
+class Program {
+ public:
+  Program(const Graph& graph, std::span<const Tensor> inputs, const ScheduleOptions& options,
+          WeightCache& weights);
+
+  std::unique_ptr<Workspace> NewWorkspace() const;
+  /// `seconds` is empty, or has an entry for each step to hold its time.
+  std::vector<Tensor> Run(std::span<const Tensor> inputs, Workspace& workspace,
+                          const ValueObserver& observer, std::span<double> seconds = {}) const;
+
+  size_t num_steps() const { return steps_.size(); }
+  /// Has no kernel name for a step that a profile leaves out.
+  const LayerProfile& DescriptionOf(size_t step) const { return steps_[step].description; }
+  size_t arena_bytes() const { return arena_bytes_; }
+
+ private:
+  /// An entry of Workspace::inputs that points at one of the caller's tensors.
+  struct CallerInput {
+    size_t entry;
+    int input;
+  };
+
+  void BuildKernels();
+  void LayOutArena();
+  void RunStep(size_t index, const KernelArgs& args, const ValueObserver& observer,
+               std::vector<Tensor>& results) const;
+
+  std::vector<Step> steps_;
+  std::vector<Buffer> buffers_;
+  /// By step. Null where nothing runs.
+  std::vector<std::unique_ptr<Kernel>> kernels_;
+  /// By buffer, and then each step's scratch.
+  std::vector<size_t> offsets_;
+  std::vector<CallerInput> caller_inputs_;
+  size_t arena_bytes_ = 0;
+  size_t num_results_;
+};
+
+}  // namespace octavo
