@@ -92,7 +92,7 @@ class OCTAVO_API FakeQuantize {
 
   std::shared_ptr<Observer> observer_;
   RoundMode round_mode_;
-  QParams params_ = QParams::PerTensor(1, 0);
+  QParams params_;
   bool observer_enabled_ = true;
   bool fake_quant_enabled_ = true;
 };

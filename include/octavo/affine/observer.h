@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <memory>
 #include <optional>
 #include <vector>
 
@@ -38,7 +36,7 @@ class OCTAVO_API Observer {
   virtual std::vector<QuantParams> CalculateQParams() const = 0;
   virtual std::optional<int> axis() const { return std::nullopt; }
 
-  /// What it has learned so far, in a form that SaveTensors can write.
+  /// What it has learned so far, in a form that WriteTensors can write.
   virtual TensorMap State() const { return {}; }
   /// The built-in observers refuse a damaged state, a newer version's or another kind's, and then
   /// stay as they were.
@@ -55,8 +53,5 @@ class OCTAVO_API Observer {
   ObserverOptions options_;
   Limits limits_;
 };
-
-/// Makes a new observer for each tensor that needs a range.
-using ObserverFactory = std::function<std::unique_ptr<Observer>()>;
 
 }  // namespace octavo::affine
