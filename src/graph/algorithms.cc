@@ -1,5 +1,10 @@
 #include "graph/algorithms.h"
 
+// Boost.Graph copies its empty edge property without initializing it.
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
 #include <boost/graph/adjacency_list.hpp>
 #include <boost/graph/connected_components.hpp>
 #include <boost/graph/depth_first_search.hpp>
@@ -11,7 +16,7 @@
 namespace octavo {
 namespace {
 
-using Directed = boost::adjacency_list<boost::vecS, boost::vecS, boost::bidirectionalS,
+using Directed = boost::adjacency_list<boost::vecS, boost::vecS, boost::directedS,
                                        boost::no_property, const DotEdge*>;
 using Undirected = boost::adjacency_list<boost::vecS, boost::vecS, boost::undirectedS>;
 

@@ -1,0 +1,17 @@
+#pragma once
+
+// The whole public API.
+
+#include "octavo/affine.h"
+#include "octavo/calibration.h"
+#include "octavo/evaluate.h"
+#include "octavo/files.h"
+#include "octavo/image_set.h"
+#include "octavo/model.h"
+#include "octavo/ops.h"
+#include "octavo/quantize.h"
+#include "octavo/report.h"
+#include "octavo/session.h"
+#include "octavo/symbol.h"
+#include "octavo/tensor.h"
+#include "octavo/tensor_files.h"

@@ -1,0 +1,30 @@
+"""./run test [--peers] [--preset asan|tsan] [PYTEST_ARGS]: the C++ and Python tests."""
+
+import argparse
+import os
+
+from tools.build import build
+from tools.environment import ROOT
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="./run test", description=__doc__)
+    parser.add_argument("--peers", action="store_true", help="also compare with live peers")
+    parser.add_argument("--preset", default="release", choices=["release", "asan", "tsan"])
+    options, pytest_arguments = parser.parse_known_args(arguments)
+    built = build(preset=options.preset)
+    # The programs run side by side, so their idle threads must not spin.
+    built.env["OMP_WAIT_POLICY"] = "passive"
+    if corpus := built.env.get("OCTAVO_CORPUS"):
+        built.env["OCTAVO_CORPUS"] = os.path.abspath(corpus)
+
+    status = 0
+    if not pytest_arguments:
+        jobs = len(os.sched_getaffinity(0))
+        status |= built.call("ctest", "--test-dir", built.folder, "-j", jobs, "--output-on-failure")
+    if options.preset == "release":
+        named = any(os.path.exists(word.partition("::")[0]) for word in pytest_arguments)
+        folders = [] if named else ["python", "peers"] if options.peers else ["python"]
+        paths = [ROOT / "tests" / folder for folder in folders]
+        status |= built.call("python", "-m", "pytest", "-q", "-rs", *paths, *pytest_arguments)
+    return int(status != 0)
