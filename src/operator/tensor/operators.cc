@@ -1,7 +1,28 @@
 #include "operator/tensor/operators.h"
 
+#include "operator/tensor/families.h"
+
 namespace octavo {
 
-void RegisterTensorOperators(Registry& /*registry*/) {}
+void RegisterTensorOperators(Registry& registry) {
+  RegisterBinaryOperators(registry);
+  RegisterBoxOperators(registry);
+  RegisterConcatOperators(registry);
+  RegisterCreationOperators(registry);
+  RegisterIdentityOperators(registry);
+  RegisterIndexingOperators(registry);
+  RegisterMatrixOperators(registry);
+  RegisterMultiBoxOperators(registry);
+  RegisterOrderingOperators(registry);
+  RegisterPadOperator(registry);
+  RegisterRearrangeOperators(registry);
+  RegisterReduceOperators(registry);
+  RegisterRegionOperators(registry);
+  RegisterReshapeOperators(registry);
+  RegisterSliceOperators(registry);
+  RegisterSplitOperators(registry);
+  RegisterUnaryOperators(registry);
+  RegisterWhereOperators(registry);
+}
 
 }  // namespace octavo

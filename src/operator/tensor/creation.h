@@ -1,0 +1,10 @@
+#pragma once
+
+#include "graph/kernel.h"
+
+namespace octavo {
+
+/// Fills output 0 with `value`, converted to its type. No input is read.
+KernelOffer FillOffer(const PrepareContext& context, const Tensor& value);
+
+}  // namespace octavo

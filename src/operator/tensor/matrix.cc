@@ -1,0 +1,204 @@
+#include "graph/registry.h"
+#include "operator/onednn.h"
+#include "operator/parameters.h"
+#include "operator/tensor/creation.h"
+#include "operator/tensor/elementwise.h"
+#include "operator/tensor/families.h"
+#include "operator/tensor/strided.h"
+
+namespace octavo {
+namespace {
+
+/// A stack of matrices, as they enter the product.
+struct Matrices {
+  Shape batch;
+  int64_t rows;
+  int64_t columns;
+  /// Whether memory holds each matrix column by column.
+  bool transposed = false;
+};
+
+struct MatrixProduct {
+  Matrices a;
+  Matrices b;
+  /// The output's shape.
+  Shape shape;
+  float alpha = 1;
+
+  Matrices result() const { return {Broadcast(a.batch, b.batch), a.rows, b.columns}; }
+};
+
+Matrices LastTwoAxes(const Shape& shape, bool transposed) {
+  OCTAVO_REQUIRE(Rank(shape) >= 2, "the shape ", shape, " holds no matrix");
+  Matrices matrices = {Shape(shape.begin(), shape.end() - 2), shape.end()[-2], shape.back(),
+                       transposed};
+  if (transposed) std::swap(matrices.rows, matrices.columns);
+  return matrices;
+}
+
+struct DotParams {
+  bool transpose_a = false;
+  bool transpose_b = false;
+
+  void Declare(Fields& fields) {
+    fields.Optional("transpose_a", transpose_a, "Transposes the first input.");
+    fields.Optional("transpose_b", transpose_b, "Transposes the second input.");
+    fields.Ignored({"forward_stype"});
+  }
+};
+
+struct GemmParams : DotParams {
+  float alpha = 1;
+  int64_t axis = -2;
+
+  void Declare(Fields& fields) {
+    DotParams::Declare(fields);
+    fields.Optional("alpha", alpha, "Multiplies the product.");
+    fields.Optional("axis", axis, "The axis of the rows, which must be the last but one.");
+  }
+};
+
+MatrixProduct DotProduct(const NodeFacts& facts) {
+  const auto& params = facts.params<DotParams>();
+  // The length of the summed axis, and the other axes.
+  const auto cut = [](const Shape& shape, bool first) {
+    const int axis = NormalizeAxis(first ? 0 : -1, Rank(shape));
+    return std::pair(shape[axis], WithoutAxis(shape, axis));
+  };
+  auto [a_depth, shape] = cut(facts.shape(0), params.transpose_a);
+  const auto [b_depth, b_rest] = cut(facts.shape(1), !params.transpose_b);
+  const Matrices a = {{}, NumElements(shape), a_depth, params.transpose_a};
+  const Matrices b = {{}, b_depth, NumElements(b_rest), params.transpose_b};
+  shape.insert(shape.end(), b_rest.begin(), b_rest.end());
+  return {a, b, ScalarAsVector(shape, false)};
+}
+
+MatrixProduct BatchProduct(const DotParams& params, const NodeFacts& facts) {
+  MatrixProduct product = {LastTwoAxes(facts.shape(0), params.transpose_a),
+                           LastTwoAxes(facts.shape(1), params.transpose_b)};
+  const std::optional<Shape> batch = Unify(product.a.batch, product.b.batch);
+  OCTAVO_REQUIRE(batch, "the shapes ", facts.shape(0), " and ", facts.shape(1),
+                 " differ before their last two axes");
+  product.shape = *batch;
+  product.shape.insert(product.shape.end(), {product.a.rows, product.b.columns});
+  return product;
+}
+
+MatrixProduct GemmProduct(const NodeFacts& facts) {
+  const auto& params = facts.params<GemmParams>();
+  const int rank = Rank(facts.shape(0));
+  OCTAVO_REQUIRE(NormalizeAxis(params.axis, rank) == rank - 2, "axis must be the last but one");
+  MatrixProduct product = BatchProduct(params, facts);
+  product.alpha = params.alpha;
+  return product;
+}
+
+MatrixProduct NumpyProduct(const NodeFacts& facts) {
+  const Shape& a = facts.shape(0);
+  const Shape& b = facts.shape(1);
+  MatrixProduct product = {LastTwoAxes(Rank(a) == 1 ? Shape{1, a[0]} : a, false),
+                           LastTwoAxes(Rank(b) == 1 ? Shape{b[0], 1} : b, false)};
+  product.shape = product.result().batch;
+  if (Rank(a) > 1) product.shape.push_back(product.a.rows);
+  if (Rank(b) > 1) product.shape.push_back(product.b.columns);
+  return product;
+}
+
+dnnl::memory::desc DescOf(const Matrices& matrices, int batch_rank) {
+  Shape dims = matrices.batch;
+  dims.insert(dims.begin(), batch_rank - Rank(dims), 1);
+  dims.insert(dims.end(), {matrices.rows, matrices.columns});
+  std::vector<int> order = MemoryOrder(Rank(dims), Layout::kPlain);
+  if (matrices.transposed) std::swap(order[batch_rank], order[batch_rank + 1]);
+  return {dims, dnnl::memory::data_type::f32, StridesInOrder(dims, order)};
+}
+
+class MatrixKernel : public Kernel {
+ public:
+  explicit MatrixKernel(const MatrixProduct& product) : primitive_(MakePrimitive(product)) {}
+
+  std::string name() const override { return primitive_.name(); }
+  size_t scratch_bytes() const override { return primitive_.scratch_bytes(); }
+  std::unique_ptr<KernelState> NewState() const override { return primitive_.NewState(); }
+  void Run(const KernelArgs& args) const override {
+    primitive_.Run({args.inputs[0], args.inputs[1], args.outputs[0]}, args.scratch, *args.state);
+  }
+
+ private:
+  static Primitive MakePrimitive(const MatrixProduct& product) {
+    const Matrices result = product.result();
+    const int batch_rank = Rank(result.batch);
+    OCTAVO_REQUIRE(batch_rank + 2 <= DNNL_MAX_NDIMS, "a matrix product may have up to ",
+                   DNNL_MAX_NDIMS, " axes");
+    const dnnl::memory::desc a = DescOf(product.a, batch_rank);
+    const dnnl::memory::desc b = DescOf(product.b, batch_rank);
+    const dnnl::memory::desc c = DescOf(result, batch_rank);
+    dnnl::primitive_attr attr = UserScratchpadAttr();
+    if (product.alpha != 1) {
+      dnnl::post_ops scale;
+      scale.append_eltwise(dnnl::algorithm::eltwise_linear, product.alpha, 0);
+      attr.set_post_ops(scale);
+    }
+    return {dnnl::matmul::primitive_desc(CpuEngine(), a, b, c, attr),
+            {{DNNL_ARG_SRC, a}, {DNNL_ARG_WEIGHTS, b}, {DNNL_ARG_DST, c}}};
+  }
+
+  Primitive primitive_;
+};
+
+void AddProduct(Registry& registry, Operator op, MatrixProduct (*product_of)(const NodeFacts&)) {
+  op.infer_type = [](InferContext& context) {
+    context.ExpectType(0, DType::kFloat32);
+    InferSameType(context);
+  };
+  op.infer = [=](InferContext& context) {
+    const MatrixProduct product = product_of(context);
+    OCTAVO_REQUIRE(Unify({product.a.columns}, {product.b.rows}), "cannot multiply the shapes ",
+                   context.shape(0), " and ", context.shape(1));
+    context.SetShape(0, product.shape);
+  };
+  op.prepare = [=](const PrepareContext& context) -> std::vector<KernelOffer> {
+    const MatrixProduct product = product_of(context);
+    if (product.a.columns == 0) return {FillOffer(context, Tensor(DType::kFloat32, {}))};
+    return {{.uses_onednn = true,
+             .build = [=](const Placement&) { return std::make_unique<MatrixKernel>(product); }}};
+  };
+  op.multiplies = [=](const NodeFacts& facts) {
+    int64_t count = 0;
+    const bool overflows = __builtin_mul_overflow(NumElements(facts.output_shape()),
+                                                  product_of(facts).a.columns, &count);
+    return overflows ? 0 : count;
+  };
+  registry.Add(std::move(op));
+}
+
+}  // namespace
+
+void RegisterMatrixOperators(Registry& registry) {
+  AddProduct(registry,
+             {.name = "dot",
+              .doc = "The sum of products over the last axis of lhs and the first of rhs.",
+              .parameters = ParametersOf<DotParams>(),
+              .inputs = {{"lhs"}, {"rhs"}}},
+             DotProduct);
+  AddProduct(registry,
+             {.name = "batch_dot",
+              .doc = "The product of each pair of matrices, which lie in the last two axes.",
+              .parameters = ParametersOf<DotParams>(),
+              .inputs = {{"lhs"}, {"rhs"}}},
+             [](const NodeFacts& facts) { return BatchProduct(facts.params<DotParams>(), facts); });
+  AddProduct(registry,
+             {.name = "_linalg_gemm2",
+              .aliases = {"linalg_gemm2"},
+              .doc = "alpha * A * B for each pair of matrices, which lie in the last two axes.",
+              .parameters = ParametersOf<GemmParams>(),
+              .inputs = {{"A"}, {"B"}}},
+             GemmProduct);
+  AddProduct(registry,
+             {.name = "_npi_matmul",
+              .doc = "The matrix product, as NumPy's matmul.",
+              .inputs = {{"a"}, {"b"}}},
+             NumpyProduct);
+}
+
+}  // namespace octavo

@@ -1,0 +1,243 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "graph/registry.h"
+#include "operator/parameters.h"
+#include "operator/tensor/converting.h"
+#include "operator/tensor/families.h"
+#include "operator/tensor/strided.h"
+
+namespace octavo {
+namespace {
+
+/// A strict order in which NaN is the largest.
+template <class T>
+bool Below(T a, T b) {
+  return a < b || (std::isnan(b) && !std::isnan(a));
+}
+
+/// The length of the lines that an operator works along. No axis flattens the data.
+int64_t LineLength(const Shape& shape, std::optional<int64_t> axis) {
+  return axis ? shape[NormalizeAxis(*axis, Rank(shape))] : NumElements(shape);
+}
+
+struct ArgParams {
+  std::optional<int64_t> axis;
+  bool keepdims = false;
+  bool allow_scalar = false;
+  std::optional<DType> dtype;
+
+  void Declare(Fields& fields) {
+    fields.Optional("axis", axis, "The axis to search. None searches the flattened data.");
+    fields.Optional("keepdims", keepdims, "Leaves that axis with length 1.");
+    fields.Optional("allow_scalar", allow_scalar, kAllowScalarDoc);
+    fields.Optional("dtype", dtype, "The output's type, if not the data's. Not in MXNet.");
+  }
+};
+
+Shape ArgShape(const Shape& input, std::optional<int64_t> axis, bool keepdims) {
+  if (!axis) return Shape(keepdims ? input.size() : 0, 1);
+  const int index = NormalizeAxis(*axis, Rank(input));
+  const Shape without = WithoutAxis(input, index);
+  return keepdims ? WithAxis(without, index, 1) : without;
+}
+
+template <class T>
+int64_t FirstExtreme(const T* line, int64_t length, int64_t step, bool largest) {
+  int64_t best = 0;
+  for (int64_t i = 1; i < length; ++i) {
+    if (largest ? line[i * step] > line[best * step] : line[i * step] < line[best * step]) best = i;
+  }
+  return best;
+}
+
+KernelOffer ArgOffer(const PrepareContext& context, std::optional<int64_t> axis, bool largest) {
+  const int64_t length = LineLength(context.shape(0), axis);
+  OCTAVO_REQUIRE(length > 0, "there is nothing to search in the shape ", context.shape(0));
+  const Shape lines = ArgShape(context.shape(0), axis, true);
+  const Shape strides = InputStrides(context);
+  const int64_t step = axis ? strides[NormalizeAxis(*axis, Rank(lines))] : 1;
+  const StridedLoop loop(lines, {Strides(lines), strides});
+  const DType compute = ComputeType(context.dtype(0));
+  const auto run = [=](const KernelArgs& args) {
+    VisitComputeType(compute, [&]<class T>(std::type_identity<T>) {
+      loop.ForEachRun(
+          [&](const StridedLoop::Offsets& offsets, int64_t count) {
+            for (int64_t i = 0; i < count; ++i) {
+              args.out<int64_t>()[offsets[0] + i] = FirstExtreme(
+                  args.in<T>(0) + offsets[1] + i * loop.steps()[1], length, step, largest);
+            }
+          },
+          kElementsPerThread / length);
+    });
+  };
+  KernelOffer offer = ConvertingOffer("plain:arg", context, {{compute}, {DType::kInt64}}, run);
+  if (axis) LeaveInputsAsTheyLie(offer, context);
+  return offer;
+}
+
+Operator Arg(const char* name, bool largest) {
+  return {.name = name,
+          .doc = Cat("The index of the first ", largest ? "largest" : "smallest",
+                     " element along an axis."),
+          .parameters = ParametersOf<ArgParams>(),
+          .infer_type =
+              [](InferContext& context) {
+                context.SetType(0, context.params<ArgParams>().dtype.value_or(context.dtype(0)));
+              },
+          .infer =
+              [](InferContext& context) {
+                const auto& params = context.params<ArgParams>();
+                context.SetShape(
+                    0, ScalarAsVector(ArgShape(context.shape(0), params.axis, params.keepdims),
+                                      params.allow_scalar));
+              },
+          .prepare =
+              [=](const PrepareContext& context) {
+                return std::vector{ArgOffer(context, context.params<ArgParams>().axis, largest)};
+              }};
+}
+
+/// topk, of which sort and argsort are cases.
+struct TopKParams {
+  enum class Result : uint8_t { kIndices, kValue, kMask, kBoth };
+
+  std::optional<int64_t> axis = -1;
+  int64_t k = 1;
+  Result ret_typ = Result::kIndices;
+  bool is_ascend = false;
+  DType dtype = DType::kFloat32;
+
+  void DeclareOrder(Fields& fields) {
+    fields.Optional("axis", axis, "The axis to sort along. None sorts the flattened data.");
+    fields.Optional("is_ascend", is_ascend, "Puts the smallest first.");
+  }
+  void Declare(Fields& fields) {
+    DeclareOrder(fields);
+    fields.Optional("k", k, "How many to keep. Less than 1 keeps all.");
+    fields.Choice("ret_typ", ret_typ, {"indices", "value", "mask", "both"},
+                  "What to give. mask is 1 at the kept elements; both is values, then indices.");
+    fields.Optional("dtype", dtype, "The type of the indices.");
+  }
+  /// Which output holds the indices, or -1.
+  int index_output() const {
+    return ret_typ == Result::kBoth ? 1 : ret_typ == Result::kIndices ? 0 : -1;
+  }
+};
+
+struct SortParams : TopKParams {
+  SortParams() : TopKParams{.k = 0, .ret_typ = Result::kValue, .is_ascend = true} {}
+  void Declare(Fields& fields) { DeclareOrder(fields); }
+};
+
+struct ArgsortParams : TopKParams {
+  ArgsortParams() : TopKParams{.k = 0, .is_ascend = true} {}
+  void Declare(Fields& fields) {
+    DeclareOrder(fields);
+    fields.Optional("dtype", dtype, "The type of the indices.");
+  }
+};
+
+void InferTopK(const TopKParams& params, InferContext& context) {
+  const Shape& input = context.shape(0);
+  Shape shape = params.axis ? input : Shape{NumElements(input)};
+  int64_t& length = shape[NormalizeAxis(params.axis.value_or(0), Rank(shape))];
+  OCTAVO_REQUIRE(length == kUnknownDim || params.k <= length, "k is ", params.k,
+                 ", but there are only ", length, " elements to choose from");
+  if (params.k > 0) length = params.k;
+  for (int i = 0; i < context.num_outputs(); ++i) {
+    context.SetShape(i, params.ret_typ == TopKParams::Result::kMask ? input : shape);
+  }
+}
+
+struct Lines {
+  int64_t count;
+  int64_t length;
+  int64_t step;
+};
+
+template <class T>
+void RunTopK(const TopKParams& params, Lines lines, const KernelArgs& args) {
+  const int64_t k = params.k > 0 ? params.k : lines.length;
+  auto* order = reinterpret_cast<int64_t*>(args.scratch);
+  for (int64_t line = 0; line < lines.count; ++line) {
+    const auto start = [&](int64_t length) {
+      return line / lines.step * length * lines.step + line % lines.step;
+    };
+    const T* x = args.in<T>(0) + start(lines.length);
+    std::iota(order, order + lines.length, 0);
+    std::partial_sort(order, order + k, order + lines.length, [&](int64_t a, int64_t b) {
+      if (Below(x[a * lines.step], x[b * lines.step])) return params.is_ascend;
+      return Below(x[b * lines.step], x[a * lines.step]) ? !params.is_ascend : a < b;
+    });
+    if (params.ret_typ == TopKParams::Result::kMask) {
+      for (int64_t i = 0; i < lines.length; ++i) {
+        args.out<T>()[start(lines.length) + order[i] * lines.step] = i < k ? 1 : 0;
+      }
+      continue;
+    }
+    for (int64_t i = 0; i < k; ++i) {
+      const int64_t place = start(k) + i * lines.step;
+      if (params.index_output() != 0) args.out<T>()[place] = x[order[i] * lines.step];
+      if (params.index_output() >= 0) args.out<int64_t>(params.index_output())[place] = order[i];
+    }
+  }
+}
+
+KernelOffer TopKOffer(const TopKParams& params, const PrepareContext& context) {
+  const Shape& shape = context.shape(0);
+  const int64_t length = LineLength(shape, params.axis);
+  const Lines lines = {NumElements(shape) / length, length,
+                       params.axis ? Strides(shape)[NormalizeAxis(*params.axis, Rank(shape))] : 1};
+  const DType compute = ComputeType(context.dtype(0));
+  KernelTypes types = {{compute}, std::vector(context.num_outputs(), compute)};
+  if (params.index_output() >= 0) types.outputs[params.index_output()] = DType::kInt64;
+  const auto run = [=](const KernelArgs& args) {
+    VisitComputeType(compute,
+                     [&]<class T>(std::type_identity<T>) { RunTopK<T>(params, lines, args); });
+  };
+  return ConvertingOffer("plain:topk", context, types, run, length * sizeof(int64_t));
+}
+
+template <class Params>
+Operator Sorting(const char* name, const std::string& doc) {
+  return {.name = name,
+          .doc = doc + " Equal elements keep their order.",
+          .parameters = ParametersOf<Params>(),
+          .outputs = [](const Node& node) -> std::vector<std::string> {
+            if (node.params<Params>().index_output() == 1) return {"output0", "output1"};
+            return {"output"};
+          },
+          .infer_type =
+              [](InferContext& context) {
+                const auto& params = context.params<Params>();
+                for (int i = 0; i < context.num_outputs(); ++i) {
+                  context.SetType(i, i == params.index_output() ? params.dtype : context.dtype(0));
+                }
+              },
+          .infer = [](InferContext& context) { InferTopK(context.params<Params>(), context); },
+          .prepare =
+              [](const PrepareContext& context) {
+                return std::vector{TopKOffer(context.params<Params>(), context)};
+              }};
+}
+
+}  // namespace
+
+void RegisterOrderingOperators(Registry& registry) {
+  registry.Add(Arg("argmax", true));
+  registry.Add(Arg("argmin", false));
+  registry.Add(
+      {.name = "argmax_channel",
+       .doc = "The index of the first largest element along axis 1.",
+       .infer =
+           [](InferContext& context) { context.SetShape(0, ArgShape(context.shape(0), 1, false)); },
+       .prepare =
+           [](const PrepareContext& context) { return std::vector{ArgOffer(context, 1, true)}; }});
+  registry.Add(Sorting<TopKParams>("topk", "The k largest elements along an axis, in order."));
+  registry.Add(Sorting<SortParams>("sort", "The data, sorted along an axis."));
+  registry.Add(Sorting<ArgsortParams>("argsort", "The indices that sort the data along an axis."));
+}
+
+}  // namespace octavo

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "graph/kernel.h"
+
+namespace octavo {
+
+class Fields;
+
+struct TransposeParams {
+  Shape axes;
+
+  void Declare(Fields& fields);
+};
+
+/// The input axis that each output axis is.
+std::vector<int> Permutation(const TransposeParams& params, int rank);
+
+/// Fills output 0 with copies of input 0, whose axes are its last ones. This also broadcasts.
+KernelOffer TileOffer(const PrepareContext& context);
+
+}  // namespace octavo

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "graph/kernel.h"
+
+namespace octavo {
+
+class Fields;
+
+struct ReshapeParams {
+  Shape shape;
+  bool reverse = false;
+  Shape target_shape;
+  bool keep_highest = false;
+
+  void Declare(Fields& fields);
+};
+
+/// The shape that Reshape gives. A dimension is unknown only if it depends on one that is.
+Shape ReshapedShape(const ReshapeParams& params, const Shape& input);
+/// (first dimension, all the others)
+Shape FlattenedShape(const Shape& input);
+/// A view of input 0 under output 0's shape. It stays channels last if batch and channels stay.
+KernelOffer ReshapeOffer(const PrepareContext& context);
+
+}  // namespace octavo

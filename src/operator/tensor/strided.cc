@@ -1,0 +1,169 @@
+#include "operator/tensor/strided.h"
+
+#include <cstring>
+#include <numeric>
+
+namespace octavo {
+
+std::vector<int> MemoryOrder(int rank, Layout layout) {
+  std::vector<int> order(rank);
+  std::iota(order.begin(), order.end(), 0);
+  if (layout == Layout::kChannelsLast && rank >= 3) {
+    std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+  }
+  return order;
+}
+
+Shape StridesInOrder(const Shape& shape, const std::vector<int>& order) {
+  Shape strides(shape.size());
+  int64_t stride = 1;
+  for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
+    strides[*axis] = stride;
+    stride *= shape[*axis];
+  }
+  return strides;
+}
+
+Shape LayoutStrides(const Shape& shape, Layout layout) {
+  return StridesInOrder(shape, MemoryOrder(Rank(shape), layout));
+}
+
+Shape BroadcastStrides(const Shape& shape, Layout layout, int rank) {
+  Shape strides = LayoutStrides(shape, layout);
+  for (int axis = 0; axis < Rank(shape); ++axis) {
+    if (shape[axis] == 1) strides[axis] = 0;
+  }
+  strides.insert(strides.begin(), rank - Rank(shape), 0);
+  return strides;
+}
+
+StridedLoop::StridedLoop(const Shape& shape, const std::vector<Shape>& strides)
+    : size_(NumElements(shape)) {
+  std::vector<Axis> axes;
+  for (int axis = 0; axis < Rank(shape) && size_ > 0; ++axis) {
+    if (shape[axis] == 1) continue;
+    Axis& added = axes.emplace_back(Axis{.count = shape[axis]});
+    for (size_t array = 0; array < strides.size(); ++array) {
+      added.strides.at(array) = strides[array][axis];
+    }
+  }
+  std::ranges::sort(axes, {}, [](const Axis& axis) { return axis.strides[0]; });
+  const auto continues = [](const Axis& inner, const Axis& outer) {
+    return std::ranges::equal(inner.strides, outer.strides, [&](int64_t step, int64_t stride) {
+      return step * inner.count == stride;
+    });
+  };
+  for (const Axis& axis : axes) {
+    if (!axes_.empty() && continues(axes_.back(), axis)) {
+      axes_.back().count *= axis.count;
+    } else {
+      axes_.push_back(axis);
+    }
+  }
+  if (axes_.empty()) axes_.push_back({.count = 1, .strides = {1, 1, 1, 1}});
+}
+
+StridedLoop::Cursor StridedLoop::Seek(int64_t position) const {
+  Cursor cursor{};
+  for (size_t axis = 0; axis < axes_.size(); ++axis) {
+    cursor.index[axis] = position % axes_[axis].count;
+    position /= axes_[axis].count;
+    for (size_t array = 0; array < cursor.offsets.size(); ++array) {
+      cursor.offsets[array] += cursor.index[axis] * axes_[axis].strides[array];
+    }
+  }
+  return cursor;
+}
+
+void StridedLoop::NextRun(Cursor& cursor) const {
+  const auto move = [&](size_t axis, int64_t distance) {
+    cursor.index[axis] += distance;
+    for (size_t array = 0; array < cursor.offsets.size(); ++array) {
+      cursor.offsets[array] += distance * axes_[axis].strides[array];
+    }
+  };
+  if (cursor.index[0] != 0) move(0, -cursor.index[0]);
+  size_t axis = 1;
+  for (; cursor.index[axis] + 1 == axes_[axis].count; ++axis) move(axis, -cursor.index[axis]);
+  move(axis, 1);
+}
+
+StridedCopy::StridedCopy(const Shape& shape, const StridedView& from, const StridedView& to,
+                         size_t element_size)
+    : loop_(shape, {to.strides, from.strides}),
+      from_offset_(from.offset),
+      to_offset_(to.offset),
+      element_size_(element_size) {}
+
+template <class T>
+void StridedCopy::RunAs(const void* source, void* destination) const {
+  const int64_t to_step = loop_.steps()[0];
+  const int64_t from_step = loop_.steps()[1];
+  loop_.ForEachRun([&](const StridedLoop::Offsets& offsets, int64_t count) {
+    T* to = static_cast<T*>(destination) + (to_offset_ + offsets[0]);
+    const T* from = static_cast<const T*>(source) + (from_offset_ + offsets[1]);
+    if (to_step == 1 && from_step == 1) {
+      std::memcpy(to, from, count * sizeof(T));
+    } else {
+      for (int64_t i = 0; i < count; ++i) to[i * to_step] = from[i * from_step];
+    }
+  });
+}
+
+void StridedCopy::Run(const void* source, void* destination) const {
+  VisitElementSize(element_size_,
+                   [&]<class T>(std::type_identity<T>) { RunAs<T>(source, destination); });
+}
+
+bool StridedCopy::IsIdentity(int64_t count) const {
+  return loop_.size() == count && loop_.is_one_run() && loop_.steps()[0] == 1 &&
+         loop_.steps()[1] == 1 && from_offset_ == 0 && to_offset_ == 0;
+}
+
+Walk Walk::Over(const Shape& shape, const Shape& strides) {
+  Walk walk;
+  for (int axis = 0; axis < Rank(shape); ++axis) {
+    walk.axes.push_back({{shape[axis], strides[axis]}});
+  }
+  return walk;
+}
+
+Shape InputStrides(const PrepareContext& context) {
+  return LayoutStrides(context.shape(0), context.layout(0));
+}
+
+Layout KeptLayout(const PrepareContext& context) {
+  return Rank(context.output_shape()) >= 3 ? context.layout(0) : Layout::kPlain;
+}
+
+void LeaveInputsAsTheyLie(KernelOffer& offer, const PrepareContext& context) {
+  offer.input_layouts.clear();
+  for (int i = 0; i < context.num_inputs(); ++i) offer.input_layouts.push_back(context.layout(i));
+}
+
+KernelOffer CopyOffer(const PrepareContext& context, const Walk& walk, Layout output_layout) {
+  const Shape output_strides = LayoutStrides(context.output_shape(), output_layout);
+  Shape counts;
+  StridedView from{.offset = walk.offset};
+  StridedView to;
+  for (size_t axis = 0; axis < walk.axes.size(); ++axis) {
+    int64_t stride = output_strides[axis];
+    for (auto loop = walk.axes[axis].rbegin(); loop != walk.axes[axis].rend(); ++loop) {
+      counts.push_back(loop->count);
+      from.strides.push_back(loop->stride);
+      to.strides.push_back(stride);
+      stride *= loop->count;
+    }
+  }
+  const StridedCopy copy(counts, from, to, SizeOf(context.dtype(0)));
+  KernelOffer offer = copy.IsIdentity(NumElements(context.shape(0)))
+                          ? ViewOffer()
+                          : FunctionOffer("plain:copy", [copy](const KernelArgs& args) {
+                              copy.Run(args.inputs[0], args.outputs[0]);
+                            });
+  LeaveInputsAsTheyLie(offer, context);
+  offer.output_layouts = {output_layout};
+  return offer;
+}
+
+}  // namespace octavo
