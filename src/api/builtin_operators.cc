@@ -2,6 +2,7 @@
 
 #include "operator/nn/operators.h"
 #include "operator/onnx/operators.h"
+#include "operator/quantization/affine/operators.h"
 #include "operator/quantization/operators.h"
 #include "operator/tensor/operators.h"
 
@@ -13,6 +14,7 @@ Registry& Operators() {
     RegisterTensorOperators(builtin);
     RegisterNnOperators(builtin);
     RegisterOnnxOperators(builtin);
+    RegisterAffineOperators(builtin);
     // Last, since it gives the others their quantize rules.
     RegisterQuantizationOperators(builtin);
     return builtin;
