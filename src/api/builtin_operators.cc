@@ -3,6 +3,7 @@
 #include "operator/nn/operators.h"
 #include "operator/onnx/operators.h"
 #include "operator/quantization/affine/operators.h"
+#include "operator/quantization/kernels/instruction_set.h"
 #include "operator/quantization/operators.h"
 #include "operator/tensor/operators.h"
 
@@ -10,6 +11,7 @@ namespace octavo {
 
 Registry& Operators() {
   static Registry registry = [] {
+    MatchOneDnnInstructionSet();
     Registry builtin;
     RegisterTensorOperators(builtin);
     RegisterNnOperators(builtin);

@@ -1,0 +1,74 @@
+#include "operator/quantization/kernels/fast_convolution.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+
+#include "operator/quantization/kernels/convolution_kernel.h"
+#include "operator/quantization/kernels/instruction_set.h"
+
+namespace octavo {
+namespace {
+
+/// Offsets within a window are int32, and a few padded rows are copied for each thread.
+bool HasModestRows(const Geometry& g) {
+  constexpr double kMostBytes = 64 << 20;
+  constexpr int64_t kRows = 16;
+  const auto extent = [](const WindowAxis& axis, int64_t outputs) {
+    return static_cast<double>(outputs) * static_cast<double>(axis.stride) +
+           static_cast<double>(axis.kernel) * static_cast<double>(axis.dilation);
+  };
+  return extent(g.y, std::min(g.y.output, kRows)) * extent(g.x, g.x.output) *
+             static_cast<double>(g.channels) <=
+         kMostBytes;
+}
+
+/// Where oneDNN has a faster multiplication than these kernels, it still spends more on each
+/// output.
+bool DirectWins(const Geometry& g, const VectorKernels& vectors) {
+  constexpr int64_t kMostTermsOfThinLayer = 32;
+  const ByteMultiplier own = vectors.vnni ? ByteMultiplier::kVnni : ByteMultiplier::kPairs;
+  return OneDnnByteMultiplier() <= own || g.channels * g.taps() <= kMostTermsOfThinLayer;
+}
+
+bool WinogradWins(const Geometry& g, const VectorKernels& vectors) {
+  if (!WinogradTakes(g) || g.channels < (vectors.vnni ? 32 : 8)) return false;
+  // Its weights are eight times as large, so each must serve many tiles.
+  constexpr int64_t kLeastTiles = 12;
+  const int64_t tiles =
+      g.batch * CeilDiv(g.y.output, kWinogradOutputs) * CeilDiv(g.x.output, kWinogradOutputs);
+  // With VNNI, its int16 products come at half the rate of the direct kernel's.
+  const int64_t cost = tiles * kWinogradPoints * (vectors.vnni ? 5 : 3);
+  return tiles >= kLeastTiles && cost < 2 * g.output_pixels() * g.taps();
+}
+
+}  // namespace
+
+std::vector<KernelOffer> FastConvolutionOffers(const QuantizedConvolution& convolution,
+                                               const PrepareContext& context) {
+  const VectorKernels* vectors = BestVectorKernels();
+  if (vectors == nullptr || convolution.window.kernel.size() > 2 ||
+      convolution.weights.size() == 0) {
+    return {};
+  }
+  const Geometry geometry(convolution);
+  const bool depthwise =
+      convolution.groups > 1 && convolution.groups == geometry.channels && DepthwiseTakes(geometry);
+  const bool dense = convolution.groups == 1 && DirectWins(geometry, *vectors);
+  if (!(depthwise || dense) || !HasModestRows(geometry)) return {};
+
+  const bool winograd = dense && WinogradWins(geometry, *vectors);
+  KernelOffer offer = {.in_place_input = convolution.addend_type == convolution.output_type
+                                             ? convolution.addend_slot
+                                             : -1,
+                       .writes_strided = true};
+  offer.build = [=, &weights = context.weights()](const Placement& placement) {
+    const KernelRequest request = {convolution, *vectors, weights, placement};
+    if (depthwise) return NewDepthwiseKernel(request);
+    std::unique_ptr<Kernel> kernel = winograd ? NewWinogradKernel(request) : nullptr;
+    return kernel ? std::move(kernel) : NewDirectKernel(request);
+  };
+  return {std::move(offer)};
+}
+
+}  // namespace octavo

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "graph/kernel.h"
+#include "operator/quantization/quantized_convolution.h"
+
+namespace octavo {
+
+/// Where the results of one call go, and how sums become them. Inner loops copy it, since a store
+/// of bytes would otherwise make the compiler read every field again.
+struct Output {
+  std::byte* data;
+  /// Null if there is none.
+  const uint8_t* addend;
+  /// Like the formula's slopes, these run on past the last channel for a whole block.
+  const float* multiplier;
+  const float* bias;
+  const OutputFormula* formula;
+  int64_t channels;
+  /// In elements.
+  int64_t pixel_stride;
+  DType dtype;
+  bool signed_addend;
+  /// The formula is folded and gives codes, so a tile can finish in registers.
+  bool in_registers;
+  /// Saturating to uint8 is all the clamping that it takes.
+  bool only_saturates;
+};
+
+/// The part of a kernel that all convolutions share.
+class OutputStage {
+ public:
+  OutputStage(const QuantizedConvolution& convolution, const Placement& placement);
+  OutputStage(const OutputStage&) = delete;
+  OutputStage& operator=(const OutputStage&) = delete;
+
+  Output For(const KernelArgs& args) const;
+
+ private:
+  OutputFormula formula_;
+  int addend_slot_;
+  Output output_;
+};
+
+}  // namespace octavo

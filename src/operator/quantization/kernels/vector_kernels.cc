@@ -1,0 +1,51 @@
+#include "operator/quantization/kernels/vector_kernels.h"
+
+#include <algorithm>
+#include <cstring>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "operator/quantization/kernels/vector_kernels.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
+#include "operator/quantization/kernels/depthwise-inl.h"
+#include "operator/quantization/kernels/direct-inl.h"
+#include "operator/quantization/kernels/winograd-inl.h"
+#endif
+
+HWY_BEFORE_NAMESPACE();
+namespace octavo::HWY_NAMESPACE {
+
+const VectorKernels* KernelsOfTarget() {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
+  using namespace convolution;
+  static const VectorKernels kernels = {
+      .target = hwy::TargetName(HWY_TARGET),
+      .lanes = kLanes,
+      .vnni = kVnni,
+      .direct_tile_pixels = kDirectTilePixels,
+      .direct_vectors = kDirectVectors,
+      .direct = RunDirect,
+      .winograd_input = TransformWinogradInput,
+      .winograd = RunWinograd,
+      .depthwise = RunDepthwise,
+  };
+  return &kernels;
+#else
+  return nullptr;
+#endif
+}
+
+}  // namespace octavo::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace octavo {
+
+HWY_EXPORT(KernelsOfTarget);
+
+const VectorKernels* BestVectorKernels() { return HWY_DYNAMIC_DISPATCH(KernelsOfTarget)(); }
+
+}  // namespace octavo
+#endif
