@@ -11,7 +11,7 @@ namespace {
 Graph Optimized(const Graph& graph) {
   // Folded constants then do not depend on the thread count.
   const ThreadScope team(1);
-  return graph;
+  return Fuse(Fold(graph, Operators()), Operators());
 }
 
 }  // namespace

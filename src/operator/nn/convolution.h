@@ -17,6 +17,10 @@ struct ConvolutionParams : WindowParams {
   void Check() const;
 };
 
+void CheckFilters(int64_t num_filter, int64_t num_group);
+/// Throws unless the groups divide the channels, which may be unknown.
+int64_t ChannelsPerGroup(int64_t channels, int64_t num_group);
+
 /// Output sizes are unknown where the input's are.
 Window ConvolutionWindow(const ConvolutionParams& params, const Shape& data);
 /// Whether a node has the slot "bias", "addend" or "slope". True for any other slot.

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "core/layout.h"
 #include "octavo/tensor.h"
 
 namespace octavo {
@@ -32,6 +33,8 @@ struct WindowParams {
 
   /// Whether the node's logical shapes, a weight's too, end in the channels, as with "NHWC".
   bool channels_last() const { return layout && layout->ends_with('C'); }
+  /// The Layout that puts the channels of the node's data last in memory.
+  Layout memory_layout() const { return channels_last() ? Layout::kPlain : Layout::kChannelsLast; }
   /// A shape of the node's in the order (N, C, spatial...), and back.
   Shape ToChannelsFirst(Shape shape) const;
   Shape FromChannelsFirst(Shape shape) const;
@@ -62,8 +65,18 @@ struct Window {
 Window DeclaredWindow(const WindowParams& params, const Shape& data);
 /// The same with `auto_pad` applied and with as many outputs as there are whole windows.
 Window SlidingWindow(const WindowParams& params, const Shape& data);
+/// Throws if no window fits along some axis.
+void RequireOutputs(const Window& window, const Shape& data);
 /// Shares out the padding of one axis. An odd one goes to the end, except under kSameLower.
 void SplitPadding(Window& window, int axis, int64_t total, AutoPad auto_pad);
+
+/// The same window with leading axes of size 1, so that one loop serves every rank.
+Window WithThreeAxes(Window window);
+
+/// Throws unless every entry of the attribute lies between `lowest` and kMaxWindow.
+void CheckWindowList(const char* name, const Shape& list, int64_t lowest);
+/// The list, which must be as long as `fallback`, or `fallback` if it is empty.
+Shape ListOrDefault(const char* name, const Shape& list, const Shape& fallback);
 
 /// (first, second, rest...)
 Shape Prepend(int64_t first, int64_t second, const Shape& rest);

@@ -1,0 +1,279 @@
+#include "operator/nn/activation.h"
+
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "core/check.h"
+#include "core/parallel.h"
+#include "core/shape.h"
+#include "operator/nn/families.h"
+#include "operator/nn/float_operator.h"
+#include "operator/nn/kernels/pointwise.h"
+#include "operator/nn/onednn_kernels.h"
+#include "operator/nn/post_ops.h"
+#include "operator/parameters.h"
+#include "operator/tensor/elementwise.h"
+
+namespace octavo {
+namespace {
+
+using ScalarFunction = std::function<float(float)>;
+
+float SoftRelu(float x) { return std::max(x, 0.0F) + std::log1p(std::exp(-std::abs(x))); }
+float Elu(float x, float alpha) { return x > 0 ? x : alpha * std::expm1(x); }
+float Selu(float x) { return 1.0507009873554805F * Elu(x, 1.6732632423543772F); }
+float Gelu(float x) { return x / 2 * std::erfc(-x / std::numbers::sqrt2_v<float>); }
+float GeluTanh(float x) {
+  constexpr float kRootOfTwoOverPi = 0.7978845608028654F;
+  return x / 2 * (1 + std::tanh(kRootOfTwoOverPi * (x + 0.044715F * x * x * x)));
+}
+
+/// One activation, in each form that it has.
+struct Forms {
+  ScalarFunction function;
+  std::optional<Eltwise> eltwise;
+  std::optional<EpilogueStep> step;
+};
+
+Forms StepForms(const EpilogueStep& step) {
+  if (step.kind == StepKind::kPrelu) return {.step = step};
+  return {[step](float x) { return ApplyStep(step, x); }, ToEltwise(step), step};
+}
+
+Forms FormsOf(const ActivationParams& params) {
+  using enum ActivationParams::Type;
+  using enum dnnl::algorithm;
+  switch (params.act_type) {
+    case kRelu:
+      return StepForms({StepKind::kRelu});
+    case kSigmoid:
+      return StepForms({StepKind::kSigmoid});
+    case kTanh:
+      return StepForms({StepKind::kTanh});
+    case kSwish:
+      return StepForms({StepKind::kSwish, params.alpha.value_or(1)});
+    case kHardSwish:
+      return StepForms({StepKind::kHardSwish, params.alpha.value_or(1.0F / 6), params.beta});
+    case kSoftRelu:
+      return {SoftRelu, Eltwise{eltwise_soft_relu, 1}};
+    case kLogSigmoid:
+      return {[](float x) { return -SoftRelu(-x); }, Eltwise{eltwise_soft_relu, -1}};
+    case kSoftSign:
+      return {[](float x) { return x / (1 + std::abs(x)); }};
+    case kMish:
+      return {[](float x) { return x * std::tanh(SoftRelu(x)); }, Eltwise{eltwise_mish}};
+    case kGelu:
+      return {Gelu, Eltwise{eltwise_gelu_erf}};
+    case kGeluTanh:
+      return {GeluTanh, Eltwise{eltwise_gelu_tanh}};
+  }
+  return {};
+}
+
+Forms FormsOf(const LeakyReluParams& params) {
+  using enum LeakyReluParams::Type;
+  switch (params.act_type) {
+    case kLeaky:
+      return StepForms({StepKind::kLeaky, params.slope});
+    case kPrelu:
+      return StepForms({StepKind::kPrelu});
+    case kRrelu:
+      return StepForms({StepKind::kLeaky, (params.lower_bound + params.upper_bound) / 2});
+    case kElu:
+      return {[alpha = params.slope](float x) { return Elu(x, alpha); },
+              Eltwise{dnnl::algorithm::eltwise_elu, params.slope}};
+    case kSelu:
+      return {Selu};
+    case kGelu:
+      return {Gelu, Eltwise{dnnl::algorithm::eltwise_gelu_erf}};
+  }
+  return {};
+}
+
+Forms FormsOf(const Node& node) {
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  if (node.Is("Activation")) return FormsOf(node.params<ActivationParams>());
+  if (node.Is("LeakyReLU")) return FormsOf(node.params<LeakyReluParams>());
+  if (node.Is("relu")) return StepForms({StepKind::kRelu});
+  if (node.Is("sigmoid")) return StepForms({StepKind::kSigmoid});
+  if (node.Is("tanh")) return StepForms({StepKind::kTanh});
+  if (node.Is("hard_sigmoid")) {
+    const auto& params = node.params<HardSigmoidParams>();
+    return StepForms({StepKind::kHardSigmoid, params.alpha, params.beta});
+  }
+  const auto clip = [](double low, double high) {
+    if (low == 0 && high == kInfinity) return StepForms({StepKind::kRelu});
+    return StepForms({StepKind::kClip, static_cast<float>(low), static_cast<float>(high)});
+  };
+  if (node.Is("clip"))
+    return clip(node.params<ClipParams>().a_min, node.params<ClipParams>().a_max);
+  if (node.Is("_maximum_scalar")) return clip(node.params<ScalarParams>().scalar, kInfinity);
+  if (node.Is("_minimum_scalar")) return clip(-kInfinity, node.params<ScalarParams>().scalar);
+  return {};
+}
+
+KernelOffer StepOffer(const EpilogueStep& step, const PrepareContext& context) {
+  const bool has_slope = step.kind == StepKind::kPrelu;
+  const bool per_channel = has_slope && NumElements(context.shape("gamma")) > 1;
+  const Shape& shape = context.shape(0);
+  const AxisView view = per_channel
+                            ? ViewAlong(shape, std::min(1, Rank(shape) - 1), context.layout(0))
+                            : AxisView{.inner = NumElements(shape)};
+  return FunctionOffer("highway:activation", [=](const KernelArgs& args) {
+    RunPointwise({.input = args.in<float>(0),
+                  .output = args.out<float>(),
+                  .outer = view.outer,
+                  .channels = view.size,
+                  .inner = view.inner,
+                  .steps = {&step, 1},
+                  .slope = has_slope ? args.in<float>(1) : nullptr});
+  });
+}
+
+KernelOffer EltwiseOffer(const Eltwise& eltwise, int64_t size) {
+  const dnnl::memory::desc flat = MemoryDesc({size}, DType::kFloat32);
+  return UnaryPrimitiveOffer(dnnl::eltwise_forward::primitive_desc(
+                                 CpuEngine(), dnnl::prop_kind::forward_inference, eltwise.algorithm,
+                                 flat, flat, eltwise.alpha, eltwise.beta, UserScratchpadAttr()),
+                             Layout::kPlain);
+}
+
+KernelOffer ScalarOffer(const ScalarFunction& function, int64_t size) {
+  return FunctionOffer("plain:activation", [=](const KernelArgs& args) {
+    ParallelFor(size, GrainFor(8), [&](int64_t begin, int64_t end, int /*thread*/) {
+      for (int64_t i = begin; i < end; ++i) args.out<float>()[i] = function(args.in<float>(0)[i]);
+    });
+  });
+}
+
+std::vector<KernelOffer> PrepareActivation(const PrepareContext& context) {
+  const Forms forms = FormsOf(context.node());
+  const int64_t size = NumElements(context.shape(0));
+  KernelOffer offer = forms.step      ? StepOffer(*forms.step, context)
+                      : forms.eltwise ? EltwiseOffer(*forms.eltwise, size)
+                                      : ScalarOffer(forms.function, size);
+  offer.in_place_input = 0;
+  return {InLayout(std::move(offer), context.layout(0))};
+}
+
+void InferLeakyRelu(InferContext& context) {
+  InferLikeData(context);
+  if (!context.Has("gamma") || context.input("gamma").shape == Shape{1}) return;
+  const Shape& data = context.shape("data");
+  context.ExpectShape("gamma", {data.empty() ? 1 : data[std::min(1, Rank(data) - 1)]});
+}
+
+}  // namespace
+
+void ActivationParams::Declare(Fields& fields) {
+  fields.Choice("act_type", act_type,
+                {"relu", "sigmoid", "tanh", "softrelu", "softsign", "log_sigmoid", "mish", "swish",
+                 "hard_swish", "gelu", "gelu_tanh"},
+                "The function.", /*required=*/true);
+  fields.Optional("alpha", alpha, "For swish (by default 1) and hard_swish (1/6).");
+  fields.Optional("beta", beta, "For hard_swish.");
+}
+
+void LeakyReluParams::Declare(Fields& fields) {
+  fields.Choice("act_type", act_type, {"leaky", "prelu", "rrelu", "elu", "selu", "gelu"},
+                "The function.");
+  fields.Optional("slope", slope, "For leaky and elu.");
+  fields.Optional("lower_bound", lower_bound, "For rrelu.");
+  fields.Optional("upper_bound", upper_bound, "For rrelu.");
+}
+
+void HardSigmoidParams::Declare(Fields& fields) {
+  fields.Optional("alpha", alpha, "The slope.");
+  fields.Optional("beta", beta, "The value at 0.");
+}
+
+std::optional<EpilogueStep> ActivationStep(const Node& node) {
+  const std::optional<EpilogueStep> step = FormsOf(node).step;
+  // An epilogue cannot spell NaN.
+  return step && !std::isnan(step->alpha) && !std::isnan(step->beta) ? step : std::nullopt;
+}
+
+ScalarFunction ActivationFunction(const Node& node) { return FormsOf(node).function; }
+ScalarFunction ActivationFunction(const ActivationParams& params) {
+  return FormsOf(params).function;
+}
+ScalarFunction ActivationFunction(const LeakyReluParams& params) {
+  return FormsOf(params).function;
+}
+
+Value ApplyStepAsNode(const Registry& registry, const EpilogueStep& step, const std::string& name,
+                      const Value& x, const Value& operand) {
+  const std::string alpha = FormatAttribute(step.alpha);
+  const std::string beta = FormatAttribute(step.beta);
+  const auto apply = [&](const char* op, Attributes attributes) {
+    return registry.Apply(op, name, {x}, std::move(attributes));
+  };
+  switch (step.kind) {
+    case StepKind::kAdd:
+      return registry.Apply("elemwise_add", name, {x, operand});
+    case StepKind::kPrelu:
+      return registry.Apply("LeakyReLU", name, {x, operand}, {{"act_type", "prelu"}});
+    case StepKind::kClip:
+      return apply("clip", {{"a_min", alpha}, {"a_max", beta}});
+    case StepKind::kLeaky:
+      return apply("LeakyReLU", {{"slope", alpha}});
+    case StepKind::kHardSigmoid:
+      return apply("hard_sigmoid", {{"alpha", alpha}, {"beta", beta}});
+    case StepKind::kSwish:
+      return apply("Activation", {{"act_type", "swish"}, {"alpha", alpha}});
+    case StepKind::kHardSwish:
+      return apply("Activation", {{"act_type", "hard_swish"}, {"alpha", alpha}, {"beta", beta}});
+    case StepKind::kRelu:
+    case StepKind::kSigmoid:
+    case StepKind::kTanh:
+      break;
+  }
+  return apply("Activation", {{"act_type", FormatEpilogue({step})}});
+}
+
+void RegisterActivations(Registry& registry) {
+  AddFloatOperator(registry,
+                   {.name = "Activation",
+                    .doc = "output = f(data)\n\n"
+                           "- relu: max(x, 0)\n"
+                           "- sigmoid: 1 / (1 + exp(-x))\n"
+                           "- tanh: tanh(x)\n"
+                           "- softrelu: log(1 + exp(x))\n"
+                           "- softsign: x / (1 + abs(x))\n"
+                           "- log_sigmoid: log(sigmoid(x))\n"
+                           "- mish: x * tanh(softrelu(x))\n"
+                           "- swish: x * sigmoid(alpha * x)\n"
+                           "- hard_swish: x * clip(alpha * x + beta, 0, 1)\n"
+                           "- gelu: x * (1 + erf(x / sqrt(2))) / 2\n"
+                           "- gelu_tanh: x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))) / 2",
+                    .parameters = ParametersOf<ActivationParams>(),
+                    .infer = InferLikeData,
+                    .prepare = PrepareActivation});
+  AddFloatOperator(
+      registry,
+      {.name = "LeakyReLU",
+       .doc = "output = data if data > 0, else f(data)\n\n"
+              "- leaky: slope * x\n"
+              "- prelu: gamma * x, with a gamma for each index of axis 1, or one for all\n"
+              "- rrelu: (lower_bound + upper_bound) / 2 * x\n"
+              "- elu: slope * (exp(x) - 1)\n"
+              "- selu: elu with slope 1.6733, and both sides times 1.0507\n"
+              "- gelu: on both sides as in Activation",
+       .parameters = ParametersOf<LeakyReluParams>(),
+       .inputs = {{"data"}, {"gamma", SlotKind::kParameter}},
+       .has_input =
+           [](const Node& node, const std::string& slot) {
+             return slot == "data" ||
+                    node.params<LeakyReluParams>().act_type == LeakyReluParams::Type::kPrelu;
+           },
+       .infer = InferLeakyRelu,
+       .prepare = PrepareActivation});
+  AddFloatOperator(registry, {.name = "hard_sigmoid",
+                              .doc = "output = clip(alpha * data + beta, 0, 1)",
+                              .parameters = ParametersOf<HardSigmoidParams>(),
+                              .infer = InferLikeData,
+                              .prepare = PrepareActivation});
+}
+
+}  // namespace octavo

@@ -1,0 +1,170 @@
+#include <algorithm>
+#include <cmath>
+
+#include "core/check.h"
+#include "core/limits.h"
+#include "core/parallel.h"
+#include "core/shape.h"
+#include "operator/nn/families.h"
+#include "operator/nn/float_operator.h"
+#include "operator/nn/resize.h"
+#include "operator/nn/window.h"
+#include "operator/parameters.h"
+
+namespace octavo {
+namespace {
+
+using Mode = BilinearResizeParams::Mode;
+
+int64_t Scaled(int64_t size, float scale) {
+  const float scaled = static_cast<float>(size) * scale;
+  OCTAVO_REQUIRE(scaled >= 0 && scaled <= kMaxElements, "cannot scale ", size, " by ", scale);
+  return static_cast<int64_t>(scaled);
+}
+
+int64_t OutputSize(Mode mode, int64_t size, int64_t wanted, std::optional<float> scale) {
+  if (mode == Mode::kLike || (mode == Mode::kSize && !scale)) return wanted;
+  if (size == kUnknownDim) return kUnknownDim;
+  const int64_t odd = size % 2;
+  switch (mode) {
+    case Mode::kOddScale:
+      return Scaled(size - odd, *scale) + odd;
+    case Mode::kToEvenDown:
+      return size - odd;
+    case Mode::kToEvenUp:
+      return size + odd;
+    case Mode::kToOddDown:
+      return size - 1 + odd;
+    case Mode::kToOddUp:
+      return size + 1 - odd;
+    default:
+      return Scaled(size, *scale);
+  }
+}
+
+void InferBilinearResize(InferContext& context) {
+  const auto& params = context.params<BilinearResizeParams>();
+  const Shape& data = context.shape("data");
+  const Shape wanted =
+      context.Has("like") ? context.shape("like") : Shape{1, 1, params.height, params.width};
+  RequireImage(data);
+  RequireImage(wanted);
+  context.SetShape(
+      0, {data[0], data[1], OutputSize(params.mode, data[2], wanted[2], params.scale_height),
+          OutputSize(params.mode, data[3], wanted[3], params.scale_width)});
+}
+
+/// The two inputs round an output position, and the weight of the second.
+struct Neighbours {
+  int64_t first;
+  int64_t second;
+  float share;
+};
+
+std::vector<Neighbours> FindNeighbours(int64_t size, int64_t outputs, bool align_corners) {
+  const int64_t trim = align_corners ? 1 : 0;
+  const float step =
+      outputs > 1 ? static_cast<float>(size - trim) / static_cast<float>(outputs - trim) : 0;
+  std::vector<Neighbours> neighbours;
+  for (int64_t i = 0; i < outputs; ++i) {
+    const auto index = static_cast<float>(i);
+    const float position =
+        align_corners ? step * index : std::max(step * (index + 0.5F) - 0.5F, 0.0F);
+    const int64_t first = std::min(static_cast<int64_t>(position), size - 1);
+    neighbours.push_back(
+        {first, std::min(first + 1, size - 1), position - static_cast<float>(first)});
+  }
+  return neighbours;
+}
+
+/// Resizes `images` arrays of (height, width, depth).
+struct BilinearKernel {
+  int64_t images;
+  int64_t height;
+  int64_t width;
+  int64_t depth;
+  std::vector<Neighbours> rows;
+  std::vector<Neighbours> columns;
+
+  void operator()(const KernelArgs& args) const {
+    const auto new_height = static_cast<int64_t>(rows.size());
+    const int64_t new_row = static_cast<int64_t>(columns.size()) * depth;
+    ParallelFor(images * new_height, GrainFor(new_row), [&](int64_t begin, int64_t end, int) {
+      for (int64_t row = begin; row < end; ++row) {
+        const float* image = args.in<float>(0) + row / new_height * height * width * depth;
+        ResizeRow(image, rows[row % new_height], args.out<float>() + row * new_row);
+      }
+    });
+  }
+
+  void ResizeRow(const float* image, Neighbours y, float* output) const {
+    const float* top = image + y.first * width * depth;
+    const float* bottom = image + y.second * width * depth;
+    for (const Neighbours x : columns) {
+      const auto blend = [&](const float* row, int64_t c) {
+        return (1 - x.share) * row[x.first * depth + c] + x.share * row[x.second * depth + c];
+      };
+#pragma omp simd
+      for (int64_t c = 0; c < depth; ++c) {
+        output[c] = (1 - y.share) * blend(top, c) + y.share * blend(bottom, c);
+      }
+      output += depth;
+    }
+  }
+};
+
+std::vector<KernelOffer> PrepareBilinearResize(const PrepareContext& context) {
+  const bool align_corners = context.params<BilinearResizeParams>().align_corners;
+  const Shape& data = context.shape("data");
+  const Shape& output = context.output_shape();
+  const bool plain = context.layout(0) == Layout::kPlain;
+  BilinearKernel kernel{.images = data[0] * (plain ? data[1] : 1),
+                        .height = data[2],
+                        .width = data[3],
+                        .depth = plain ? 1 : data[1],
+                        .rows = FindNeighbours(data[2], output[2], align_corners),
+                        .columns = FindNeighbours(data[3], output[3], align_corners)};
+  KernelOffer offer =
+      InLayout(FunctionOffer("plain:bilinear_resize", std::move(kernel)), context.layout(0));
+  if (context.Has("like")) offer.input_layouts.push_back(context.layout("like"));
+  return {offer};
+}
+
+}  // namespace
+
+void BilinearResizeParams::Declare(Fields& fields) {
+  fields.Optional("height", height, "The output height.");
+  fields.Optional("width", width, "The output width.");
+  fields.Optional("scale_height", scale_height, "Multiplies the height, and replaces `height`.");
+  fields.Optional("scale_width", scale_width, "Multiplies the width, and replaces `width`.");
+  fields.Choice(
+      "mode", mode,
+      {"size", "odd_scale", "like", "to_even_down", "to_even_up", "to_odd_down", "to_odd_up"},
+      "`odd_scale` turns an odd size x into (x - 1) * scale + 1, `like` takes the size of a second "
+      "input, and the last four change the size by at most 1.");
+  fields.Optional("align_corners", align_corners,
+                  "Aligns the centres of the corner pixels; else their outer edges.");
+}
+
+void BilinearResizeParams::Check() const {
+  CheckWindowList("(height, width)", {height, width}, 1);
+  OCTAVO_REQUIRE(mode != Mode::kOddScale || (scale_height && scale_width),
+                 "mode 'odd_scale' needs scale_height and scale_width");
+}
+
+void RegisterBilinearResize(Registry& registry) {
+  AddFloatOperator(registry,
+                   {.name = "_contrib_BilinearResize2D",
+                    .doc = "output = data, interpolated linearly along the height and the width",
+                    .parameters = ParametersOf<BilinearResizeParams>(),
+                    .inputs = {{"data"}, {"like"}},
+                    .has_input =
+                        [](const Node& node, const std::string& slot) {
+                          return slot == "data" ||
+                                 node.params<BilinearResizeParams>().mode == Mode::kLike;
+                        },
+                    .infer = InferBilinearResize,
+                    .prepare = PrepareBilinearResize});
+}
+
+}  // namespace octavo

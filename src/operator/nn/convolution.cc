@@ -1,0 +1,136 @@
+#include "operator/nn/convolution.h"
+
+#include "core/check.h"
+#include "core/limits.h"
+#include "core/shape.h"
+#include "operator/nn/epilogue.h"
+#include "operator/nn/families.h"
+#include "operator/nn/float_operator.h"
+#include "operator/nn/onednn_kernels.h"
+#include "operator/parameters.h"
+
+namespace octavo {
+namespace {
+
+/// The node's weights with their axes in oneDNN's order, (groups, outputs, inputs, kernel...).
+dnnl::memory::desc WeightsDesc(const ConvolutionParams& params, const Shape& weight) {
+  Shape dims = params.ToChannelsFirst(weight);
+  Shape strides = params.ToChannelsFirst(Strides(weight));
+  if (params.num_group > 1) {
+    dims[0] /= params.num_group;
+    strides.insert(strides.begin(), dims[0] * strides[0]);
+    dims.insert(dims.begin(), params.num_group);
+  }
+  return {dims, dnnl::memory::data_type::f32, strides};
+}
+
+KernelOffer OneDnnOffer(const PrepareContext& context) {
+  const auto& params = context.params<ConvolutionParams>();
+  const auto describe = [&](const Shape& shape) {
+    return MemoryDesc(params.ToChannelsFirst(shape), DType::kFloat32, Layout::kChannelsLast);
+  };
+  const dnnl::memory::desc source = describe(context.shape("data"));
+  const dnnl::memory::desc destination = describe(context.output_shape());
+  const Window window = ConvolutionWindow(params, context.shape("data"));
+  return OneDnnLayerOffer(
+      context, {.layout = params.memory_layout(),
+                .weights = WeightsDesc(params, context.shape("weight")),
+                .destination = destination,
+                .epilogue = ParseEpilogue(params.epilogue),
+                .describe = [=](const auto& weights, const auto& bias, const auto& attributes) {
+                  return dnnl::convolution_forward::primitive_desc(
+                      CpuEngine(), dnnl::prop_kind::forward_inference,
+                      dnnl::algorithm::convolution_direct, source, weights, bias, destination,
+                      window.stride, OneDnnDilation(window), window.pad_begin, window.pad_end,
+                      attributes);
+                }});
+}
+
+std::vector<KernelOffer> PrepareConvolution(const PrepareContext& context) {
+  return {OneDnnOffer(context)};
+}
+
+}  // namespace
+
+void ConvolutionParams::Declare(Fields& fields) {
+  fields.Required("kernel", kernel, "The size of a filter, with 1 to 3 axes.");
+  fields.Required("num_filter", num_filter, "The number of output channels.");
+  DeclareWindow(fields);
+  fields.Optional("num_group", num_group, "Splits the channels into groups that do not mix.");
+  fields.Optional("no_bias", no_bias, "Leaves out the bias.");
+  DeclareEpilogue(fields, epilogue);
+}
+
+void ConvolutionParams::Check() const {
+  CheckWindow();
+  CheckFilters(num_filter, num_group);
+  ParseEpilogue(epilogue);
+}
+
+void CheckFilters(int64_t num_filter, int64_t num_group) {
+  OCTAVO_REQUIRE(num_filter > 0 && num_filter <= kMaxElements, "num_filter is ", num_filter,
+                 ", which is not between 1 and ", kMaxElements);
+  OCTAVO_REQUIRE(num_group > 0 && num_filter % num_group == 0, "num_group is ", num_group,
+                 ", which does not divide the ", num_filter, " filters");
+}
+
+int64_t ChannelsPerGroup(int64_t channels, int64_t num_group) {
+  if (channels == kUnknownDim) return kUnknownDim;
+  OCTAVO_REQUIRE(channels % num_group == 0, "num_group is ", num_group,
+                 ", which does not divide the ", channels, " input channels");
+  return channels / num_group;
+}
+
+Window ConvolutionWindow(const ConvolutionParams& params, const Shape& data) {
+  Window window = SlidingWindow(params, data);
+  RequireOutputs(window, data);
+  return window;
+}
+
+bool LayerHasInput(bool no_bias, const std::string& epilogue, const std::string& slot) {
+  if (slot == "bias") return !no_bias;
+  if (slot == "addend") return HasStep(ParseEpilogue(epilogue), StepKind::kAdd);
+  if (slot == "slope") return HasStep(ParseEpilogue(epilogue), StepKind::kPrelu);
+  return true;
+}
+
+void InferConvolution(const ConvolutionParams& params, InferContext& context) {
+  const Window window = ConvolutionWindow(params, context.shape("data"));
+  const Shape data = params.ToChannelsFirst(context.shape("data"));
+  const int64_t inputs = ChannelsPerGroup(data[1], params.num_group);
+  context.ExpectShape("weight",
+                      params.FromChannelsFirst(Prepend(params.num_filter, inputs, params.kernel)));
+  InferLayerOutput(context,
+                   params.FromChannelsFirst(Prepend(data[0], params.num_filter, window.output)),
+                   params.num_filter);
+}
+
+int64_t ConvolutionMultiplies(const NodeFacts& facts) {
+  const Shape& weight = facts.shape("weight");
+  return CountMultiplies(NumElements(facts.output_shape()), Product(weight, 1, Rank(weight)));
+}
+
+void RegisterConvolution(Registry& registry) {
+  AddFloatOperator(
+      registry,
+      {.name = "Convolution",
+       .aliases = {"Convolution_v1"},
+       .doc = "output[n, o] = bias[o] + the sum over i of data[n, i] correlated with weight[o, i]\n"
+              "\nThe weight is (num_filter, channels / num_group, kernel...). An axis of size x "
+              "gives 1 + floor((x + pad + pad_end - dilate * (kernel - 1) - 1) / stride) outputs.",
+       .parameters = ParametersOf<ConvolutionParams>(),
+       .inputs = LayerSlots(),
+       .has_input =
+           [](const Node& node, const std::string& slot) {
+             const auto& params = node.params<ConvolutionParams>();
+             return LayerHasInput(params.no_bias, params.epilogue, slot);
+           },
+       .infer =
+           [](InferContext& context) {
+             InferConvolution(context.params<ConvolutionParams>(), context);
+           },
+       .prepare = PrepareConvolution,
+       .multiplies = ConvolutionMultiplies});
+}
+
+}  // namespace octavo

@@ -1,0 +1,21 @@
+#pragma once
+
+namespace octavo {
+
+class Registry;
+
+void RegisterActivations(Registry& registry);
+void RegisterBatchNorm(Registry& registry);
+void RegisterBilinearResize(Registry& registry);
+void RegisterConvolution(Registry& registry);
+void RegisterDeconvolution(Registry& registry);
+void RegisterDropout(Registry& registry);
+void RegisterFullyConnected(Registry& registry);
+void RegisterFusedAdd(Registry& registry);
+void RegisterLossHeads(Registry& registry);
+void RegisterNormalizations(Registry& registry);
+void RegisterPooling(Registry& registry);
+void RegisterSoftmax(Registry& registry);
+void RegisterUpSampling(Registry& registry);
+
+}  // namespace octavo

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string>
+
+#include "graph/operator.h"
+#include "graph/registry.h"
+
+namespace octavo {
+
+class Fields;
+
+/// Registers an operator whose parameters and outputs take the floating-point type of its data, and
+/// whose kernels compute in float32.
+void AddFloatOperator(Registry& registry, Operator op);
+
+/// The `infer` of an operator whose output has the shape of input 0.
+void InferLikeData(InferContext& context);
+
+/// Throws unless the shape is (N, C, H, W) with some pixels.
+void RequireImage(const Shape& data);
+
+/// data, weight, bias, addend and slope.
+std::vector<Slot> LayerSlots();
+/// Declares the attribute "epilogue".
+void DeclareEpilogue(Fields& fields, std::string& epilogue);
+/// Throws unless the text is an epilogue with no add.
+void CheckActivationEpilogue(const std::string& epilogue);
+/// The shapes of output 0 and of the slots bias, addend and slope, where the node has them.
+void InferLayerOutput(InferContext& context, Shape output, int64_t channels);
+
+/// The multiply-adds of so many positions that each take `each`, saturating.
+int64_t CountMultiplies(int64_t positions, int64_t each);
+
+/// A value as it lies in memory, seen from one of its axes.
+struct AxisView {
+  int64_t outer = 1;
+  int64_t size = 1;
+  int64_t inner = 1;
+};
+
+/// Channels last is possible only for axis 1.
+AxisView ViewAlong(const Shape& shape, int axis, Layout layout = Layout::kPlain);
+
+/// Has the offer take input 0 and give output 0 in `layout`.
+KernelOffer InLayout(KernelOffer offer, Layout layout);
+
+/// The fewest items that are worth a thread, if each takes so many simple operations.
+int64_t GrainFor(int64_t work_per_item);
+
+}  // namespace octavo

@@ -1,0 +1,66 @@
+#include "operator/nn/fused_add.h"
+
+#include "core/check.h"
+#include "core/shape.h"
+#include "operator/nn/convolution.h"
+#include "operator/nn/families.h"
+#include "operator/nn/float_operator.h"
+#include "operator/nn/kernels/pointwise.h"
+#include "operator/parameters.h"
+
+namespace octavo {
+namespace {
+
+std::vector<KernelOffer> PrepareFusedAdd(const PrepareContext& context) {
+  Epilogue steps = ParseEpilogue(context.params<FusedAddParams>().epilogue);
+  steps.insert(steps.begin(), {StepKind::kAdd});
+  const Layout layout = context.layout(0) == Layout::kPlain ? context.layout(1) : context.layout(0);
+  const bool has_slope = context.Has("slope");
+  const AxisView view = has_slope ? ViewAlong(context.output_shape(), 1, layout)
+                                  : AxisView{.inner = NumElements(context.output_shape())};
+  KernelOffer offer = FunctionOffer("highway:fused_add", [=](const KernelArgs& args) {
+    RunPointwise({.input = args.in<float>(0),
+                  .output = args.out<float>(),
+                  .outer = view.outer,
+                  .channels = view.size,
+                  .inner = view.inner,
+                  .steps = steps,
+                  .addend = args.in<float>(1),
+                  .slope = has_slope ? args.in<float>(2) : nullptr});
+  });
+  offer.input_layouts = {layout, layout};
+  offer.output_layouts = {layout};
+  offer.in_place_input = 0;
+  return {offer};
+}
+
+}  // namespace
+
+void FusedAddParams::Declare(Fields& fields) { DeclareEpilogue(fields, epilogue); }
+
+void FusedAddParams::Check() const { CheckActivationEpilogue(epilogue); }
+
+void InferFusedAdd(InferContext& context) {
+  context.ExpectShape(1, Shape(context.shape(0)));
+  const Shape shape = context.shape(1);
+  OCTAVO_REQUIRE(Rank(shape) >= 2 || !context.Has("slope"), "a slope needs a channel axis, but ",
+                 "lhs has the shape ", shape);
+  InferLayerOutput(context, shape, Rank(shape) >= 2 ? shape[1] : 1);
+}
+
+void RegisterFusedAdd(Registry& registry) {
+  AddFloatOperator(
+      registry, {.name = "fused_add",
+                 .doc = "output = epilogue(lhs + rhs)\n\nFusion makes it from an elemwise_add that "
+                        "no layer absorbs and the activations after it.",
+                 .parameters = ParametersOf<FusedAddParams>(),
+                 .inputs = {{"lhs"}, {"rhs"}, {"slope", SlotKind::kParameter}},
+                 .has_input =
+                     [](const Node& node, const std::string& slot) {
+                       return LayerHasInput(true, node.params<FusedAddParams>().epilogue, slot);
+                     },
+                 .infer = InferFusedAdd,
+                 .prepare = PrepareFusedAdd});
+}
+
+}  // namespace octavo

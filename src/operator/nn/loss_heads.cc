@@ -1,0 +1,52 @@
+#include "core/shape.h"
+#include "operator/nn/families.h"
+#include "operator/nn/float_operator.h"
+#include "operator/nn/kernels/pointwise.h"
+
+namespace octavo {
+namespace {
+
+std::vector<KernelOffer> PrepareIdentity(const PrepareContext& context) {
+  return {ViewOffer(context.layout(0))};
+}
+
+std::vector<KernelOffer> PrepareSigmoid(const PrepareContext& context) {
+  const auto run = [size = NumElements(context.shape(0))](const KernelArgs& args) {
+    const EpilogueStep step{StepKind::kSigmoid};
+    RunPointwise({.input = args.in<float>(0),
+                  .output = args.out<float>(),
+                  .inner = size,
+                  .steps = {&step, 1}});
+  };
+  return {InLayout(FunctionOffer("highway:activation", run), context.layout(0))};
+}
+
+/// `label_is_class` drops the last axis from the label's shape.
+Operator LossHead(std::string name, const std::string& formula, bool label_is_class,
+                  std::vector<KernelOffer> (*prepare)(const PrepareContext&)) {
+  return {.name = std::move(name),
+          .doc = formula + "\n\nThe label is for training, and needs no value.",
+          .inputs = {{"data"}, {"label", SlotKind::kLabel}},
+          .infer =
+              [label_is_class](InferContext& context) {
+                Shape label = context.shape(0);
+                const bool is_column = Rank(label) == 2 && label[1] == 1;
+                if (Rank(label) > 1 && (label_is_class || is_column)) label.pop_back();
+                if (!context.input("label").shape) context.ExpectShape("label", label);
+                InferLikeData(context);
+              },
+          .prepare = prepare};
+}
+
+}  // namespace
+
+void RegisterLossHeads(Registry& registry) {
+  for (const char* name : {"LinearRegressionOutput", "MAERegressionOutput"}) {
+    AddFloatOperator(registry, LossHead(name, "output = data", false, PrepareIdentity));
+  }
+  AddFloatOperator(registry, LossHead("LogisticRegressionOutput", "output = sigmoid(data)", false,
+                                      PrepareSigmoid));
+  AddFloatOperator(registry, LossHead("SVMOutput", "output = data", true, PrepareIdentity));
+}
+
+}  // namespace octavo

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+
+#include "graph/kernel.h"
+#include "operator/nn/epilogue.h"
+#include "operator/nn/pooling.h"
+#include "operator/nn/window.h"
+#include "operator/onednn.h"
+
+namespace octavo {
+
+/// oneDNN counts the gaps between taps.
+Shape OneDnnDilation(const Window& window);
+/// Whether oneDNN refused the primitive or has only its slow reference for it.
+bool LacksTunedKernel(const dnnl::primitive_desc_base& desc);
+
+/// With the channels last in memory. Empty unless a tuned kernel gives the node's results.
+dnnl::pooling_forward::primitive_desc DescribePooling(const PoolingParams& params,
+                                                      const Shape& data, DType dtype,
+                                                      const dnnl::primitive_attr& attributes);
+
+/// An offer of a primitive from input 0 to output 0, both in `layout`.
+KernelOffer UnaryPrimitiveOffer(const dnnl::primitive_desc_base& desc, Layout layout);
+
+/// A convolution, deconvolution or inner product, for a node with the slots data and weight, and
+/// perhaps bias, addend and slope.
+struct OneDnnLayer {
+  /// Of the data, the addend and the output.
+  Layout layout = Layout::kPlain;
+  /// The weights as the node holds them.
+  dnnl::memory::desc weights;
+  dnnl::memory::desc destination;
+  Epilogue epilogue;
+  /// Makes the primitive, with weights in a format of its choice.
+  std::function<dnnl::primitive_desc(const dnnl::memory::desc& weights,
+                                     const dnnl::memory::desc& bias, const dnnl::primitive_attr&)>
+      describe;
+
+  dnnl::primitive_desc Describe(const NodeFacts& facts) const;
+};
+
+/// Constant weights are packed once, and others in each run.
+KernelOffer OneDnnLayerOffer(const PrepareContext& context, OneDnnLayer layer);
+
+}  // namespace octavo
