@@ -41,10 +41,17 @@ void CheckShape(const Shape& shape) {
   NumElements(shape);  // Throws past the limit.
 }
 
+/// Only a quantizer takes a range together with float data.
+bool ReadsCodes(const Node& node) {
+  return std::ranges::count(node.slots(), SlotKind::kRange, &Slot::kind) > 0 &&
+         (!node.op()->float_twin.empty() || node.num_outputs() == 1);
+}
+
 void InferTypes(const NodeTables& tables) {
   const auto settle = [](ValueInfo& info, DType dtype) { info.dtype = info.dtype.value_or(dtype); };
   for (size_t i = 0; i < tables.inputs.size(); ++i) {
-    if (tables.kind(i) == SlotKind::kData) settle(*tables.inputs[i], DType::kFloat32);
+    if (tables.kind(i) != SlotKind::kData || tables.inputs[i]->dtype) continue;
+    tables.inputs[i]->dtype = ReadsCodes(tables.node) ? DType::kUInt8 : DType::kFloat32;
   }
   InferContext context(tables.node, tables.inputs, tables.outputs);
   if (tables.node.op()->infer_type) tables.node.op()->infer_type(context);

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/check.h"
+#include "core/dtype.h"
 #include "core/parallel.h"
 #include "graph/infer.h"
 #include "runtime/program.h"
@@ -141,7 +142,11 @@ std::vector<Tensor> Executor::OrderInputs(const TensorMap& inputs) const {
   for (size_t i = 0; i < wanted.size(); ++i) {
     const auto given = inputs.find(unnamed ? "" : wanted[i]->name());
     OCTAVO_REQUIRE(given != inputs.end(), "the input ", Quote(wanted[i]->name()), " has no value");
-    ordered.push_back(given->second.As(state_->input_types[i]));
+    // Codes whose type is not declared may come as either 8-bit type.
+    const DType dtype = state_->input_types[i];
+    const bool as_given =
+        Is8Bit(dtype) && Is8Bit(given->second.dtype()) && !DeclaredInfo(*wanted[i]).dtype;
+    ordered.push_back(as_given ? given->second : given->second.As(dtype));
   }
   return ordered;
 }

@@ -108,17 +108,22 @@ class Scheduler {
         layout == Layout::kChannelsLast && !schedule_.buffers[source].in_arena();
     if (!LayoutMatters(*info.shape) && !lacks_slack) return buffer = source;
 
-    buffer = AddBuffer({.bytes = BytesOf(info)});
-    const auto convert = [shape = *info.shape, size = SizeOf(*info.dtype),
-                          from = home.layout](const KernelArgs& args) {
+    return buffer = AddConversion(value, source, home.layout, *info.shape);
+  }
+
+  /// Under a shape of one axis this is a plain copy.
+  int AddConversion(const Value& value, int source, Layout from, const Shape& shape) {
+    const int buffer = AddBuffer({.bytes = BytesOf(facts_[value])});
+    const auto convert = [shape, from,
+                          size = SizeOf(*facts_[value].dtype)](const KernelArgs& args) {
       ChangeLayout(args.inputs[0], from, args.outputs[0], shape, size);
     };
+    const char* name =
+        from == Layout::kPlain ? "plain:to_channels_last" : "plain:to_channels_first";
     AddStep({.description = {.name = NameOf(value), .op = "(layout)"},
              .inputs = {source},
              .outputs = {buffer},
-             .offer = FunctionOffer(
-                 layout == Layout::kPlain ? "plain:to_channels_first" : "plain:to_channels_last",
-                 convert)});
+             .offer = FunctionOffer(LayoutMatters(shape) ? name : "plain:copy", convert)});
     return buffer;
   }
 
@@ -167,8 +172,14 @@ class Scheduler {
               .context = std::make_unique<PrepareContext>(facts_.Of(*node), layouts, weights_)};
     step.offer = ChooseOffer(*step.context, options_.prefer_onednn);
     if (step.offer.is_view) {
-      const int buffer = BufferOf(node->inputs()[0], step.offer.input_layouts[0]);
-      Place(outputs[0], step.offer.output_layouts[0], buffer);
+      int buffer = BufferOf(node->inputs()[0], step.offer.input_layouts[0]);
+      const Layout layout = step.offer.output_layouts[0];
+      if (layout == Layout::kChannelsLast && !schedule_.buffers[buffer].in_arena()) {
+        // The caller's memory has no slack behind it.
+        buffer =
+            AddConversion(outputs[0], buffer, layout, {NumElements(*facts_[outputs[0]].shape)});
+      }
+      Place(outputs[0], layout, buffer);
       step.description.kernel = "view";
       step.offer.build = nullptr;
       return AddStep(std::move(step));
