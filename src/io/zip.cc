@@ -40,6 +40,8 @@ uint64_t SeekDirectory(std::string_view archive, ByteReader& reader) {
   const size_t end = archive.rfind(kEndMagic);
   OCTAVO_REQUIRE(end != std::string_view::npos,
                  "the zip archive is cut short: it has no directory");
+  reader.Seek(end + 20);
+  reader.Take(reader.Read<uint16_t>());  // Comment.
   if (end >= kLocatorBytes && archive.substr(end - kLocatorBytes).starts_with(kLocatorMagic)) {
     reader.Seek(end - kLocatorBytes + 8);
     reader.Seek(reader.Read<uint64_t>());
@@ -53,9 +55,7 @@ uint64_t SeekDirectory(std::string_view archive, ByteReader& reader) {
   reader.Seek(end + 10);
   const auto count = reader.Read<uint16_t>();
   reader.Take(4);  // Directory size.
-  const auto offset = reader.Read<uint32_t>();
-  reader.Take(reader.Read<uint16_t>());  // Comment.
-  reader.Seek(offset);
+  reader.Seek(reader.Read<uint32_t>());
   return count;
 }
 

@@ -54,32 +54,31 @@ bool IsNumbered(std::string_view line) {
   return IsDigits(first) && !rest.empty();
 }
 
-/// Whether the line has more to it than a name.
-bool IsKeyed(std::string_view line) {
-  return IsNumbered(line) || IsWordNetId(SplitFirst(line).first);
-}
-
 ClassName ParseName(std::string_view line) {
   const auto [first, rest] = SplitFirst(line);
   if (!IsWordNetId(first)) return {.name = std::string(Strip(line, kPunctuation))};
   return {std::string(first), std::string(rest.empty() ? first : Strip(rest, kPunctuation))};
 }
 
-/// Drops a header and, where every later line is keyed, a title.
+/// Drops a header, and a title above lines that all have a WordNet id.
 void DropHeadings(std::vector<std::string_view>& lines) {
-  const auto keyed = std::ranges::find_if(lines, IsKeyed);
-  const auto heading_count = keyed - lines.begin();
-  // "background" before the ids of ImageNet is a class.
-  if (lines.end() - keyed > heading_count && std::all_of(keyed, lines.end(), IsKeyed) &&
-      ToLower(lines[0]).find("background") == std::string::npos && ToLower(lines[0]) != "dummy") {
-    lines.erase(lines.begin(), keyed);
+  const auto has_id = [](std::string_view line) { return IsWordNetId(SplitFirst(line).first); };
+  const auto first = std::ranges::find_if(lines, has_id);
+  // Models from TensorFlow have a class before those of ImageNet.
+  const std::string opening = ToLower(lines[0]);
+  const bool extra_class = opening == "dummy" || opening.find("background") != std::string::npos;
+  if (first != lines.end() && std::all_of(first, lines.end(), has_id) && !extra_class) {
+    lines.erase(lines.begin(), first);
   } else if (lines.size() > 1 && IsHeader(lines[0])) {
     lines.erase(lines.begin());
   }
 }
 
-/// nullopt unless the lines' numbers are 0 to n - 1 in some order: "1 euro" may be just a name.
-std::optional<std::vector<ClassName>> ParseNumbered(const std::vector<std::string_view>& lines) {
+/// nullopt unless the numbers below any title are 0 to n - 1 in some order: "1 euro" may be just a
+/// name.
+std::optional<std::vector<ClassName>> ParseNumbered(std::span<const std::string_view> lines) {
+  while (!lines.empty() && !IsNumbered(lines.front())) lines = lines.subspan(1);
+  if (lines.size() < 2) return std::nullopt;
   std::vector<std::optional<ClassName>> slots(lines.size());
   for (const std::string_view line : lines) {
     if (!IsNumbered(line)) return std::nullopt;
