@@ -8,6 +8,7 @@
 #include "graph/node_summary.h"
 #include "graph/passes.h"
 #include "graph/rewrite.h"
+#include "io/mxnet/restore_int8.h"
 
 namespace octavo {
 namespace {
@@ -28,8 +29,8 @@ GraphFacts InferAt(const Graph& graph, const ShapeMap& input_shapes) {
 }  // namespace
 
 Model::Model(const Symbol& symbol, const TensorMap& params)
-    : graph_(std::make_shared<Graph>(BindParameters(Graph(NameOutputs(symbol.values())), params))) {
-}
+    : graph_(std::make_shared<Graph>(
+          RestoreInt8(BindParameters(Graph(NameOutputs(symbol.values())), params), Operators()))) {}
 
 std::vector<ValueSummary> Model::inputs() const {
   const GraphFacts facts = Infer(*graph_);

@@ -1,0 +1,137 @@
+#include "octavo/files.h"
+
+#include "api/builtin_operators.h"
+#include "core/check.h"
+#include "graph/infer.h"
+#include "io/file.h"
+#include "io/mxnet/checkpoint_files.h"
+#include "io/mxnet/import_graph.h"
+#include "io/mxnet/params_file.h"
+#include "io/mxnet/restore_int8.h"
+#include "io/onnx/onnx.h"
+
+namespace octavo {
+namespace {
+
+Model ToModel(Graph graph) { return Model(std::make_shared<const Graph>(std::move(graph))); }
+
+Symbol ToSymbol(const Graph& graph) {
+  std::vector<Value> values;
+  for (const GraphOutput& output : graph.outputs()) values.push_back(output.value);
+  return Symbol(std::move(values));
+}
+
+Graph CutAt(Graph graph, const std::vector<std::string>& outputs) {
+  return outputs.empty() ? graph : ToModel(std::move(graph)).WithOutputs(outputs).graph();
+}
+
+/// A graph that Octavo saved, whose parameters are its constants exactly as they were.
+Model FromOwnCheckpoint(SymbolFile file, const TensorMap& params,
+                        const std::vector<std::string>& outputs) {
+  OCTAVO_REQUIRE(Checksum(params) == file.checksum,
+                 "the parameters are damaged, or were not saved with this graph: the checksum "
+                 "differs");
+  const size_t num_inputs = file.inputs.size();
+  Graph graph = ImportGraph(std::move(file), Operators(), {outputs, &params});
+  OCTAVO_REQUIRE(graph.inputs().size() == num_inputs, "the parameter ",
+                 Quote(graph.inputs().back()->name()), " has no value");
+  Infer(graph);
+  return ToModel(CutAt(std::move(graph), outputs));
+}
+
+Model FromCheckpoint(SymbolFile file, const TensorMap& params,
+                     const std::vector<std::string>& outputs) {
+  if (!file.checksum.empty()) return FromOwnCheckpoint(std::move(file), params, outputs);
+  const Graph graph = CutAt(ImportGraph(std::move(file), Operators(), {outputs}), outputs);
+  return ToModel(RestoreInt8(BindMxnetParameters(graph, params), Operators()));
+}
+
+TensorMap ReadParams(const std::string& path) {
+  const MappedFile file(path);
+  return WithContext(path, [&] { return ParseParams(file.bytes(), [&] { file.ReleasePages(); }); });
+}
+
+Model LoadCheckpoint(const std::string& path, std::string_view json, const LoadOptions& options) {
+  OCTAVO_REQUIRE(options.params.empty() || !options.epoch, path,
+                 ": give either the parameters' file or an epoch, not both");
+  SymbolFile file = WithContext(path, [&] { return ParseSymbolFile(json); });
+  const std::optional<std::string> params_path =
+      options.params.empty() ? FindParamsFile(path, options.epoch, file.checksum) : options.params;
+  if (params_path) {
+    const TensorMap params = ReadParams(CurrentParamsFile(*params_path, file.checksum));
+    return WithContext(Cat(path, " with ", *params_path),
+                       [&] { return FromCheckpoint(std::move(file), params, options.outputs); });
+  }
+  return WithContext(path, [&] {
+    const bool has_weights = file.checksum.empty()
+                                 ? NeedsWeights(ImportGraph(file, Operators(), {options.outputs}))
+                                 : file.checksum != Checksum({});
+    OCTAVO_REQUIRE(!has_weights, DescribeMissingParams(path));
+    return FromCheckpoint(std::move(file), {}, options.outputs);
+  });
+}
+
+/// By content first, so that a file's name need follow no pattern.
+bool IsCheckpointGraph(std::string_view bytes, const std::string& path) {
+  OCTAVO_REQUIRE(!IsParamsFile(bytes),
+                 "this holds a checkpoint's weights; give its graph, PREFIX-symbol.json");
+  return LooksLikeJson(bytes) || Extension(path) == ".json";
+}
+
+}  // namespace
+
+Model Load(const std::string& path, const LoadOptions& options) {
+  const std::string found = FindGraphFile(path);
+  const MappedFile file(found);
+  if (WithContext(found, [&] { return IsCheckpointGraph(file.bytes(), found); })) {
+    return LoadCheckpoint(found, file.bytes(), options);
+  }
+  return WithContext(found, [&] {
+    OCTAVO_REQUIRE(options.params.empty() && !options.epoch,
+                   "only a checkpoint's JSON goes with a parameters' file or an epoch");
+    const size_t slash = found.rfind('/');
+    const std::string folder = slash == std::string::npos ? "." : found.substr(0, slash + 1);
+    return ToModel(ReadOnnx(file.bytes(), folder, options.outputs, Operators()));
+  });
+}
+
+Model LoadFromMemory(std::string_view graph, std::string_view params) {
+  if (!IsCheckpointGraph(graph, "") && params.empty()) {
+    return ToModel(ReadOnnx(graph, std::nullopt, {}, Operators()));
+  }
+  SymbolFile file = ParseSymbolFile(graph);
+  return FromCheckpoint(std::move(file), params.empty() ? TensorMap() : ParseParams(params), {});
+}
+
+Symbol LoadSymbol(const std::string& path) {
+  const std::string found = FindGraphFile(path);
+  const MappedFile file(found);
+  if (!WithContext(found, [&] { return IsCheckpointGraph(file.bytes(), found); })) {
+    return Load(found).symbol();
+  }
+  return WithContext(found, [&] { return SymbolFromJson(file.bytes()); });
+}
+
+std::vector<std::string> Save(const Model& model, const std::string& path) {
+  if (Extension(path) == ".onnx") {
+    WriteFile(path, WithContext(path, [&] { return WriteOnnx(model.graph(), Operators()); }));
+    return {path};
+  }
+  return WriteCheckpointFiles(WithContext(path, [&] { return MakeCheckpoint(model.graph()); }),
+                              path);
+}
+
+CheckpointBytes SaveToMemory(const Model& model) {
+  Checkpoint checkpoint = MakeCheckpoint(model.graph());
+  CheckpointBytes bytes = {.graph = std::move(checkpoint.json)};
+  WriteParams(checkpoint.params, [&](std::string_view piece) { bytes.params += piece; });
+  return bytes;
+}
+
+std::string ToJson(const Symbol& symbol) { return SymbolJson(Graph(NameOutputs(symbol.values()))); }
+
+Symbol SymbolFromJson(std::string_view json) {
+  return ToSymbol(ImportGraph(ParseSymbolFile(json), Operators()));
+}
+
+}  // namespace octavo
