@@ -10,79 +10,131 @@
 HWY_BEFORE_NAMESPACE();
 namespace octavo::HWY_NAMESPACE::convolution {
 
-/// Shuffle indices that move each channel's byte to byte `position` of its lane, and clear the
-/// rest.
-HWY_INLINE Bytes SpreadTo(int position) {
-  const Sums others = hn::Set(kInt32, static_cast<int32_t>(0x80808080U & ~(0xFFU << 8 * position)));
-  return hn::BitCast(kUInt8, hn::Or(hn::ShiftLeftSame(hn::Iota(kInt32, 0), 8 * position), others));
-}
+inline constexpr int kUnitLanes = kDepthwiseVectors * kLanes;
 
-/// Two neighbouring pixels, side by side in each lane.
-HWY_INLINE Sums Interleave(const uint8_t* pixel, int64_t channels, Bytes first, Bytes second) {
-  return hn::BitCast(
-      kInt32, hn::Or(hn::TableLookupBytesOr0(hn::LoadDup128(kUInt8, pixel), first),
-                     hn::TableLookupBytesOr0(hn::LoadDup128(kUInt8, pixel + channels), second)));
-}
+/// Writes the units of a row, given its pixels two by two.
+template <int kVectors>
+class UnitWriter {
+ public:
+  HWY_INLINE explicit UnitWriter(int32_t* to) : to_(to) {}
 
-/// A unit is four bytes with VNNI. Without, it is two int16, so the weights need no pair rule.
-HWY_INLINE void WriteUnits(const uint8_t* pixel, int64_t channels, int64_t units, int32_t* to) {
-  const Bytes first = SpreadTo(kVnni ? 2 : 0);
-  const Bytes second = SpreadTo(kVnni ? 3 : 2);
-  Sums unit = hn::Zero(kInt32);
-  if constexpr (kVnni) {
-    unit = Interleave(pixel, channels, first, second);
-    pixel += 2 * channels;
+  /// With VNNI a unit is four bytes, so the first pair yields none.
+  HWY_INLINE void Start(Bytes first, Bytes second) {
+    // x86 interleaves within each 16-byte block, which undoes this.
+    first = Transposed<4>(first);
+    second = Transposed<4>(second);
+    pairs_[0] = hn::InterleaveLower(kUInt8, first, second);
+    pairs_[1] = hn::InterleaveUpper(kUInt8, first, second);
   }
-  for (const int32_t* last = to + units * kLanes; to != last; to += kLanes) {
-    const Sums pair = Interleave(pixel, channels, first, second);
-    if constexpr (kVnni) {
-      const hn::RebindToUnsigned<decltype(kInt32)> bits;
-      unit = hn::Or(pair, hn::BitCast(kInt32, hn::ShiftRight<16>(hn::BitCast(bits, unit))));
-    } else {
-      unit = pair;
+
+  /// Without VNNI a unit is two int16, so the weights need no pair rule.
+  HWY_INLINE void Add(Bytes first, Bytes second) {
+    const Words earlier[2] = {hn::BitCast(kInt16, pairs_[0]), hn::BitCast(kInt16, pairs_[1])};
+    Start(first, second);
+    OCTAVO_UNROLLED(v, kVectors) {
+      const Bytes pairs = pairs_[v / 2];
+      const Words words = hn::BitCast(kInt16, pairs);
+      Sums unit;
+      if constexpr (kVnni) {
+        unit = hn::BitCast(kInt32, v % 2 == 0 ? hn::InterleaveLower(kInt16, earlier[v / 2], words)
+                                              : hn::InterleaveUpper(kInt16, earlier[v / 2], words));
+      } else {
+        const Bytes zero = hn::Zero(kUInt8);
+        unit = hn::BitCast(kInt32, v % 2 == 0 ? hn::InterleaveLower(kUInt8, pairs, zero)
+                                              : hn::InterleaveUpper(kUInt8, pairs, zero));
+      }
+      hn::Store(unit, kInt32, to_ + v * kLanes);
     }
-    hn::Store(unit, kInt32, to);
-    pixel += 2 * channels;
+    to_ += kUnitLanes;
   }
+
+ private:
+  int32_t* to_;
+  Bytes pairs_[2] = {hn::Zero(kUInt8), hn::Zero(kUInt8)};
+};
+
+HWY_NOINLINE Bytes LoadLastBytes(const uint8_t* bytes, size_t count) {
+  return hn::LoadN(kUInt8, bytes, count);
+}
+
+/// Rewrites one row of the padded input.
+template <int kVectors>
+HWY_NOINLINE void WriteUnits(const DepthwiseJob& job, int64_t padded_row, int32_t* to) {
+  const Geometry& g = *job.geometry;
+  const uint8_t* const source = job.source;
+  const int64_t channels = g.channels;
+  const int64_t size = g.batch * g.y.input * g.x.input * channels;
+  const int64_t row = padded_row - g.y.pad;
+  const int64_t width = row >= 0 && row < g.y.input ? g.x.input : 0;
+  const int64_t start = (job.image * g.y.input + row) * g.x.input * channels + job.channel;
+  const Bytes padding = hn::Set(kUInt8, g.padding);
+  const Bytes flip = hn::Set(kUInt8, g.signed_source ? 0x80 : 0);
+  const auto read = [&](int64_t column) HWY_ATTR __attribute__((always_inline)) {
+    if (column < 0 || column >= width) return padding;
+    const int64_t at = start + column * channels;
+    return hn::Xor(flip, HWY_LIKELY(size - at >= kVectorBytes)
+                             ? hn::LoadU(kUInt8, source + at)
+                             : LoadLastBytes(source + at, size - at));
+  };
+
+  UnitWriter<kVectors> writer(to);
+  int64_t column = job.columns.first * g.x.stride - g.x.pad;
+  if constexpr (kVnni) {
+    writer.Start(read(column), read(column + 1));
+    column += 2;
+  }
+  const int64_t end = column + 2 * job.units;
+  for (; column < std::min<int64_t>(end, 0); column += 2)
+    writer.Add(read(column), read(column + 1));
+  if (!g.signed_source && start + (width - 1) * channels + kVectorBytes <= size) {
+    for (const int64_t last = std::min(end, width - 1); column < last; column += 2) {
+      const uint8_t* pixel = source + start + column * channels;
+      writer.Add(hn::LoadU(kUInt8, pixel), hn::LoadU(kUInt8, pixel + channels));
+    }
+  }
+  for (; column < end; column += 2) writer.Add(read(column), read(column + 1));
 }
 
 /// Two outputs share each unit at stride 1, and so kPhases is 2; at stride 2 it is 1.
 template <int kPhases, int kRowSteps>
-HWY_NOINLINE void DepthwiseRows(const DepthwiseJob& shared_job, const Output& output) {
+HWY_NOINLINE void DepthwiseRows(const DepthwiseJob& job, const Output& output) {
   constexpr int kUnitsPerStep = kVnni ? 2 : 1;
-  const DepthwiseJob job = shared_job;
   const Output local = output;
+  const WindowAxis vertical = job.geometry->y;
+  const int64_t width = job.columns.count;
   const int row_steps = kRowSteps > 0 ? kRowSteps : job.row_steps;
-  const int64_t ring_row = job.ring_units * kLanes;
-  const int64_t ring_size = job.kernel_rows * ring_row;
-  const int64_t vector_weights = int64_t{job.kernel_rows} * row_steps * kPhases * kLanes;
+  const int64_t ring_row = job.ring_units * kUnitLanes;
+  const int64_t ring_size = vertical.kernel * ring_row;
+  const auto write_units = job.vectors > 2   ? WriteUnits<kDepthwiseVectors>
+                           : job.vectors > 1 ? WriteUnits<2>
+                                             : WriteUnits<1>;
 
   int64_t next_row = 0;
-  // Where in its ring a vector has its oldest row.
+  // Where the ring has its oldest row.
   int64_t oldest = 0;
-  for (int64_t y = 0; y < job.output_rows; ++y) {
-    const int64_t top = y * job.row_stride;
-    for (next_row = std::max(next_row, top); next_row < top + job.kernel_rows; ++next_row) {
-      for (int64_t v = 0; v < job.vectors; ++v) {
-        WriteUnits(job.source + next_row * job.source_pitch + v * kLanes, local.channels, job.units,
-                   job.ring + v * ring_size + oldest);
-      }
+  for (int64_t y = job.rows.first; y < job.rows.first + job.rows.count; ++y) {
+    const int64_t top = y * vertical.stride;
+    for (next_row = std::max(next_row, top); next_row < top + vertical.kernel; ++next_row) {
+      write_units(job, next_row, job.ring + oldest);
       oldest = oldest + ring_row == ring_size ? 0 : oldest + ring_row;
     }
-    for (int64_t v = 0; v < job.vectors; ++v) {
-      for (int64_t x = 0; x < job.output_width; x += kDepthwiseTile) {
-        const int32_t* ring = job.ring + v * ring_size + x / kPhases * kLanes;
-        const int32_t* weights = job.weights + v * vector_weights;
+    const int64_t pixel =
+        (job.image * vertical.output + y) * job.geometry->x.output + job.columns.first;
+    for (int64_t x = 0; x < width; x += kDepthwiseTile) {
+      const int pixels = std::min<int64_t>(width - x, kDepthwiseTile);
+      const int32_t* weights = job.weights;
+      const int32_t* ring = job.ring + x / kPhases * kUnitLanes;
+      for (int v = 0, vectors = job.vectors; v < vectors; ++v, ring += kLanes) {
         Sums sums[kDepthwiseTile][1];
         OCTAVO_UNROLLED(i, kDepthwiseTile) sums[i][0] = hn::Zero(kInt32);
         int64_t row = oldest;
         do {
           _Pragma("GCC unroll 3") for (int step = 0; step < row_steps; ++step) {
-            const int32_t* units = ring + row + step * kUnitsPerStep * kLanes;
+            const int32_t* units = ring + row + step * kUnitsPerStep * kUnitLanes;
             Sums taps[kPhases];
             OCTAVO_UNROLLED(phase, kPhases) taps[phase] = LoadLanes(weights + phase * kLanes);
             OCTAVO_UNROLLED(j, kDepthwiseTile / kPhases) {
-              const Sums unit = LoadLanes(units + j * kLanes);
+              const Sums unit = LoadLanes(units + j * kUnitLanes);
               OCTAVO_UNROLLED(phase, kPhases) {
                 Sums& sum = sums[j * kPhases + phase][0];
                 sum = kVnni ? AddByteProducts(sum, unit, taps[phase])
@@ -93,9 +145,7 @@ HWY_NOINLINE void DepthwiseRows(const DepthwiseJob& shared_job, const Output& ou
           }
           row = row + ring_row == ring_size ? 0 : row + ring_row;
         } while (row != oldest);
-        FinishTile(output, local, job.first_pixel + y * job.output_width + x,
-                   std::min<int64_t>(job.output_width - x, kDepthwiseTile),
-                   job.channel + v * kLanes, sums);
+        FinishTile(output, local, pixel + x, pixels, job.channel + v * kLanes, sums);
       }
     }
   }
@@ -111,7 +161,7 @@ void DepthwiseRowsByWidth(const DepthwiseJob& job, const Output& output) {
 }
 
 inline void RunDepthwise(const DepthwiseJob& job, const Output& output) {
-  if (job.column_stride == 1) return DepthwiseRowsByWidth<2>(job, output);
+  if (job.geometry->x.stride == 1) return DepthwiseRowsByWidth<2>(job, output);
   DepthwiseRowsByWidth<1>(job, output);
 }
 

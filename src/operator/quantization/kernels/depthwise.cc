@@ -6,9 +6,9 @@
 namespace octavo {
 namespace {
 
-/// A band of padded rows should stay in the second-level cache, and a block's ring in the first.
+/// The input under a band of rows should stay in the second-level cache, and the ring in the first.
 constexpr int64_t kBandBytes = 160 << 10;
-constexpr int64_t kRingBytes = 20 << 10;
+constexpr int64_t kRingBytes = 26 << 10;
 /// Neighbouring bands both read the rows between them, so they must not be too flat.
 constexpr int64_t kLeastBandRows = 7;
 
@@ -19,10 +19,7 @@ class DepthwiseKernel final : public ConvolutionKernel {
         unit_columns_(vectors_.vnni ? 4 : 2),
         phases_(geometry_.x.stride == 1 ? 2 : 1),
         row_steps_(CeilDiv(geometry_.x.kernel + phases_ - 1, unit_columns_)),
-        channel_vectors_(CeilDiv(geometry_.channels, vectors_.lanes)),
-        units_(UnitsUnder(geometry_.x.output)),
-        ring_units_(UnitsUnder(RoundUp(geometry_.x.output, kDepthwiseTile))),
-        width_(2 * (units_ - 1) + unit_columns_) {
+        channel_vectors_(CeilDiv(geometry_.channels, vectors_.lanes)) {
     const Tensor& source = request.convolution.weights;
     weights_ = request.weights.Get(
         source, Cat("depthwise ", vectors_.target, " ", phases_, " ", geometry_.x.kernel),
@@ -64,49 +61,47 @@ class DepthwiseKernel final : public ConvolutionKernel {
 
   void PlanBands() {
     const Geometry& g = geometry_;
-    const int64_t ring_bytes = g.y.kernel * ring_units_ * 4 * vectors_.lanes;
-    block_vectors_ = std::clamp<int64_t>(kRingBytes / ring_bytes, 1, kCacheLine / vectors_.lanes);
-    const int64_t blocks = CeilDiv(channel_vectors_, block_vectors_);
+    const int64_t column_bytes = g.y.kernel * kDepthwiseVectors * 4 * vectors_.lanes;
+    const int64_t strip_tiles =
+        (kRingBytes / column_bytes - UnitsUnder(0)) * phases_ / kDepthwiseTile;
+    const int64_t tiles = CeilDiv(g.x.output, kDepthwiseTile);
+    strip_width_ =
+        CeilDiv(tiles, CeilDiv(tiles, std::max<int64_t>(strip_tiles, 1))) * kDepthwiseTile;
+    ring_at_ = Reserve(UnitsUnder(strip_width_) * column_bytes);
+
+    const int64_t blocks = CeilDiv(channel_vectors_, kDepthwiseVectors);
     constexpr int64_t kCyclesBesideSteps = 5;
     const int64_t threads = ThreadsFor(g.output_pixels() * channel_vectors_ *
                                        (g.y.kernel * row_steps_ + kCyclesBesideSteps));
-    const int64_t pitch = width_ * g.channels;
-    bands_ = CeilDiv(g.y.output, std::max(kBandBytes / (pitch * g.y.stride), kLeastBandRows));
+    const int64_t row_bytes = std::max<int64_t>(g.x.input * g.channels * g.y.stride, 1);
+    bands_ = CeilDiv(g.y.output, std::max(kBandBytes / row_bytes, kLeastBandRows));
     if (g.batch < threads && (g.y.output >= threads * kLeastBandRows || blocks < threads)) {
       bands_ = std::min(RoundUp(bands_, threads), g.y.output);
     }
     SetWork(g.batch * bands_, blocks, threads);
-    band_at_ = Reserve(g.y.Span(CeilDiv(g.y.output, bands_)) * pitch);
-    ring_at_ = Reserve(block_vectors_ * ring_bytes);
   }
 
   void RunChunk(const uint8_t* source, int64_t chunk, Interval blocks, std::byte* scratch,
                 const Output& output) const override {
     const Geometry& g = geometry_;
-    const int64_t image = chunk / bands_;
-    const Interval rows = EvenPart(g.y.output, bands_, chunk % bands_);
-    auto* band = reinterpret_cast<uint8_t*>(scratch + band_at_);
-    g.CopyPadded(source, image, {rows.first * g.y.stride, g.y.Span(rows.count)}, {0, width_}, band);
     const auto* weights = static_cast<const int32_t*>(weights_->data());
-    for (int64_t block = blocks.first; block < blocks.first + blocks.count; ++block) {
-      const int64_t channel = block * block_vectors_ * vectors_.lanes;
-      vectors_.depthwise(
-          {.source = band + channel,
-           .source_pitch = width_ * g.channels,
-           .first_pixel = (image * g.y.output + rows.first) * g.x.output,
-           .output_rows = rows.count,
-           .output_width = g.x.output,
-           .channel = channel,
-           .vectors = std::min(block_vectors_, channel_vectors_ - block * block_vectors_),
-           .kernel_rows = static_cast<int>(g.y.kernel),
-           .row_stride = g.y.stride,
-           .column_stride = static_cast<int>(g.x.stride),
-           .row_steps = row_steps_,
-           .weights = weights + channel * g.y.kernel * row_steps_ * phases_,
-           .units = units_,
-           .ring = reinterpret_cast<int32_t*>(scratch + ring_at_),
-           .ring_units = ring_units_},
-          output);
+    DepthwiseJob job = {.geometry = &g,
+                        .source = source,
+                        .image = chunk / bands_,
+                        .rows = EvenPart(g.y.output, bands_, chunk % bands_),
+                        .row_steps = row_steps_,
+                        .ring = reinterpret_cast<int32_t*>(scratch + ring_at_),
+                        .ring_units = UnitsUnder(strip_width_)};
+    for (int64_t x = 0; x < g.x.output; x += strip_width_) {
+      job.columns = {x, std::min(strip_width_, g.x.output - x)};
+      job.units = UnitsUnder(job.columns.count);
+      for (int64_t block = blocks.first; block < blocks.first + blocks.count; ++block) {
+        const int64_t vector = block * kDepthwiseVectors;
+        job.channel = vector * vectors_.lanes;
+        job.vectors = std::min<int64_t>(channel_vectors_ - vector, kDepthwiseVectors);
+        job.weights = weights + job.channel * g.y.kernel * row_steps_ * phases_;
+        vectors_.depthwise(job, output);
+      }
     }
   }
 
@@ -114,15 +109,11 @@ class DepthwiseKernel final : public ConvolutionKernel {
   int phases_;
   int row_steps_;
   int64_t channel_vectors_;
-  int64_t units_;
-  int64_t ring_units_;
-  /// Of the padded rows.
-  int64_t width_;
   std::shared_ptr<const Tensor> weights_;
-  int64_t block_vectors_ = 1;
+  /// A band is done in strips of so many columns.
+  int64_t strip_width_ = 0;
   /// In each image.
   int64_t bands_ = 1;
-  int64_t band_at_ = 0;
   int64_t ring_at_ = 0;
 };
 

@@ -49,6 +49,19 @@ HWY_INLINE Sums LoadLanes(const void* lanes) {
   return hn::BitCast(kInt32, hn::Load(kUInt8, static_cast<const uint8_t*>(lanes)));
 }
 
+/// Reads the lanes as a matrix of kRows rows, and transposes it.
+template <int kRows>
+HWY_INLINE Bytes Transposed(Bytes bytes) {
+  if constexpr (kRows == 1 || kRows == kLanes) return bytes;
+  alignas(64) static constexpr auto kOrder = [] {
+    std::array<int32_t, kLanes> order = {};
+    for (int i = 0; i < kLanes; ++i) order[i] = i % kRows * (kLanes / kRows) + i / kRows;
+    return order;
+  }();
+  return hn::BitCast(kUInt8, hn::TableLookupLanes(hn::BitCast(kInt32, bytes),
+                                                  hn::SetTableIndices(kInt32, kOrder.data())));
+}
+
 /// Two int16 products in each lane. Sums wrap around.
 HWY_INLINE Sums AddWordProducts(Sums sums, Sums a, Sums b) {
   Sums unused_on_x86 = hn::Zero(kInt32);

@@ -11,17 +11,10 @@
 HWY_BEFORE_NAMESPACE();
 namespace octavo::HWY_NAMESPACE::convolution {
 
-/// Saturates four vectors to uint8, in order.
+/// Saturates four vectors to uint8, in order. x86 packs within each 16-byte block.
 HWY_INLINE Bytes PackCodes(Sums a, Sums b, Sums c, Sums d) {
-  const Bytes by_block = hn::ReorderDemote2To(kUInt8, hn::ReorderDemote2To(kInt16, a, b),
-                                              hn::ReorderDemote2To(kInt16, c, d));
-  if constexpr (kLanes == 4) return by_block;
-  // x86 packs within each 16-byte block.
-  alignas(64) static constexpr int32_t kOfTwoBlocks[16] = {0, 4, 1, 5, 2, 6, 3, 7};
-  alignas(64) static constexpr int32_t kOfFourBlocks[16] = {0, 4, 8,  12, 1, 5, 9,  13,
-                                                            2, 6, 10, 14, 3, 7, 11, 15};
-  const auto order = hn::SetTableIndices(kInt32, kLanes == 8 ? kOfTwoBlocks : kOfFourBlocks);
-  return hn::BitCast(kUInt8, hn::TableLookupLanes(hn::BitCast(kInt32, by_block), order));
+  return Transposed<kLanes / 4>(hn::ReorderDemote2To(kUInt8, hn::ReorderDemote2To(kInt16, a, b),
+                                                     hn::ReorderDemote2To(kInt16, c, d)));
 }
 
 /// Cuts `codes` into kPixels equal parts, and stores `channels` of each of the first `pixels`.

@@ -1,6 +1,7 @@
 #include "operator/quantization/kernels/vector_kernels.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #undef HWY_TARGET_INCLUDE

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "operator/quantization/kernels/geometry.h"
 #include "operator/quantization/kernels/output_stage.h"
 
 namespace octavo {
@@ -70,28 +71,25 @@ struct WinogradJob {
 };
 
 inline constexpr int kDepthwiseTile = 8;
+inline constexpr int kDepthwiseVectors = 4;
 
-/// Some vectors of channels, for a band of rows. Each input row is first rewritten as units: unit j
-/// holds, in a channel's lane, its values from column 2j on, as many as a step multiplies.
+/// One block of channels, for a rectangle of outputs. Each input row is first rewritten as units:
+/// unit j holds, in a channel's lane, its values from column 2j on, as many as a step multiplies.
 struct DepthwiseJob {
-  /// Padded, and at the job's first channel.
+  const Geometry* geometry;
+  /// The whole batch.
   const uint8_t* source;
-  int64_t source_pitch;
-  int64_t first_pixel;
-  int64_t output_rows;
-  int64_t output_width;
+  int64_t image;
+  Interval rows;
+  Interval columns;
   int64_t channel;
-  int64_t vectors;
-  int kernel_rows;
-  int64_t row_stride;
-  /// 1 or 2.
-  int column_stride;
+  int vectors;
   /// The steps for one row of the kernel.
   int row_steps;
   /// By vector, kernel row and step; at stride 1, for even outputs and then for odd ones.
   const int32_t* weights;
   int64_t units;
-  /// Room for `kernel_rows` rows of each vector, `ring_units` apart.
+  /// Room for as many rows of units as the kernel has, each `ring_units` long.
   int32_t* ring;
   int64_t ring_units;
 };
