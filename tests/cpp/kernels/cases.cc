@@ -13,7 +13,7 @@
 #include "support/formula_reference.h"
 #include "support/testing.h"
 
-namespace octavo {
+namespace octavo::kernels {
 namespace {
 
 Shape OutputShape(const QuantizedConvolution& convolution) {
@@ -181,4 +181,4 @@ void OnEveryTarget::CheckVariants(NewKernel make, const LayerCase& layer) {
   EXPECT_TRUE(IsExact(make, problem, {.gap = in_place ? 0 : Between(0, 3), .in_place = in_place}));
 }
 
-}  // namespace octavo
+}  // namespace octavo::kernels

@@ -10,7 +10,7 @@
 
 #include "operator/quantization/kernels/convolution_kernel.h"
 
-namespace octavo {
+namespace octavo::kernels {
 
 using NewKernel = std::unique_ptr<Kernel> (*)(const KernelRequest&);
 
@@ -80,7 +80,7 @@ class OnEveryTarget : public ::testing::TestWithParam<int64_t> {
 std::vector<int64_t> KernelTargets();
 std::string NameOfTarget(const ::testing::TestParamInfo<int64_t>& info);
 
-}  // namespace octavo
+}  // namespace octavo::kernels
 
 #define OCTAVO_TEST_ON_EVERY_TARGET(Suite) \
   class Suite : public OnEveryTarget {};   \

@@ -4,7 +4,7 @@
 #include "support/formula_reference.h"
 #include "support/testing.h"
 
-namespace octavo {
+namespace octavo::kernels {
 namespace {
 
 constexpr int kRandomCases = 80;
@@ -175,4 +175,4 @@ TEST_P(AnyKernel, SaturatesValuesPastTheRangeOfInt32) {
 }
 
 }  // namespace
-}  // namespace octavo
+}  // namespace octavo::kernels

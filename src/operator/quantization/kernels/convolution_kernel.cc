@@ -4,7 +4,7 @@
 
 #include "core/parallel.h"
 
-namespace octavo {
+namespace octavo::kernels {
 namespace {
 
 /// Below this, waking a thread and moving its data between caches costs more than it saves.
@@ -49,4 +49,4 @@ void ConvolutionKernel::Run(const KernelArgs& args) const {
   });
 }
 
-}  // namespace octavo
+}  // namespace octavo::kernels

@@ -9,7 +9,10 @@
 #include "operator/quantization/kernels/output_stage.h"
 #include "operator/quantization/kernels/vector_kernels.h"
 
-namespace octavo {
+namespace octavo::kernels {
+
+/// Packing fewer weights than this is not worth another thread.
+inline constexpr int64_t kPackedBytesPerThread = 64 << 10;
 
 struct KernelRequest {
   const QuantizedConvolution& convolution;
@@ -72,4 +75,4 @@ inline Interval EvenPart(int64_t total, int64_t parts, int64_t index) {
                         : Interval{index * size + larger, size};
 }
 
-}  // namespace octavo
+}  // namespace octavo::kernels

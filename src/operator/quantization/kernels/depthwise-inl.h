@@ -8,7 +8,7 @@
 #include "operator/quantization/kernels/output-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace octavo::HWY_NAMESPACE::convolution {
+namespace octavo::kernels::HWY_NAMESPACE {
 
 inline constexpr int kUnitLanes = kDepthwiseVectors * kLanes;
 
@@ -165,7 +165,7 @@ inline void RunDepthwise(const DepthwiseJob& job, const Output& output) {
   DepthwiseRowsByWidth<1>(job, output);
 }
 
-}  // namespace octavo::HWY_NAMESPACE::convolution
+}  // namespace octavo::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -3,7 +3,7 @@
 #include "core/text.h"
 #include "operator/quantization/kernels/convolution_kernel.h"
 
-namespace octavo {
+namespace octavo::kernels {
 namespace {
 
 /// The input under a band of rows should stay in the second-level cache, and the ring in the first.
@@ -128,4 +128,4 @@ std::unique_ptr<Kernel> NewDepthwiseKernel(const KernelRequest& request) {
   return std::make_unique<DepthwiseKernel>(request);
 }
 
-}  // namespace octavo
+}  // namespace octavo::kernels

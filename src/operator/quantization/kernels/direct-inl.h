@@ -8,7 +8,7 @@
 #include "operator/quantization/kernels/output-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace octavo::HWY_NAMESPACE::convolution {
+namespace octavo::kernels::HWY_NAMESPACE {
 
 inline constexpr int kDirectTilePixels = kAvx512 ? 6 : 4;
 inline constexpr int kDirectVectors = kVnni ? 4 : 2;
@@ -77,7 +77,7 @@ void RunDirect(const DirectJob& job, const Output& output) {
   if (tiled < job.pixels) DirectTiles<1, kVectors>(job, output, tiled, job.pixels);
 }
 
-}  // namespace octavo::HWY_NAMESPACE::convolution
+}  // namespace octavo::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

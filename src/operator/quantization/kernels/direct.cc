@@ -4,7 +4,7 @@
 #include "operator/quantization/kernels/convolution_kernel.h"
 #include "operator/quantization/kernels/direct_weights.h"
 
-namespace octavo {
+namespace octavo::kernels {
 namespace {
 
 /// Weights up to this size stay in the second-level cache from one chunk to the next. Chunks can
@@ -150,4 +150,4 @@ std::unique_ptr<Kernel> NewDirectKernel(const KernelRequest& request) {
   return std::make_unique<DirectKernel>(request);
 }
 
-}  // namespace octavo
+}  // namespace octavo::kernels

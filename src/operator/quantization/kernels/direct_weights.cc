@@ -4,10 +4,11 @@
 #include <array>
 #include <cstring>
 
+#include "core/parallel.h"
 #include "core/text.h"
 #include "core/weights.h"
 
-namespace octavo {
+namespace octavo::kernels {
 namespace {
 
 /// A step seeks its partner among so many neighbours, which bounds the time that packing takes.
@@ -33,15 +34,15 @@ struct Step {
   /// For each pair, the sum of its positive weights and the magnitude of its negative ones.
   std::array<uint8_t, kMaxStepBytes> loads;
   /// The higher, the harder it is to couple.
-  int32_t weight;
+  int32_t bulk;
 };
 
-/// Fills in the loads and the weight, and returns whether the step obeys the pair rule.
+/// Fills in the loads and the bulk, and returns whether the step obeys the pair rule.
 bool Measure(const int8_t* weights, int bytes, Step& step) {
   std::array<uint16_t, kMaxStepBytes / 2> pairs = {};
   std::memcpy(pairs.data(), weights, bytes);
   uint16_t excess = 0;
-  int32_t weight = 0;
+  int32_t bulk = 0;
   for (uint16_t& pair : pairs) {
     const auto a = static_cast<int16_t>(static_cast<int16_t>((pair & step.mask) << 8) >> 8);
     const auto b = static_cast<int16_t>(static_cast<int16_t>(pair & step.mask) >> 8);
@@ -49,11 +50,11 @@ bool Measure(const int8_t* weights, int bytes, Step& step) {
     const auto negative = static_cast<int16_t>(positive - a - b);
     const int16_t load = std::max(positive, negative);
     excess |= load > kPairLimit ? 1 : 0;
-    weight += load * load;
+    bulk += load * load;
     pair = positive | negative << 8;
   }
   std::memcpy(step.loads.data(), pairs.data(), kMaxStepBytes);
-  step.weight = weight;
+  step.bulk = bulk;
   return excess == 0;
 }
 
@@ -78,7 +79,7 @@ void Couple(std::span<const Step> steps, int bytes, std::vector<const Step*>& co
   std::vector<const Step*> left;
   for (const Step& step : steps) left.push_back(&step);
   std::sort(left.begin(), left.end(), [](const Step* a, const Step* b) {
-    return a->weight != b->weight ? a->weight < b->weight : a > b;
+    return a->bulk != b->bulk ? a->bulk < b->bulk : a > b;
   });
   while (!left.empty()) {
     const Step* step = left.back();
@@ -95,8 +96,8 @@ void Couple(std::span<const Step> steps, int bytes, std::vector<const Step*>& co
   }
 }
 
-/// Appends one block, given its weights quad by quad.
-void AppendBlock(const int8_t* weights, int64_t quads, int bytes, std::vector<int8_t>& packed) {
+/// A block without VNNI, given its weights quad by quad.
+std::vector<int8_t> OrderSteps(const int8_t* weights, int64_t quads, int bytes) {
   std::vector<Step> steps;
   steps.reserve(quads);
   for (int32_t quad = 0; quad < quads; ++quad) {
@@ -117,12 +118,11 @@ void AppendBlock(const int8_t* weights, int64_t quads, int bytes, std::vector<in
                               static_cast<int32_t>(order.size())};
   order.insert(order.end(), single.begin(), single.end());
 
-  const size_t start = packed.size();
-  packed.resize(start + header.WeightsOffset() +
-                RoundUp(int64_t{header.steps} * bytes, kCacheLine));
-  std::memcpy(&packed[start], &header, sizeof header);
-  int8_t* quad_to = &packed[start + sizeof header];
-  int8_t* weights_to = &packed[start + header.WeightsOffset()];
+  std::vector<int8_t> packed(header.WeightsOffset() +
+                             RoundUp(int64_t{header.steps} * bytes, kCacheLine));
+  std::memcpy(packed.data(), &header, sizeof header);
+  int8_t* quad_to = &packed[sizeof header];
+  int8_t* weights_to = &packed[header.WeightsOffset()];
   for (const Step* step : order) {
     std::memcpy(quad_to, &step->quad, sizeof step->quad);
     std::memcpy(weights_to, weights + int64_t{step->quad} * bytes, bytes);
@@ -132,6 +132,7 @@ void AppendBlock(const int8_t* weights, int64_t quads, int bytes, std::vector<in
     quad_to += sizeof step->quad;
     weights_to += bytes;
   }
+  return packed;
 }
 
 int64_t SegmentBytes(const Geometry& geometry, bool vnni) {
@@ -156,40 +157,67 @@ std::vector<int32_t> DirectWeights::QuadOffsets(int64_t pitch) const {
   return offsets;
 }
 
-/// By block, quad, output channel and byte.
-Tensor DirectWeights::GatherQuads(const Tensor& weights, int lanes, int block_vectors) const {
+/// By quad, filter and byte. Filters past the last are zeros.
+void DirectWeights::GatherQuads(const Tensor& weights, Interval filters, int8_t* to) const {
   const int64_t channels = geometry_.channels;
   const int64_t taps = geometry_.taps();
   const int64_t segment_taps = segment_bytes_ / channels;
   const int64_t row_bytes = 4 * quads();
-  const int64_t filters = RoundUp(geometry_.filters, lanes);
-  Tensor gathered = Tensor::Uninitialized(DType::kInt8, {filters * row_bytes});
-  int8_t* to = gathered.values<int8_t>().data();
-
   // Rows are an odd number of lines apart, so that they do not compete for one set of the cache.
   const int64_t pitch = (CeilDiv(row_bytes, kCacheLine) | 1) * kCacheLine;
-  std::vector<int8_t> rows(std::min<int64_t>(filters, lanes * block_vectors) * pitch);
-  for (int64_t first = 0; first < filters; first += lanes * block_vectors) {
-    const int64_t count = std::min<int64_t>(filters - first, lanes * block_vectors);
-    for (int64_t i = 0; i < count; ++i) {
-      int8_t* row = &rows[i * pitch];
-      if (first + i >= geometry_.filters) {
-        std::memset(row, 0, row_bytes);
-        continue;
-      }
-      const int8_t* from = weights.values<int8_t>().data() + (first + i) * channels * taps;
-      if (taps == 1) std::memcpy(row, from, channels);
-      for (int64_t tap = 0; tap < taps && taps > 1; ++tap) {
-        int8_t* tap_to =
-            row + tap / segment_taps * RoundUp(segment_bytes_, 4) + tap % segment_taps * channels;
-        for (int64_t c = 0; c < channels; ++c) tap_to[c] = from[c * taps + tap];
-      }
+  std::vector<int8_t> rows(filters.count * pitch);
+  for (int64_t i = 0; i < std::min(filters.count, geometry_.filters - filters.first); ++i) {
+    const int8_t* from = weights.values<int8_t>().data() + (filters.first + i) * channels * taps;
+    if (taps == 1) {
+      std::memcpy(&rows[i * pitch], from, channels);
+      continue;
     }
-    for (const int8_t* quad = rows.data(); quad != rows.data() + row_bytes; quad += 4) {
-      for (int64_t i = 0; i < count; ++i, to += 4) std::memcpy(to, quad + i * pitch, 4);
+    for (int64_t tap = 0; tap < taps; ++tap) {
+      int8_t* tap_to = &rows[i * pitch + tap / segment_taps * RoundUp(segment_bytes_, 4) +
+                             tap % segment_taps * channels];
+#pragma GCC unroll 4
+      for (int64_t c = 0; c < channels; ++c) tap_to[c] = from[c * taps + tap];
     }
   }
-  return gathered;
+  for (const int8_t *quad = rows.data(), *end = quad + row_bytes; quad != end; quad += 4) {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < filters.count; ++i, to += 4) std::memcpy(to, quad + i * pitch, 4);
+  }
+}
+
+Tensor DirectWeights::Pack(const Tensor& weights, const VectorKernels& vectors) const {
+  const int64_t filter_bytes = 4 * quads();
+  const int64_t block_filters = vectors.direct_vectors * vectors.lanes;
+  const int64_t grain = CeilDiv(kPackedBytesPerThread, block_filters * filter_bytes);
+  const auto filters_of = [&](int64_t block) {
+    return Interval{block * block_filters, blocks_[block].vectors * vectors.lanes};
+  };
+  if (vectors.vnni) {
+    Tensor packed = Tensor::Uninitialized(
+        DType::kInt8, {RoundUp(geometry_.filters, vectors.lanes) * filter_bytes});
+    ParallelFor(std::ssize(blocks_), grain, [&](int64_t begin, int64_t end, int /*thread*/) {
+      for (int64_t block = begin; block < end; ++block) {
+        GatherQuads(weights, filters_of(block),
+                    &packed.values<int8_t>()[block * block_filters * filter_bytes]);
+      }
+    });
+    return packed;
+  }
+
+  std::vector<std::vector<int8_t>> parts(blocks_.size());
+  ParallelFor(std::ssize(blocks_), grain, [&](int64_t begin, int64_t end, int /*thread*/) {
+    std::vector<int8_t> gathered(block_filters * filter_bytes);
+    for (int64_t block = begin; block < end; ++block) {
+      GatherQuads(weights, filters_of(block), gathered.data());
+      parts[block] = OrderSteps(gathered.data(), quads(), 4 * filters_of(block).count);
+    }
+  });
+  int64_t bytes = 0;
+  for (const std::vector<int8_t>& part : parts) bytes += std::ssize(part);
+  Tensor packed = Tensor::Uninitialized(DType::kInt8, {bytes});
+  int8_t* to = packed.values<int8_t>().data();
+  for (const std::vector<int8_t>& part : parts) to = std::copy(part.begin(), part.end(), to);
+  return packed;
 }
 
 DirectWeights::DirectWeights(const KernelRequest& request, const Geometry& geometry)
@@ -205,18 +233,7 @@ DirectWeights::DirectWeights(const KernelRequest& request, const Geometry& geome
 
   const std::string format = Cat("direct ", vectors.target, " ", geometry.channels, " ",
                                  geometry.taps(), " ", segment_bytes_);
-  packed_ = request.weights.Get(source, format, [&] {
-    Tensor gathered = GatherQuads(source, vectors.lanes, vectors.direct_vectors);
-    if (vectors.vnni) return gathered;
-    std::vector<int8_t> packed;
-    packed.reserve(gathered.size() + gathered.size() / 8);
-    const int8_t* from = gathered.values<int8_t>().data();
-    for (const Block& block : blocks_) {
-      AppendBlock(from, quads(), block.vectors * vector_bytes, packed);
-      from += quads() * block.vectors * vector_bytes;
-    }
-    return Tensor({std::ssize(packed)}, packed);
-  });
+  packed_ = request.weights.Get(source, format, [&] { return Pack(source, vectors); });
 
   const int8_t* next = packed_->values<int8_t>().data();
   for (Block& block : blocks_) {
@@ -235,4 +252,4 @@ DirectWeights::DirectWeights(const KernelRequest& request, const Geometry& geome
   }
 }
 
-}  // namespace octavo
+}  // namespace octavo::kernels

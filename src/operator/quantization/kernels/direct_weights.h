@@ -7,7 +7,7 @@
 
 #include "operator/quantization/kernels/convolution_kernel.h"
 
-namespace octavo {
+namespace octavo::kernels {
 
 /// The weights of the direct kernel, in blocks of output channels. A window is read as quads of
 /// four neighbouring bytes, and a block is a list of steps, each of which multiplies one quad.
@@ -38,7 +38,8 @@ class DirectWeights {
 
  private:
   int64_t quads() const;
-  Tensor GatherQuads(const Tensor& weights, int lanes, int block_vectors) const;
+  void GatherQuads(const Tensor& weights, Interval filters, int8_t* to) const;
+  Tensor Pack(const Tensor& weights, const VectorKernels& vectors) const;
 
   Geometry geometry_;
   /// A segment is a run of bytes that is cut into quads: one row of the window, or one tap.
@@ -48,4 +49,4 @@ class DirectWeights {
   bool breaks_pair_rule_ = false;
 };
 
-}  // namespace octavo
+}  // namespace octavo::kernels

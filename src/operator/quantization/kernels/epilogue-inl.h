@@ -10,7 +10,7 @@
 #include "operator/quantization/kernels/multiply-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace octavo::HWY_NAMESPACE::convolution {
+namespace octavo::kernels::HWY_NAMESPACE {
 
 /// Rounds a value in the range of uint8 or int8, and gives the byte that stands for it.
 HWY_INLINE Sums ByteOf(Floats value) {
@@ -102,7 +102,7 @@ HWY_NOINLINE void FinishInMemory(const Output& output, int64_t pixel, int pixels
   }
 }
 
-}  // namespace octavo::HWY_NAMESPACE::convolution
+}  // namespace octavo::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -10,6 +10,8 @@
 namespace octavo {
 namespace {
 
+using namespace kernels;
+
 /// Offsets within a window are int32, and a few padded rows are copied for each thread.
 bool HasModestRows(const Geometry& g) {
   constexpr double kMostBytes = 64 << 20;

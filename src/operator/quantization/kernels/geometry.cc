@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-namespace octavo {
+namespace octavo::kernels {
 namespace {
 
 WindowAxis AxisOf(const Window& window, size_t axis) {
@@ -53,4 +53,4 @@ void Geometry::CopyPadded(const uint8_t* source, int64_t image, Interval rows, I
   std::memset(filled, padding, destination + rows.count * pitch - filled);
 }
 
-}  // namespace octavo
+}  // namespace octavo::kernels

@@ -5,7 +5,7 @@
 #include "core/shape.h"
 #include "operator/quantization/quantized_convolution.h"
 
-namespace octavo {
+namespace octavo::kernels {
 
 inline constexpr int64_t kCacheLine = 64;
 
@@ -50,4 +50,4 @@ struct Geometry {
   uint8_t padding;
 };
 
-}  // namespace octavo
+}  // namespace octavo::kernels

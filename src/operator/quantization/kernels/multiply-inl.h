@@ -14,7 +14,7 @@
   _Pragma("GCC unroll 32") for (int index = 0; index < (count); ++index)
 
 HWY_BEFORE_NAMESPACE();
-namespace octavo::HWY_NAMESPACE::convolution {
+namespace octavo::kernels::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
@@ -95,7 +95,7 @@ HWY_INLINE void Advance(Lookahead& lookahead) {
   lookahead.address += lookahead.stride;
 }
 
-}  // namespace octavo::HWY_NAMESPACE::convolution
+}  // namespace octavo::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -9,7 +9,7 @@
 #include "operator/quantization/kernels/multiply-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace octavo::HWY_NAMESPACE::convolution {
+namespace octavo::kernels::HWY_NAMESPACE {
 
 /// Saturates four vectors to uint8, in order. x86 packs within each 16-byte block.
 HWY_INLINE Bytes PackCodes(Sums a, Sums b, Sums c, Sums d) {
@@ -113,7 +113,7 @@ HWY_INLINE void FinishTile(const Output& output, const Output& local, int64_t pi
   }
 }
 
-}  // namespace octavo::HWY_NAMESPACE::convolution
+}  // namespace octavo::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "operator/quantization/kernels/vector_kernels.h"
 
-namespace octavo {
+namespace octavo::kernels {
 namespace {
 
 /// x86 converts a float past the range of int32 to the lowest one, which would saturate to 0.
@@ -51,4 +51,4 @@ Output OutputStage::For(const KernelArgs& args) const {
   return output;
 }
 
-}  // namespace octavo
+}  // namespace octavo::kernels

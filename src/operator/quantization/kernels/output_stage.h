@@ -6,7 +6,7 @@
 #include "graph/kernel.h"
 #include "operator/quantization/quantized_convolution.h"
 
-namespace octavo {
+namespace octavo::kernels {
 
 /// Where the results of one call go, and how sums become them. Inner loops copy it, since a store
 /// of bytes would otherwise make the compiler read every field again.
@@ -44,4 +44,4 @@ class OutputStage {
   Output output_;
 };
 
-}  // namespace octavo
+}  // namespace octavo::kernels

@@ -16,11 +16,10 @@
 #endif
 
 HWY_BEFORE_NAMESPACE();
-namespace octavo::HWY_NAMESPACE {
+namespace octavo::kernels::HWY_NAMESPACE {
 
 const VectorKernels* KernelsOfTarget() {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
-  using namespace convolution;
   static const VectorKernels kernels = {
       .target = hwy::TargetName(HWY_TARGET),
       .lanes = kLanes,
@@ -38,15 +37,15 @@ const VectorKernels* KernelsOfTarget() {
 #endif
 }
 
-}  // namespace octavo::HWY_NAMESPACE
+}  // namespace octavo::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace octavo {
+namespace octavo::kernels {
 
 HWY_EXPORT(KernelsOfTarget);
 
 const VectorKernels* BestVectorKernels() { return HWY_DYNAMIC_DISPATCH(KernelsOfTarget)(); }
 
-}  // namespace octavo
+}  // namespace octavo::kernels
 #endif

@@ -5,7 +5,7 @@
 #include "operator/quantization/kernels/geometry.h"
 #include "operator/quantization/kernels/output_stage.h"
 
-namespace octavo {
+namespace octavo::kernels {
 
 // The inner loops, compiled once for each instruction set. A vector holds an int32 sum for each of
 // `lanes` output channels. A step adds to every lane the products of four bytes, or of two int16.
@@ -113,4 +113,4 @@ struct VectorKernels {
 /// Those of Highway's current target, or null if it is older than SSE4.
 const VectorKernels* BestVectorKernels();
 
-}  // namespace octavo
+}  // namespace octavo::kernels

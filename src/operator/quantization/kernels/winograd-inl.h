@@ -8,7 +8,7 @@
 #include "operator/quantization/kernels/output-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace octavo::HWY_NAMESPACE::convolution {
+namespace octavo::kernels::HWY_NAMESPACE {
 
 // The points are 0, 1, -1, 2, -2 and infinity. winograd.cc has the weights' side and the bounds.
 
@@ -171,7 +171,7 @@ inline void RunWinograd(const WinogradJob& job, const Output& output) {
   }
 }
 
-}  // namespace octavo::HWY_NAMESPACE::convolution
+}  // namespace octavo::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -8,13 +8,13 @@
 // input.
 
 #include <algorithm>
-#include <array>
 #include <vector>
 
+#include "core/parallel.h"
 #include "core/text.h"
 #include "operator/quantization/kernels/convolution_kernel.h"
 
-namespace octavo {
+namespace octavo::kernels {
 namespace {
 
 constexpr int64_t kExactSumLimit = int64_t{1} << 25;
@@ -57,37 +57,45 @@ void TransformWeightLine(const int16_t* __restrict from, int64_t from_stride, in
   }
 }
 
-/// By block, point, pair of input channels, output channel and member of the pair. Empty if the
-/// sums would not stay exact.
-Tensor PackWeights(const Tensor& weights, int64_t block) {
-  if (!SumsStayExact(weights)) return {};
-  const int64_t filters = weights.shape()[0];
+/// Transforms some blocks of `block` filters each.
+void PackBlocks(const Tensor& weights, int64_t block, int64_t begin, int64_t end, Tensor& packed) {
   const int64_t channels = weights.shape()[1];
-  const int64_t plane = RoundUp(channels, 2) * block;
-  Tensor packed =
-      Tensor::Uninitialized(DType::kInt16, {CeilDiv(filters, block), kWinogradPoints, plane});
+  const int64_t plane = packed.shape()[2];
   const int64_t pitch = plane + kCacheLine / 2;
   std::vector<int16_t> taps(kTaps * pitch);
   std::vector<int16_t> half_done(3 * kWinogradInputs * pitch);
-  for (int64_t first = 0; first < filters; first += block) {
-    if (filters - first < block) std::fill(taps.begin(), taps.end(), 0);
+  for (int64_t index = begin; index < end; ++index) {
+    const int64_t filters = std::min(block, weights.shape()[0] - index * block);
+    if (filters < block) std::fill(taps.begin(), taps.end(), 0);
+    const int8_t* first = &weights.values<int8_t>()[index * block * channels * kTaps];
     for (int64_t channel = 0; channel < channels; ++channel) {
-      const int8_t* from = weights.values<int8_t>().data() + (first * channels + channel) * kTaps;
-      int16_t* to = &taps[channel / 2 * 2 * block + channel % 2];
-      for (int64_t i = 0; i < std::min(block, filters - first); ++i) {
+      int16_t* __restrict to = &taps[channel / 2 * 2 * block + channel % 2];
+      for (int64_t i = 0; i < filters; ++i) {
+        const int8_t* from = first + (i * channels + channel) * kTaps;
 #pragma GCC unroll 9
-        for (int tap = 0; tap < kTaps; ++tap) {
-          to[tap * pitch + 2 * i] = from[i * channels * kTaps + tap];
-        }
+        for (int tap = 0; tap < kTaps; ++tap) to[tap * pitch + 2 * i] = from[tap];
       }
     }
     TransformWeightLine(taps.data(), 3 * pitch, 3 * pitch, half_done.data(), 3 * pitch);
-    int16_t* to = packed.values<int16_t>().data() + first / block * kWinogradPoints * plane;
+    int16_t* points = &packed.values<int16_t>()[index * kWinogradPoints * plane];
     for (int y = 0; y < kWinogradInputs; ++y) {
-      TransformWeightLine(&half_done[y * 3 * pitch], pitch, plane, to + y * kWinogradInputs * plane,
-                          plane);
+      TransformWeightLine(&half_done[y * 3 * pitch], pitch, plane,
+                          points + y * kWinogradInputs * plane, plane);
     }
   }
+}
+
+/// By block, point, pair of input channels, filter and member of the pair. Empty if the sums would
+/// not stay exact.
+Tensor PackWeights(const Tensor& weights, int64_t block) {
+  if (!SumsStayExact(weights)) return {};
+  const int64_t blocks = CeilDiv(weights.shape()[0], block);
+  const int64_t plane = RoundUp(weights.shape()[1], 2) * block;
+  Tensor packed = Tensor::Uninitialized(DType::kInt16, {blocks, kWinogradPoints, plane});
+  ParallelFor(blocks, CeilDiv(kPackedBytesPerThread, 2 * kWinogradPoints * plane),
+              [&](int64_t begin, int64_t end, int /*thread*/) {
+                PackBlocks(weights, block, begin, end, packed);
+              });
   return packed;
 }
 
@@ -189,4 +197,4 @@ std::unique_ptr<Kernel> NewWinogradKernel(const KernelRequest& request) {
   return std::make_unique<WinogradKernel>(request, std::move(weights));
 }
 
-}  // namespace octavo
+}  // namespace octavo::kernels
