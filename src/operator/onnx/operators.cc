@@ -1,7 +1,14 @@
 #include "operator/onnx/operators.h"
 
+#include "operator/onnx/families.h"
+
 namespace octavo {
 
-void RegisterOnnxOperators(Registry& /*registry*/) {}
+void RegisterOnnxOperators(Registry& registry) {
+  RegisterComputedShapeOperators(registry);
+  RegisterGatherScatterOperators(registry);
+  RegisterRecurrentOperators(registry);
+  RegisterResizeOperator(registry);
+}
 
 }  // namespace octavo

@@ -1,0 +1,13 @@
+#pragma once
+
+namespace octavo {
+
+class Registry;
+
+// One for each file of this folder that defines operators.
+void RegisterComputedShapeOperators(Registry& registry);
+void RegisterGatherScatterOperators(Registry& registry);
+void RegisterRecurrentOperators(Registry& registry);
+void RegisterResizeOperator(Registry& registry);
+
+}  // namespace octavo
