@@ -172,8 +172,7 @@ KernelOffer OneDnnLayerOffer(const PrepareContext& context, OneDnnLayer layer) {
   offer.input_layouts[0] = layer.layout;
   if (const int addend = node.FindSlot("addend"); addend >= 0) {
     offer.input_layouts[addend] = layer.layout;
-    const bool read_once = std::ranges::count(node.inputs(), node.inputs()[addend]) == 1;
-    if (AddsBySum(layer.epilogue) && read_once) offer.in_place_input = addend;
+    if (AddsBySum(layer.epilogue)) offer.in_place_input = addend;
   }
   offer.build = [&context, layer = std::move(layer)](const Placement&) -> std::unique_ptr<Kernel> {
     return std::make_unique<LayerKernel>(context, layer);

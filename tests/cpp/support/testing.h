@@ -52,6 +52,7 @@ class TemporaryFolder {
 
 }  // namespace octavo
 
-#define OCTAVO_NEED_CORPUS()                                                                  \
-  if (::octavo::CorpusPath().empty()) GTEST_SKIP() << "OCTAVO_CORPUS does not name the real " \
-                                                      "models"
+#define OCTAVO_NEED_CORPUS()                              \
+  if (::octavo::CorpusPath().empty())                     \
+  GTEST_SKIP() << "OCTAVO_CORPUS does not name the real " \
+                  "models"

@@ -23,7 +23,8 @@ std::vector<int> NeededRanks(const Graph& graph) {
     } else if (node.Is("Deconvolution")) {
       rank = Rank(node.params<DeconvolutionParams>().kernel) + 2;
     } else if (KeepsShape(node) || IsAnyOf(node, {"Pad", "transpose", "Pooling", "Concat"}) ||
-               (IsBinaryPointwise(node) && node.inputs()[1].node->is_constant())) {
+               (IsBinaryPointwise(node) &&
+                (!Broadcasts(node) || node.inputs()[1].node->is_constant()))) {
       rank = ranks[graph.IdOf(Value{*at})];
     }
     if (rank > 0) ranks[graph.IdOf(node.inputs()[0])] = rank;
@@ -93,6 +94,8 @@ bool IsBinaryPointwise(const Node& node) {
                         "_minimum", "broadcast_add", "broadcast_sub", "broadcast_mul",
                         "broadcast_div", "broadcast_maximum", "broadcast_minimum"});
 }
+
+bool Broadcasts(const Node& node) { return node.op()->name.starts_with("broadcast"); }
 
 bool KeepsShape(const Node& node) {
   return IsUnaryPointwise(node) ||

@@ -49,6 +49,7 @@ bool IsAnyOf(const Node& node, std::initializer_list<std::string_view> op_names)
 bool IsUnaryPointwise(const Node& node);
 /// Whether it combines its two inputs element by element, with or without broadcasting.
 bool IsBinaryPointwise(const Node& node);
+bool Broadcasts(const Node& node);
 /// Whether its output 0 has the shape of its input 0.
 bool KeepsShape(const Node& node);
 

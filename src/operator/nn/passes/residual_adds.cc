@@ -101,8 +101,7 @@ class ExtentTable {
     PartialExtents same(data.begin(), data.end());
     if (KeepsShape(node)) return same;
     if (IsBinaryPointwise(node) && Of(node.inputs()[1])) {
-      return node.op()->name.starts_with("broadcast") ? AfterBroadcast(data, *Of(node.inputs()[1]))
-                                                      : same;
+      return Broadcasts(node) ? AfterBroadcast(data, *Of(node.inputs()[1])) : same;
     }
     if (node.Is("Convolution")) {
       return AfterWindow(data, node.params<ConvolutionParams>(), PoolingParams::Convention::kValid);
