@@ -12,6 +12,7 @@
 #include "octavo/quantize.h"
 #include "octavo/report.h"
 #include "octavo/session.h"
+#include "octavo/simulate.h"
 #include "octavo/symbol.h"
 #include "octavo/tensor.h"
 #include "octavo/tensor_files.h"

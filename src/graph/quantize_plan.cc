@@ -69,6 +69,20 @@ void KeepInputArithmeticFloat(QuantizePlan& plan) {
   }
 }
 
+/// Keeps a final sigmoid, or a detector's decoding, as precise as the last heavy layer's sums.
+void KeepTailsFloat(QuantizePlan& plan) {
+  std::vector<bool> feeds_heavy(plan.layers.size());
+  for (size_t id = plan.layers.size(); id-- > 0;) {
+    LayerPlan& layer = plan.layers[id];
+    if (layer.quantized() && layer.rule.only_inside && !feeds_heavy[id]) {
+      layer.rule = QuantizeRule::StayFloat("no heavy INT8 layer follows it");
+    }
+    if (!layer.rule.heavy && !feeds_heavy[id]) continue;
+    for (const Value& input : ActivationsOf(layer))
+      feeds_heavy[plan.graph->IdOf(*input.node)] = true;
+  }
+}
+
 /// Moving float data costs no precision, so regions neither start nor end with it.
 void TrimDataMovers(QuantizePlan& plan) {
   const auto is_mover = [](const LayerPlan& layer) {
@@ -82,9 +96,9 @@ void TrimDataMovers(QuantizePlan& plan) {
   }
   const auto from_int8 = [&](const Value& value) { return plan.LayerOf(*value.node).quantized(); };
   for (LayerPlan& layer : plan.layers) {
-    if (is_mover(layer) && std::ranges::none_of(ActivationsOf(layer), from_int8)) {
-      layer.rule = QuantizeRule::StayFloat("it only moves float data");
-    }
+    if (!layer.quantized() || std::ranges::any_of(ActivationsOf(layer), from_int8)) continue;
+    if (layer.rule.moves_data) layer.rule = QuantizeRule::StayFloat("it only moves float data");
+    if (layer.rule.only_inside) layer.rule = QuantizeRule::StayFloat("its inputs are float");
   }
 }
 
@@ -168,6 +182,7 @@ QuantizePlan PlanQuantization(const Graph& fused, const Registry& registry,
     plan.layers.push_back({node, std::move(rule)});
   }
   KeepInputArithmeticFloat(plan);
+  KeepTailsFloat(plan);
   TrimDataMovers(plan);
   DropLightRegions(plan);
   for (LayerPlan& layer : plan.layers) {

@@ -49,6 +49,8 @@ struct QuantizeRule {
   bool heavy = false;
   /// It only rearranges data, so at the edge of a region it stays float and loses no precision.
   bool moves_data = false;
+  /// It is worth a rounding only between INT8 layers: after one, and on the way to a heavy one.
+  bool only_inside = false;
 
   static QuantizeRule StayFloat(std::string reason) { return {.reason = std::move(reason)}; }
 };

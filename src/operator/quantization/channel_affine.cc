@@ -75,7 +75,7 @@ void ApplyChannelAffine(const ChannelAffine& affine, const void* source, void* o
   const int64_t width = affine.inner == 1 ? affine.channels : affine.inner;
   if (width == 0) return;
   const int64_t rows = affine.inner == 1 ? affine.outer : affine.outer * affine.channels;
-  ParallelFor(rows, kElementsPerThread / width, [&](int64_t begin, int64_t end, int /*thread*/) {
+  ParallelFor(rows, kCodesPerThread / width, [&](int64_t begin, int64_t end, int /*thread*/) {
     HWY_DYNAMIC_DISPATCH(AffineRows)(affine, static_cast<const uint8_t*>(source), output, begin,
                                      end);
   });

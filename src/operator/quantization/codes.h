@@ -18,6 +18,6 @@ constexpr int32_t CodeOf(uint8_t byte, DType dtype) {
 }
 
 /// Below this many elements, waking a second thread costs more than it saves.
-inline constexpr int64_t kElementsPerThread = 1 << 15;
+inline constexpr int64_t kCodesPerThread = 1 << 15;
 
 }  // namespace octavo

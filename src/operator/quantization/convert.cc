@@ -110,7 +110,7 @@ HWY_EXPORT(ExtremesOfRun);
 
 void QuantizeValues(const float* values, void* codes, int64_t count, DType dtype,
                     QuantParams params) {
-  ParallelFor(count, kElementsPerThread, [&](int64_t begin, int64_t end, int /*thread*/) {
+  ParallelFor(count, kCodesPerThread, [&](int64_t begin, int64_t end, int /*thread*/) {
     HWY_DYNAMIC_DISPATCH(QuantizeRun)(values + begin, static_cast<uint8_t*>(codes) + begin,
                                       end - begin, dtype, params);
   });
@@ -122,7 +122,7 @@ void QuantizeToChannelsLast(const float* values, void* codes, const Shape& shape
     return QuantizeValues(values, codes, NumElements(shape), dtype, params);
   const int64_t channels = shape[1];
   const int64_t plane = Product(shape, 2, Rank(shape));
-  const int64_t grain = kElementsPerThread / channels;
+  const int64_t grain = kCodesPerThread / channels;
   ParallelFor(shape[0] * plane, grain, [&](int64_t begin, int64_t end, int /*thread*/) {
     while (begin < end) {
       const int64_t pixel = begin % plane;
@@ -137,7 +137,7 @@ void QuantizeToChannelsLast(const float* values, void* codes, const Shape& shape
 
 void DequantizeValues(const void* codes, float* values, int64_t count, DType dtype,
                       QuantParams params) {
-  ParallelFor(count, kElementsPerThread, [&](int64_t begin, int64_t end, int /*thread*/) {
+  ParallelFor(count, kCodesPerThread, [&](int64_t begin, int64_t end, int /*thread*/) {
     HWY_DYNAMIC_DISPATCH(DequantizeRun)(static_cast<const uint8_t*>(codes) + begin, values + begin,
                                         end - begin, dtype, params);
   });
@@ -147,7 +147,7 @@ Range FindExtremes(const float* values, int64_t count) {
   if (count == 0) return {};
   std::mutex mutex;
   Range extremes{values[0], values[0]};
-  ParallelFor(count, kElementsPerThread, [&](int64_t begin, int64_t end, int /*thread*/) {
+  ParallelFor(count, kCodesPerThread, [&](int64_t begin, int64_t end, int /*thread*/) {
     const Range share = HWY_DYNAMIC_DISPATCH(ExtremesOfRun)(values + begin, end - begin);
     OCTAVO_REQUIRE(!std::isnan(share.min), "cannot find a range: the data holds NaN or infinity");
     const std::scoped_lock lock(mutex);

@@ -1,7 +1,19 @@
 #include "operator/quantization/operators.h"
 
+#include "operator/quantization/families.h"
+
 namespace octavo {
 
-void RegisterQuantizationOperators(Registry& /*registry*/) {}
+void RegisterQuantizationOperators(Registry& registry) {
+  RegisterConversions(registry);
+  RegisterQuantizedConv(registry);
+  RegisterQuantizedFullyConnected(registry);
+  RegisterQuantizedDeconvolution(registry);
+  RegisterQuantizedPooling(registry);
+  RegisterQuantizedBatchNorm(registry);
+  RegisterQuantizedActivations(registry);
+  RegisterQuantizedElemwise(registry);
+  RegisterQuantizedDataMovers(registry);
+}
 
 }  // namespace octavo

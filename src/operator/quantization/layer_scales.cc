@@ -1,0 +1,78 @@
+#include "operator/quantization/layer_scales.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/parallel.h"
+#include "core/shape.h"
+#include "operator/quantization/codes.h"
+
+namespace octavo {
+
+float LayerScales::WeightScale(int64_t channel) const {
+  if (explicit_weight_scale) return *explicit_weight_scale;
+  const auto end = [&](std::span<const float> ends) { return ends[ends.size() > 1 ? channel : 0]; };
+  return ToQuantParams({end(min_weight), end(max_weight)}, DType::kInt8).scale;
+}
+
+Range LayerScales::Int32Range() const {
+  float step = 0;
+  for (int64_t c = 0; c < std::ssize(max_weight); ++c) {
+    step = std::max(step, source.scale * WeightScale(c));
+  }
+  // Half of the range is left for the sums.
+  for (const float value : bias) step = std::max(step, std::abs(value) * 0x1p-30F);
+  return {-step * 0x1p31F, step * 0x1p31F};
+}
+
+std::array<float, 2> LayerScales::Fold(int64_t channel, int64_t weight_sum, double step,
+                                       double offset) const {
+  const auto multiplier = static_cast<float>(source.scale * WeightScale(channel) / step);
+  const double real_bias = bias.empty() ? 0 : bias[channel];
+  const double zero_point_share = static_cast<double>(source.zero_point * weight_sum) * multiplier;
+  return {multiplier, static_cast<float>(real_bias / step + offset - zero_point_share)};
+}
+
+Bounds TakeTrailingBounds(Epilogue& epilogue) {
+  const auto bounds_only = [](const EpilogueStep& step) {
+    return step.kind == StepKind::kRelu || step.kind == StepKind::kClip;
+  };
+  const auto first = std::find_if_not(epilogue.rbegin(), epilogue.rend(), bounds_only).base();
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  Bounds bounds{-kInfinity, kInfinity};
+  for (auto step = first; step != epilogue.end(); ++step) {
+    bounds = {ApplyStep(*step, bounds.low), ApplyStep(*step, bounds.high)};
+  }
+  epilogue.erase(first, epilogue.end());
+  return bounds;
+}
+
+void SumWeights(const int8_t* weights, int64_t row_size, std::span<int32_t> sums) {
+  const auto sum_rows = [&](int64_t begin, int64_t end, int /*thread*/) {
+    for (int64_t row = begin; row < end; ++row) {
+      const int8_t* values = weights + row * row_size;
+      int32_t sum = 0;
+#pragma omp simd reduction(+ : sum)
+      for (int64_t i = 0; i < row_size; ++i) sum += values[i];
+      sums[row] = sum;
+    }
+  };
+  ParallelFor(std::ssize(sums), 4 * kCodesPerThread / row_size, sum_rows);
+}
+
+bool SumsFit32Bits(const Tensor& weights) {
+  const int64_t row_size = Product(weights.shape(), 1, weights.rank());
+  if (row_size <= kLongestSafeRow) return true;
+  for (int64_t row = 0; row < weights.shape()[0]; ++row) {
+    int64_t positive = 0;
+    int64_t negative = 0;
+    for (const int8_t weight : weights.values<int8_t>().subspan(row * row_size, row_size)) {
+      (weight > 0 ? positive : negative) += std::abs(weight);
+    }
+    if (255 * std::max(positive, negative) > std::numeric_limits<int32_t>::max()) return false;
+  }
+  return true;
+}
+
+}  // namespace octavo
