@@ -42,10 +42,13 @@ HWY_NOINLINE void DirectTiles(const DirectJob& job, const Output& output, int64_
         }
         OCTAVO_UNROLLED(i, kPixels) {
           const Sums a = BroadcastFourBytes(windows[i] + first_offset);
+          Words products[kVectors];
+          OCTAVO_UNROLLED(v, kVectors) products[v] = PairProducts(a, first[v]);
           const Sums b = BroadcastFourBytes(windows[i] + second_offset);
           OCTAVO_UNROLLED(v, kVectors) {
-            sums[i][v] = AddWords(sums[i][v],
-                                  hn::Add(PairProducts(a, first[v]), PairProducts(b, second[v])));
+            const Words more = v == 1 ? PairProductsFromMemory(b, weights + 3 * kVectorBytes)
+                                      : PairProducts(b, second[v]);
+            sums[i][v] = AddWords(sums[i][v], hn::Add(products[v], more));
           }
         }
         weights += 2 * kStepBytes;

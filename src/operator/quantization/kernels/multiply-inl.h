@@ -39,6 +39,13 @@ HWY_INLINE Sums Pinned(Sums sums) {
   return sums;
 }
 
+/// In place, which saves GCC's copies between registers.
+HWY_INLINE Sums Accumulate(Sums sums, Sums terms) {
+  if constexpr (kLanes == 4) return Pinned(hn::Add(sums, terms));
+  asm volatile("vpaddd %1, %0, %0" : "+v"(sums.raw) : "v"(terms.raw));
+  return sums;
+}
+
 HWY_INLINE Sums BroadcastFourBytes(const void* bytes) {
   int32_t lane;
   std::memcpy(&lane, bytes, sizeof lane);
@@ -64,9 +71,11 @@ HWY_INLINE Bytes Transposed(Bytes bytes) {
 
 /// Two int16 products in each lane. Sums wrap around.
 HWY_INLINE Sums AddWordProducts(Sums sums, Sums a, Sums b) {
+  const Words x = hn::BitCast(kInt16, a);
+  const Words y = hn::BitCast(kInt16, b);
+  if constexpr (!kVnni) return Accumulate(sums, hn::WidenMulPairwiseAdd(kInt32, x, y));
   Sums unused_on_x86 = hn::Zero(kInt32);
-  return Pinned(hn::ReorderWidenMulAccumulate(kInt32, hn::BitCast(kInt16, a),
-                                              hn::BitCast(kInt16, b), sums, unused_on_x86));
+  return Pinned(hn::ReorderWidenMulAccumulate(kInt32, x, y, sums, unused_on_x86));
 }
 
 /// The sums of neighbouring uint8 * int8 products, which saturate.
@@ -75,8 +84,17 @@ HWY_INLINE Words PairProducts(Sums codes, Sums weights) {
                                     hn::BitCast(kInt8, weights));
 }
 
+/// The same with the weights left in memory, for a loop that is one register short.
+HWY_INLINE Words PairProductsFromMemory(Sums codes, const int8_t* weights) {
+  if constexpr (HWY_TARGET != HWY_AVX2) return PairProducts(codes, LoadLanes(weights));
+  asm volatile("vpmaddubsw %1, %0, %0"
+               : "+v"(codes.raw)
+               : "m"(*reinterpret_cast<const int8_t (*)[kVectorBytes]>(weights)));
+  return hn::BitCast(kInt16, codes);
+}
+
 HWY_INLINE Sums AddWords(Sums sums, Words words) {
-  return Pinned(hn::Add(sums, hn::WidenMulPairwiseAdd(kInt32, words, hn::Set(kInt16, 1))));
+  return Accumulate(sums, hn::WidenMulPairwiseAdd(kInt32, words, hn::Set(kInt16, 1)));
 }
 
 /// Four uint8 * int8 products in each lane. Without VNNI the weights must obey the pair rule.
