@@ -1,9 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "octavo/image_set.h"
 #include "octavo/model.h"
 #include "octavo/tensor.h"
 
@@ -23,6 +25,10 @@ struct SessionOptions {
   Kernels kernels = Kernels::kFastest;
   /// How many sets of input shapes stay compiled. The least recently used goes first.
   int max_programs = 8;
+  /// If set, the model's only input is given as uint8 images of shape (N, H, W, C), in the order
+  /// red, green, blue, and the Session applies this one's `mean`, `std`, `bgr` and `channels_last`.
+  /// It does not resize.
+  std::optional<Preprocess> pixels;
 };
 
 struct LayerProfile {
@@ -65,7 +71,10 @@ class OCTAVO_API Session {
   int threads() const;
 
  private:
+  std::vector<Tensor> Ordered(const TensorMap& inputs) const;
+
   Model model_;
+  bool takes_pixels_;
   std::shared_ptr<const Executor> executor_;
 };
 

@@ -1,27 +1,44 @@
 #include "octavo/session.h"
 
 #include "api/builtin_operators.h"
+#include "core/check.h"
 #include "core/parallel.h"
+#include "io/image/preprocess.h"
 #include "operator/nn/fusion.h"
 #include "runtime/executor.h"
+#include "runtime/pixel_input.h"
 
 namespace octavo {
 namespace {
 
-Graph Optimized(const Graph& graph) {
+Graph Optimized(const Graph& graph, const std::optional<Preprocess>& pixels) {
   // Folded constants then do not depend on the thread count.
   const ThreadScope team(1);
-  return Fuse(Fold(graph, Operators()), Operators());
+  Graph fused = Fuse(Fold(graph, Operators()), Operators());
+  if (!pixels) return fused;
+  CheckPreprocess(*pixels);
+  return TakePixels(fused, *pixels);
 }
 
 }  // namespace
 
 Session::Session(const Model& model, const SessionOptions& options)
     : model_(model),
-      executor_(std::make_shared<Executor>(Optimized(model.graph()), ExecutorOptions{options})) {}
+      takes_pixels_(options.pixels.has_value()),
+      executor_(std::make_shared<Executor>(Optimized(model.graph(), options.pixels),
+                                           ExecutorOptions{options})) {}
+
+std::vector<Tensor> Session::Ordered(const TensorMap& inputs) const {
+  for (const auto& [name, tensor] : inputs) {
+    // Converting would silently ruin an image that has been preprocessed already.
+    OCTAVO_REQUIRE(!takes_pixels_ || tensor.dtype() == DType::kUInt8,
+                   "this session takes uint8 pixels, not ", tensor.dtype());
+  }
+  return executor_->OrderInputs(inputs);
+}
 
 std::vector<Tensor> Session::Run(const TensorMap& inputs) const {
-  return executor_->Run(executor_->OrderInputs(inputs));
+  return executor_->Run(Ordered(inputs));
 }
 
 std::vector<Tensor> Session::Run(const Tensor& input) const { return Run(TensorMap{{"", input}}); }
@@ -39,12 +56,12 @@ void Session::WarmUp(const ShapeMap& input_shapes) const {
   // A real run also touches the arena's pages and starts the threads.
   TensorMap zeros;
   for (const auto& [name, shape] : input_shapes)
-    zeros.emplace(name, Tensor(DType::kFloat32, shape));
+    zeros.emplace(name, Tensor(takes_pixels_ ? DType::kUInt8 : DType::kFloat32, shape));
   Run(zeros);
 }
 
 Profile Session::RunProfiled(const TensorMap& inputs, int repeats) const {
-  return executor_->RunProfiled(executor_->OrderInputs(inputs), repeats);
+  return executor_->RunProfiled(Ordered(inputs), repeats);
 }
 
 int Session::threads() const { return executor_->threads(); }

@@ -9,56 +9,13 @@
 #include "core/dtype.h"
 #include "core/parallel.h"
 #include "graph/infer.h"
-#include "runtime/program.h"
+#include "runtime/float_mode.h"
+#include "runtime/runner.h"
 
 namespace octavo {
 namespace {
 
 constexpr int kMostThreads = 1024;
-
-/// A Program with the workspaces that no call is using.
-class CachedProgram {
- public:
-  CachedProgram(const Graph& graph, std::span<const Tensor> inputs, const ScheduleOptions& options,
-                WeightCache& weights)
-      : program_(graph, inputs, options, weights), threads_(AvailableThreads()) {
-    for (const Tensor& input : inputs) signature_.emplace_back(input.dtype(), input.shape());
-  }
-
-  const Program& program() const { return program_; }
-
-  bool Fits(std::span<const Tensor> inputs) const {
-    const auto same = [](const Tensor& input, const std::pair<DType, Shape>& compiled) {
-      return input.dtype() == compiled.first && input.shape() == compiled.second;
-    };
-    return threads_ == AvailableThreads() && std::ranges::equal(inputs, signature_, same);
-  }
-
-  std::vector<Tensor> Run(std::span<const Tensor> inputs, const ValueObserver& observer,
-                          std::span<double> seconds = {}) {
-    std::unique_ptr<Workspace> workspace = TakeWorkspace();
-    std::vector<Tensor> results = program_.Run(inputs, *workspace, observer, seconds);
-    const std::scoped_lock lock(mutex_);
-    idle_.push_back(std::move(workspace));
-    return results;
-  }
-
- private:
-  std::unique_ptr<Workspace> TakeWorkspace() {
-    if (const std::scoped_lock lock(mutex_); !idle_.empty()) {
-      std::unique_ptr<Workspace> workspace = std::move(idle_.back());
-      idle_.pop_back();
-      return workspace;
-    }
-    return program_.NewWorkspace();
-  }
-
-  Program program_;
-  int threads_;
-  std::vector<std::pair<DType, Shape>> signature_;
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<Workspace>> idle_;
-};
 
 double Median(std::vector<double> values) {
   std::ranges::sort(values);
@@ -76,11 +33,11 @@ struct Executor::State {
   std::mutex compile_mutex;
   std::mutex cache_mutex;
   /// The most recently used first.
-  std::list<std::shared_ptr<CachedProgram>> cache;
+  std::list<std::shared_ptr<Runner>> cache;
 
   State(Graph runs, const ExecutorOptions& given) : graph(std::move(runs)), options(given) {}
 
-  std::shared_ptr<CachedProgram> Find(std::span<const Tensor> inputs) {
+  std::shared_ptr<Runner> Find(std::span<const Tensor> inputs) {
     const std::scoped_lock lock(cache_mutex);
     const auto found =
         std::ranges::find_if(cache, [&](const auto& entry) { return entry->Fits(inputs); });
@@ -89,19 +46,19 @@ struct Executor::State {
     return cache.front();
   }
 
-  std::shared_ptr<CachedProgram> ProgramFor(std::span<const Tensor> inputs) {
+  std::shared_ptr<Runner> RunnerFor(std::span<const Tensor> inputs) {
     OCTAVO_REQUIRE(inputs.size() == graph.inputs().size(), "the model takes ",
                    graph.inputs().size(), " inputs, not ", inputs.size());
-    if (auto program = Find(inputs)) return program;
+    if (auto runner = Find(inputs)) return runner;
     const std::scoped_lock compiling(compile_mutex);
-    if (auto program = Find(inputs)) return program;
-    auto program = std::make_shared<CachedProgram>(
+    if (auto runner = Find(inputs)) return runner;
+    auto runner = std::make_shared<Runner>(
         graph, inputs, ScheduleOptions{options.kernels == Kernels::kOneDnn, options.observable},
         weights);
     const std::scoped_lock lock(cache_mutex);
-    cache.push_front(program);
+    cache.push_front(runner);
     if (std::ssize(cache) > options.max_programs) cache.pop_back();
-    return program;
+    return runner;
   }
 };
 
@@ -155,31 +112,32 @@ std::vector<Tensor> Executor::Run(std::span<const Tensor> inputs,
                                   const ValueObserver& observer) const {
   OCTAVO_REQUIRE(!observer || state_->options.observable, "this executor is not observable");
   const ThreadScope team(threads());
-  return state_->ProgramFor(inputs)->Run(inputs, observer);
+  const FloatModeScope mode;
+  return state_->RunnerFor(inputs)->Run(inputs, observer);
 }
 
 Profile Executor::RunProfiled(std::span<const Tensor> inputs, int repeats) const {
   OCTAVO_REQUIRE(repeats > 0, "a profile needs at least one run, not ", repeats);
   const ThreadScope team(threads());
-  const std::shared_ptr<CachedProgram> cached = state_->ProgramFor(inputs);
-  const Program& program = cached->program();
-  cached->Run(inputs, nullptr);
+  const FloatModeScope mode;
+  const std::shared_ptr<Runner> runner = state_->RunnerFor(inputs);
+  runner->Run(inputs, nullptr);
 
-  std::vector<std::vector<double>> by_step(program.num_steps());
+  std::vector<std::vector<double>> by_step(runner->num_steps());
   std::vector<double> totals;
-  std::vector<double> seconds(program.num_steps());
+  std::vector<double> seconds(runner->num_steps());
   for (int repeat = 0; repeat < repeats; ++repeat) {
-    cached->Run(inputs, nullptr, seconds);
+    runner->Run(inputs, nullptr, seconds);
     for (size_t step = 0; step < seconds.size(); ++step) by_step[step].push_back(seconds[step]);
     totals.push_back(std::accumulate(seconds.begin(), seconds.end(), 0.0));
   }
   Profile profile{.seconds = Median(totals),
-                  .working_bytes = program.arena_bytes(),
+                  .working_bytes = runner->working_bytes(),
                   .packed_weight_bytes = state_->weights.size_bytes()};
   for (size_t step = 0; step < seconds.size(); ++step) {
-    if (program.DescriptionOf(step).kernel.empty()) continue;
-    profile.layers.push_back(program.DescriptionOf(step));
-    profile.layers.back().seconds = Median(by_step[step]);
+    LayerProfile layer = runner->DescriptionOf(step);
+    layer.seconds = Median(by_step[step]);
+    if (!layer.kernel.empty()) profile.layers.push_back(std::move(layer));
   }
   return profile;
 }

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "runtime/program.h"
+
+namespace octavo {
+
+/// Runs a graph at one set of input shapes and one thread count: a Program, for the whole batch or
+/// for a slice of it, and the workspaces that no call is using. Safe to call from many threads.
+class Runner {
+ public:
+  Runner(const Graph& graph, std::span<const Tensor> inputs, const ScheduleOptions& options,
+         WeightCache& weights);
+
+  bool Fits(std::span<const Tensor> inputs) const;
+  /// `seconds` is empty, or has an entry for each step to hold its share of the run's time.
+  std::vector<Tensor> Run(std::span<const Tensor> inputs, const ValueObserver& observer,
+                          std::span<double> seconds = {});
+
+  size_t num_steps() const { return program_.num_steps(); }
+  /// For the whole batch.
+  LayerProfile DescriptionOf(size_t step) const;
+  size_t working_bytes() const { return program_.arena_bytes() * (slice_ > 0 ? threads_ : 1); }
+
+ private:
+  std::vector<Tensor> RunInSlices(std::span<const Tensor> inputs, std::span<double> seconds);
+  std::unique_ptr<Workspace> TakeWorkspace();
+  void GiveBack(std::unique_ptr<Workspace> workspace);
+
+  int threads_;
+  /// Samples in a slice, or 0 if the batch runs whole.
+  int64_t slice_;
+  Program program_;
+  std::vector<std::pair<DType, Shape>> signature_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Workspace>> idle_;
+};
+
+}  // namespace octavo
