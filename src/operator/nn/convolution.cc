@@ -6,6 +6,7 @@
 #include "operator/nn/epilogue.h"
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
+#include "operator/nn/kernels/direct_convolution.h"
 #include "operator/nn/onednn_kernels.h"
 #include "operator/parameters.h"
 
@@ -46,8 +47,30 @@ KernelOffer OneDnnOffer(const PrepareContext& context) {
                 }});
 }
 
+/// oneDNN wins or ties, except where it needs a pass of its own over the input or the output.
 std::vector<KernelOffer> PrepareConvolution(const PrepareContext& context) {
-  return {OneDnnOffer(context)};
+  constexpr int64_t kImageChannels = 4;
+  // Beyond this, copying into a concatenation costs little beside the products.
+  constexpr int64_t kMostStridedProducts = 1024;
+  const KernelOffer onednn = OneDnnOffer(context);
+  if (!FitsDirectConvolution(context)) return {onednn};
+  const Shape& weight = context.shape("weight");
+  const bool reads_image = weight[1] <= kImageChannels;
+  KernelOffer offer = onednn;
+  offer.uses_onednn = false;
+  offer.writes_strided =
+      DirectConvolutionWritesStrided(context) && Product(weight, 1, 4) <= kMostStridedProducts;
+  if (reads_image) {
+    offer.input_layouts[0] = context.layout("data");
+    offer.in_place_input = -1;
+  }
+  offer.build = [&context, reads_image, layout = offer.input_layouts[0],
+                 fallback = onednn.build](const Placement& placement) {
+    return reads_image || placement.pixel_stride != 0
+               ? MakeDirectConvolution(context, layout, placement)
+               : fallback(placement);
+  };
+  return {offer, onednn};
 }
 
 }  // namespace

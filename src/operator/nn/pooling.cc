@@ -217,6 +217,7 @@ void RegisterPooling(Registry& registry) {
            "- full: 1 + ceil(r)\n"
            "- ceil: as full, less a last window that starts past the data\n"
            "- same: ceil(x / stride)\n\n"
+           "The norm takes magnitudes, which MXNet does not for an odd p_value. "
            "A maximum ignores the padding. An average never counts what hangs over the padding. "
            "A window with no data gives 0, or the lowest number for a maximum.",
        .parameters = ParametersOf<PoolingParams>(),

@@ -34,8 +34,7 @@ struct SoftmaxActivationParams {
   Mode mode = Mode::kInstance;
 
   void Declare(Fields& fields) {
-    fields.Choice("mode", mode, {"instance", "channel"},
-                  "Over all axes after the first together, or over axis 1.");
+    fields.Choice("mode", mode, {"instance", "channel"}, "Over the last axis, or over axis 1.");
   }
 };
 
@@ -163,9 +162,8 @@ Operator SoftmaxOperator(std::string name, std::string doc, bool logarithm, doub
           }};
 }
 
-std::optional<int64_t> AxisOf(const SoftmaxActivationParams& params) {
-  if (params.mode == SoftmaxActivationParams::Mode::kChannel) return 1;
-  return std::nullopt;
+int64_t AxisOf(const SoftmaxActivationParams& params) {
+  return params.mode == SoftmaxActivationParams::Mode::kChannel ? 1 : -1;
 }
 
 std::optional<int64_t> AxisOf(const SoftmaxOutputParams& params) {
@@ -177,6 +175,8 @@ std::optional<int64_t> AxisOf(const SoftmaxOutputParams& params) {
 void InferSoftmaxOutput(InferContext& context) {
   const Shape data = context.shape(0);
   Shape label = WithoutAxis(data, AxisOf(context.params<SoftmaxOutputParams>()).value_or(-1));
+  if (context.params<SoftmaxOutputParams>().multi_output)
+    label = {data[0], Product(data, 2, Rank(data))};
   // A label may also have the shape of the data, or be flattened.
   if (!context.input("label").shape) context.ExpectShape("label", label.empty() ? Shape{1} : label);
   context.SetShape(0, data);
@@ -192,21 +192,20 @@ void RegisterSoftmax(Registry& registry) {
                                    /*logarithm=*/true, 1));
   AddFloatOperator(registry,
                    SoftmaxOperator("softmin", "output = softmax(-data)", /*logarithm=*/false, -1));
-  AddFloatOperator(
-      registry, {.name = "SoftmaxActivation",
-                 .doc = "output = softmax(data)\n\nThe mode chooses the axes.",
-                 .parameters = ParametersOf<SoftmaxActivationParams>(),
-                 .infer =
-                     [](InferContext& context) {
-                       NormalizeAxis(AxisOf(context.params<SoftmaxActivationParams>()).value_or(0),
-                                     Rank(context.shape(0)));
-                       InferLikeData(context);
-                     },
-                 .prepare =
-                     [](const PrepareContext& context) {
-                       return SoftmaxOffers(context,
-                                            AxisOf(context.params<SoftmaxActivationParams>()));
-                     }});
+  AddFloatOperator(registry, {.name = "SoftmaxActivation",
+                              .doc = "output = softmax(data)\n\nThe mode chooses the axis.",
+                              .parameters = ParametersOf<SoftmaxActivationParams>(),
+                              .infer =
+                                  [](InferContext& context) {
+                                    NormalizeAxis(AxisOf(context.params<SoftmaxActivationParams>()),
+                                                  Rank(context.shape(0)));
+                                    InferLikeData(context);
+                                  },
+                              .prepare =
+                                  [](const PrepareContext& context) {
+                                    return SoftmaxOffers(
+                                        context, AxisOf(context.params<SoftmaxActivationParams>()));
+                                  }});
   AddFloatOperator(registry,
                    {.name = "SoftmaxOutput",
                     .aliases = {"Softmax"},

@@ -1,9 +1,13 @@
 #include <cmath>
 
+#include "api/builtin_operators.h"
 #include "core/shape.h"
+#include "core/text.h"
 #include "nn/harness.h"
 #include "operator/nn/epilogue.h"
 #include "operator/nn/window.h"
+#include "runtime/executor.h"
+#include "support/targets.h"
 
 namespace octavo {
 namespace {
@@ -105,6 +109,43 @@ TEST(Convolution, CommonLayersMatchPlainLoops) {
       CheckConvolution(dice, window, 8, 1, 1, "relu");
       CheckConvolution(dice, window, 40, 1, 1, "prelu");
     }
+  }
+}
+
+TEST(Convolution, ImagesAreReadAsTheyLieOnEveryTarget) {
+  Dice dice(5);
+  ForEachTarget([&] {
+    for (const int64_t filters : {1, 8, 12, 32, 43, 64, 70}) {
+      const PlainWindow window = RandomWindow(dice, 2);
+      CheckConvolution(dice, window, 1, 3, filters,
+                       kEpilogues[dice.Between(0, std::ssize(kEpilogues) - 1)]);
+    }
+  });
+}
+
+TEST(Convolution, WritesStraightIntoAConcatenation) {
+  const Tensor data = RandomFloats({2, 16, 29, 31}, 1);
+  const Value x = MakeVariable("x");
+  std::vector<Value> parts;
+  std::vector<Tensor> expected;
+  for (const auto& [kernel, filters] : {std::pair<int64_t, int64_t>{1, 21}, {3, 70}}) {
+    const PlainWindow window{
+        Shape(2, kernel), {1, 1}, {1, 1}, Shape(2, kernel / 2), Shape(2, kernel / 2)};
+    const Tensor weight = RandomFloats({filters, 16, kernel, kernel}, 2);
+    parts.push_back(Operators().Apply(
+        "Convolution", Cat("conv", kernel), {x, MakeConstant(Cat("weight", kernel), weight)},
+        WindowAttributes(window,
+                         {{"num_filter", Cat(filters)}, {"no_bias", "1"}, {"epilogue", "relu"}})));
+    expected.push_back(Mapped(PlainConvolution(data, weight, {}, window, 1),
+                              [](double y, int64_t) { return std::max(y, 0.0); }));
+  }
+  const Value joined = Operators().Apply("Concat", "concat", parts, {{"num_args", "2"}});
+  const Executor executor(Graph({{"y", joined}}), {{.threads = 3}});
+  EXPECT_TRUE(NearRelative(executor.Run({&data, 1})[0],
+                           RunNode("Concat", expected, {{"num_args", "2"}}).outputs[0], 1e-5));
+  for (const LayerProfile& layer : executor.RunProfiled({&data, 1}, 1).layers) {
+    EXPECT_TRUE(layer.op != "Convolution" || layer.kernel == "highway:float_direct")
+        << layer.kernel;
   }
 }
 

@@ -42,7 +42,7 @@ TEST(Softmax, EachOperatorSumsOverItsOwnAxes) {
   EXPECT_TRUE(
       Computes("log_softmax", {data}, {{"axis", "1"}},
                Mapped(Softmax(data, Pixel), [](double x, int64_t) { return std::log(x); })));
-  EXPECT_TRUE(Computes("SoftmaxActivation", {data}, {}, Softmax(data, Sample)));
+  EXPECT_TRUE(Computes("SoftmaxActivation", {data}, {}, Softmax(data, Row)));
   EXPECT_TRUE(Computes("SoftmaxActivation", {data}, {{"mode", "channel"}}, Softmax(data, Pixel)));
   EXPECT_TRUE(Computes("SoftmaxOutput", {data}, {}, Softmax(data, Sample)));
   EXPECT_TRUE(Computes("SoftmaxOutput", {data}, {{"multi_output", "1"}}, Softmax(data, Pixel)));

@@ -6,6 +6,7 @@
 #include "core/shape.h"
 #include "nn/harness.h"
 #include "operator/nn/activation.h"
+#include "support/targets.h"
 
 namespace octavo {
 namespace {
@@ -59,7 +60,7 @@ TEST(Activation, EachKernelAndScalarFunctionMatchesItsFormula) {
     for (const float limit : {4.0F, 200.0F}) {
       const Tensor data = RandomFloats({2, 5, 3, 7}, 1, -limit, limit);
       const Tensor expected = Mapped(data, [&](double x, int64_t) { return formula(x); });
-      EXPECT_TRUE(Computes(op, {data}, attributes, expected));
+      ForEachTarget([&] { EXPECT_TRUE(Computes(op, {data}, attributes, expected)); });
       EXPECT_TRUE(NearRelative(Mapped(data, [&](double x, int64_t) { return function(x); }),
                                expected, 1e-5));
     }
