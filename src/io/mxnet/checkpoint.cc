@@ -1,10 +1,12 @@
 #include "io/mxnet/checkpoint.h"
 
 #include <algorithm>
+#include <exception>
 #include <unordered_set>
 
 #include "core/dtype.h"
 #include "core/hash.h"
+#include "graph/infer.h"
 #include "graph/passes.h"
 #include "io/mxnet/export_graph.h"
 
@@ -51,6 +53,29 @@ std::string DroppedPrefix(const std::vector<std::string>& weights, const TensorM
                  "export instead");
   Fail("the parameters belong to another network: the graph needs ", Quote(wanted),
        ", and they have names such as ", Quote(key));
+}
+
+/// Weights are checked against their layers once the data has a rank, and most files give it none.
+/// So this tries each, and if none fits reports what is wrong at that of the first layer's weights.
+void RequireSomeRankFits(const Graph& graph) {
+  constexpr int kHighestRank = 8;
+  if (graph.inputs().size() != 1 || DeclaredInfo(*graph.inputs()[0]).shape) return;
+  const auto layer = std::ranges::find_if(graph.nodes(), [](const NodePtr& node) {
+    return node->FindSlot("weight") >= 0 && node->input("weight").node->is_constant();
+  });
+  if (layer == graph.nodes().end()) return;
+  const int likely_rank = ConstantOf((*layer)->input("weight"))->rank();
+  std::exception_ptr first_failure;
+  for (int attempt = 0; attempt <= kHighestRank; ++attempt) {
+    try {
+      const Shape open(attempt == 0 ? likely_rank : attempt, kUnknownDim);
+      Infer(graph, WithShapes({{graph.inputs()[0]->name(), open}}));
+      return;
+    } catch (const Error&) {
+      if (!first_failure) first_failure = std::current_exception();
+    }
+  }
+  std::rethrow_exception(first_failure);
 }
 
 }  // namespace
@@ -100,7 +125,9 @@ Graph BindMxnetParameters(const Graph& graph, const TensorMap& params) {
   for (const NodePtr& node : graph.nodes()) {
     if (node->is_variable() && !inputs.contains(node)) named.erase(node->name());
   }
-  return BindParameters(graph, named);
+  Graph bound = BindParameters(graph, named);
+  RequireSomeRankFits(bound);
+  return bound;
 }
 
 }  // namespace octavo
