@@ -8,7 +8,6 @@
 #include "graph/infer.h"
 
 namespace octavo {
-namespace {
 
 QuantizeRule AskOperator(const Node& node, const GraphFacts& facts) {
   if (!node.op()->quantize) return QuantizeRule::StayFloat(node.op()->name + " has no INT8 form");
@@ -42,6 +41,8 @@ std::vector<Value> ActivationsOf(const LayerPlan& layer) {
   }
   return activations;
 }
+
+namespace {
 
 bool IsReadAsCodes(const QuantizePlan& plan, const Value& value) {
   return std::ranges::any_of(plan.graph->UsesOf(value), [&](const Use& use) {

@@ -13,6 +13,8 @@
 
 namespace octavo {
 
+class GraphFacts;
+
 struct PlanOptions {
   /// Original node names or glob patterns. One that matches nothing is an error.
   std::vector<std::string> excluded_sym_names;
@@ -62,6 +64,11 @@ struct QuantizePlan {
   const LayerPlan& LayerOf(const Node& node) const { return layers[graph->IdOf(node)]; }
   int GroupOf(const Value& value) const { return group_ids[graph->IdOf(value)]; }
 };
+
+/// The operator's rule with a role for every slot, if the node's types and weights allow it.
+QuantizeRule AskOperator(const Node& node, const GraphFacts& facts);
+/// The inputs that a quantized layer reads as 8-bit data.
+std::vector<Value> ActivationsOf(const LayerPlan& layer);
 
 QuantizePlan PlanQuantization(const Graph& fused, const Registry& registry,
                               const PlanOptions& options);

@@ -66,19 +66,20 @@ inline constexpr auto kLogicalOperators = std::to_array<Counterpart>({
 struct ArithmeticCounterpart {
   const char* onnx;
   const char* broadcast;
+  const char* same_shape;
   /// With a number on the right, and on the left.
   const char* scalar;
   const char* reversed_scalar;
 };
 
 inline constexpr auto kArithmetic = std::to_array<ArithmeticCounterpart>({
-    {"Add", "broadcast_add", "_plus_scalar", "_plus_scalar"},
-    {"Sub", "broadcast_sub", "_minus_scalar", "_rminus_scalar"},
-    {"Mul", "broadcast_mul", "_mul_scalar", "_mul_scalar"},
-    {"Div", "broadcast_div", "_div_scalar", "_rdiv_scalar"},
-    {"Pow", "broadcast_power", "_power_scalar", "_rpower_scalar"},
-    {"Max", "broadcast_maximum", "_maximum_scalar", "_maximum_scalar"},
-    {"Min", "broadcast_minimum", "_minimum_scalar", "_minimum_scalar"},
+    {"Add", "broadcast_add", "elemwise_add", "_plus_scalar", "_plus_scalar"},
+    {"Sub", "broadcast_sub", "elemwise_sub", "_minus_scalar", "_rminus_scalar"},
+    {"Mul", "broadcast_mul", "elemwise_mul", "_mul_scalar", "_mul_scalar"},
+    {"Div", "broadcast_div", "elemwise_div", "_div_scalar", "_rdiv_scalar"},
+    {"Pow", "broadcast_power", "_power", "_power_scalar", "_rpower_scalar"},
+    {"Max", "broadcast_maximum", "_maximum", "_maximum_scalar", "_maximum_scalar"},
+    {"Min", "broadcast_minimum", "_minimum", "_minimum_scalar", "_minimum_scalar"},
 });
 
 inline constexpr auto kReductions = std::to_array<Counterpart>({

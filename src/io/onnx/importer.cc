@@ -35,6 +35,8 @@ const ImportRules& AllImportRules() {
     AddShapeRules(rules);
     AddMovementRules(rules);
     AddControlRules(rules);
+    // Last, since it builds on the others.
+    AddQuantizationRules(rules);
     return rules;
   }();
   return kRules;

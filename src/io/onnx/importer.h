@@ -83,10 +83,13 @@ class NodeImport {
   int64_t opset() const { return importer_.opset_; }
   Importer& importer() const { return importer_; }
 
+  /// All of them, none being left out.
   const Values& inputs() const;
+  size_t num_inputs() const { return inputs_.size(); }
   bool Has(size_t input) const { return input < inputs_.size() && inputs_[input].node != nullptr; }
   const Value& Input(size_t index) const;
-  void ReplaceInput(size_t index, Value value) { inputs_[index] = std::move(value); }
+  /// For a rule that hands the node on to another.
+  void ReplaceInputs(Values inputs) { inputs_ = std::move(inputs); }
   /// An input that must not depend on the model's inputs.
   const Tensor& ConstantInput(size_t index, const char* what) const;
   bool HasOutput(size_t index) const;

@@ -4,6 +4,7 @@
 #include "core/check.h"
 #include "graph/passes.h"
 #include "io/onnx/importer.h"
+#include "io/onnx/lower_qdq.h"
 #include "io/onnx/onnx.h"
 #include "io/onnx/structure.h"
 #include "io/onnx/symbols.h"
@@ -54,7 +55,7 @@ Graph Read(OnnxModel model, const std::vector<std::string>& outputs, const Regis
   const std::vector<const OnnxNode*> nodes = NeededNodes(model.graph);
   RequireSupport(nodes, [](const OnnxNode& node) { return AllImportRules().contains(node.op); });
   if (!outputs.empty()) DropUnusedInputs(model.graph, nodes);
-  return Import(model, nodes, registry);
+  return LowerQdq(Import(model, nodes, registry), registry);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "io/onnx/symbols.h"
 
 #include <algorithm>
+#include <charconv>
 
 #include "core/text.h"
 
@@ -11,25 +12,45 @@ constexpr std::string_view kKeyPrefix = "onnx.dimensions.";
 /// Symbols such as "Max(1, n)" hold commas.
 constexpr char kSeparator = ';';
 
+std::vector<std::string> Entries(const std::string& text) {
+  std::vector<std::string> entries(1);
+  for (const char letter : text) {
+    if (letter == kSeparator) {
+      entries.emplace_back();
+    } else {
+      entries.back() += letter;
+    }
+  }
+  return entries;
+}
+
 }  // namespace
 
 void StoreSymbols(const OnnxPort& port, Metadata& metadata) {
   if (std::ranges::all_of(port.symbols, &std::string::empty)) return;
-  metadata[Cat(kKeyPrefix, port.name)] = Join(port.symbols, Cat(kSeparator));
+  std::vector<std::string> entries = port.symbols;
+  for (size_t axis = 0; axis < entries.size(); ++axis) {
+    if ((*port.shape)[axis] != kUnknownDim) entries[axis] = Cat((*port.shape)[axis]);
+  }
+  metadata[Cat(kKeyPrefix, port.name)] = Join(entries, Cat(kSeparator));
 }
 
-std::vector<std::string> FindSymbols(const Metadata& metadata, const std::string& port, int rank) {
-  std::vector<std::string> symbols(1);
-  if (const auto found = metadata.find(Cat(kKeyPrefix, port)); found != metadata.end()) {
-    for (const char letter : found->second) {
-      if (letter == kSeparator) {
-        symbols.emplace_back();
-      } else {
-        symbols.back() += letter;
-      }
+void RestoreSymbols(OnnxPort& port, const Metadata& metadata) {
+  Shape& shape = port.shape.value();
+  port.symbols.assign(shape.size(), "");
+  const auto stored = metadata.find(Cat(kKeyPrefix, port.name));
+  if (stored == metadata.end()) return;
+  const std::vector<std::string> entries = Entries(stored->second);
+  for (size_t axis = 0; axis < shape.size() && entries.size() == shape.size(); ++axis) {
+    const std::string& entry = entries[axis];
+    int64_t size = 0;
+    const char* end = std::from_chars(entry.data(), entry.data() + entry.size(), size).ptr;
+    if (size <= 0 || end != entry.data() + entry.size()) {
+      port.symbols[axis] = entry;
+    } else if (shape[axis] == kUnknownDim) {
+      shape[axis] = size;
     }
   }
-  return std::ssize(symbols) == rank ? symbols : std::vector<std::string>(rank);
 }
 
 Metadata WithoutSymbols(Metadata metadata) {

@@ -8,8 +8,8 @@ namespace octavo::onnx_io {
 // The names of open dimensions, such as "batch", travel in a model's metadata.
 
 void StoreSymbols(const OnnxPort& port, Metadata& metadata);
-/// An entry for each dimension of the input or output, empty where it has no name.
-std::vector<std::string> FindSymbols(const Metadata& metadata, const std::string& port, int rank);
+/// Gives the port the symbols that were stored under its name, and the sizes that it lacks.
+void RestoreSymbols(OnnxPort& port, const Metadata& metadata);
 Metadata WithoutSymbols(Metadata metadata);
 
 }  // namespace octavo::onnx_io

@@ -86,16 +86,6 @@ class Reshaper {
   std::optional<size_t> inferred_;
 };
 
-/// The oldest spelling, in today's codes.
-Shape CodesOfTargetShape(const ReshapeParams& params) {
-  Shape codes = params.target_shape;
-  for (int64_t& code : codes) {
-    if (code == 0) code = kInfer;
-  }
-  if (params.keep_highest && !codes.empty()) codes[0] = kCopy;
-  return codes;
-}
-
 struct ExpandDimsParams {
   int64_t axis = 0;
 
@@ -187,8 +177,18 @@ void ReshapeParams::Declare(Fields& fields) {
   fields.Optional("keep_highest", keep_highest, "With target_shape, keeps the first dimension.");
 }
 
+Shape ReshapeCodes(const ReshapeParams& params) {
+  if (!params.shape.empty()) return params.shape;
+  Shape codes = params.target_shape;
+  for (int64_t& code : codes) {
+    if (code == 0) code = kInfer;
+  }
+  if (params.keep_highest && !codes.empty()) codes[0] = kCopy;
+  return codes;
+}
+
 Shape ReshapedShape(const ReshapeParams& params, const Shape& input) {
-  const Shape codes = params.shape.empty() ? CodesOfTargetShape(params) : params.shape;
+  const Shape codes = ReshapeCodes(params);
   const auto ordered = [&](Shape shape) {
     if (params.reverse && !params.shape.empty()) std::ranges::reverse(shape);
     return shape;

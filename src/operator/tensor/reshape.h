@@ -15,6 +15,8 @@ struct ReshapeParams {
   void Declare(Fields& fields);
 };
 
+/// `shape`, or else the oldest spelling in its codes.
+Shape ReshapeCodes(const ReshapeParams& params);
 /// The shape that Reshape gives. A dimension is unknown only if it depends on one that is.
 Shape ReshapedShape(const ReshapeParams& params, const Shape& input);
 /// (first dimension, all the others)
