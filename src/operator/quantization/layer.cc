@@ -245,8 +245,8 @@ bool HasConstantOperands(const PrepareContext& context) {
 
 std::vector<KernelOffer> CalibratedOffers(const PrepareContext& context, const Layer& layer) {
   std::vector<KernelOffer> offers;
-  // They read past the end of their source, which only data that is asked for channels last allows.
-  if (layer.layout == Layout::kChannelsLast && layer.convolution.output_type != DType::kInt32) {
+  // Octavo's own kernels pair only neighbouring weights.
+  if (layer.convolution.output_type != DType::kInt32 && layer.pair_distance == 1) {
     offers = FastConvolutionOffers(layer.convolution, context);
   }
   const bool may_overwrite = Is8Bit(layer.convolution.output_type);
@@ -344,6 +344,7 @@ std::vector<KernelOffer> LayerOffers(const PrepareContext& context, Layer layer,
     offer.input_layouts[0] = layer.layout;
     if (convolution.addend_slot >= 0) offer.input_layouts[convolution.addend_slot] = layer.layout;
     offer.output_layouts = {layer.layout};
+    offer.writes_strided &= layer.layout == Layout::kChannelsLast;
   }
   if (convolution.output_type == form.dtype) return offers;
   const int64_t pixels = convolution.batch * NumElements(convolution.window.output);

@@ -67,6 +67,20 @@ Shape WeightShape(const Arrangement& arrangement) {
   return shape;
 }
 
+/// Whether a kernel adds pairs of products in 16 bits. Its name tells, not the CPU: one with VNNI
+/// may still be given an older kernel.
+bool AddsIn16Bits(std::string_view name) {
+  return std::ranges::none_of(std::array{"ref", "vnni", "amx", "avx10", "bf16", "fp16"},
+                              [&](const char* mark) { return name.find(mark) != name.npos; });
+}
+
+/// The brgemm kernels may lay a row of taps end to end, so that an odd number of input channels
+/// has its pairs cross from one tap into the next.
+bool MayPairAcrossTaps(std::string_view name, const Arrangement& arrangement) {
+  return name.starts_with("brg") && AddsIn16Bits(name) && arrangement.group_inputs() % 2 == 1 &&
+         NumElements(arrangement.window().kernel) > 1;
+}
+
 /// Finds the first implementation whose name starts with one of `families`.
 std::optional<Candidate> Propose(const QuantizedConvolution& convolution,
                                  const ArrangementOptions& options,
@@ -95,6 +109,7 @@ std::optional<Candidate> Propose(const QuantizedConvolution& convolution,
   if (!candidate.desc) return std::nullopt;
   do {
     const std::string_view name = candidate.desc.impl_info_str();
+    if (MayPairAcrossTaps(name, arrangement)) continue;
     if (std::ranges::any_of(families, [&](auto family) { return name.starts_with(family); })) {
       return candidate;
     }
@@ -131,16 +146,6 @@ Candidate Choose(const QuantizedConvolution& convolution, const ArrangementOptio
   return *std::move(reference);
 }
 
-/// Whether the kernel adds pairs of products in 16 bits. The name tells, not the CPU: one with VNNI
-/// may still be given an older kernel.
-bool CanSaturate(const Candidate& candidate) {
-  const Arrangement& arrangement = candidate.arrangement;
-  if (arrangement.group_inputs() == 1) return false;
-  const std::string_view name = candidate.desc.impl_info_str();
-  return std::ranges::none_of(std::array{"ref", "vnni", "amx", "avx10", "bf16", "fp16"},
-                              [&](const char* mark) { return name.find(mark) != name.npos; });
-}
-
 Tensor ArrangedWeights(const Arrangement& arrangement, const Tensor& weights) {
   if (arrangement.keeps_weights()) return weights.Reshaped(arrangement.weight_shape());
   Tensor arranged = Tensor::Uninitialized(DType::kInt8, arrangement.weight_shape());
@@ -163,7 +168,8 @@ Candidate ChooseExact(const QuantizedConvolution& convolution, const Options& op
   wanted.framed = (window.pad_begin != none || window.pad_end != none) &&
                   (options.run_time_zero_point || convolution.source_zero_point != 0);
   const auto is_exact = [&](const Candidate& candidate) {
-    return !CanSaturate(candidate) ||
+    return !AddsIn16Bits(candidate.desc.impl_info_str()) ||
+           candidate.arrangement.group_inputs() == 1 ||
            (!options.run_time_weights && ObeysPairRule(candidate.arrangement, convolution.weights));
   };
   if (Candidate plain = Choose(convolution, wanted); is_exact(plain)) return plain;

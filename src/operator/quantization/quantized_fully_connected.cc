@@ -28,12 +28,11 @@ std::vector<KernelOffer> Prepare(const PrepareContext& context) {
   const auto& params = context.params<Params>();
   const int64_t outputs = params.twin.num_hidden;
   const int64_t inputs = context.shape("weight")[1];
-  const bool is_matrix = Rank(context.output_shape()) == 2 && !LayoutMatters(context.shape("data"));
   Layer layer{
       .convolution = {.window = PointwiseWindow(1, NumElements(context.output_shape()) / outputs),
                       .input_channels = inputs,
                       .output_channels = outputs},
-      .layout = is_matrix ? Layout::kChannelsLast : Layout::kPlain,
+      .layout = Layout::kPlain,
       .epilogue = ParseEpilogue(params.twin.epilogue)};
   if (params.input_channels > 1 && inputs % params.input_channels == 0) {
     layer.pair_distance = inputs / params.input_channels;
