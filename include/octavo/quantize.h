@@ -63,7 +63,7 @@ struct QuantizeOptions {
 
   /// Makes the observer whose scale and zero point a value gets, given the value's name. Null
   /// leaves that value to `calib_mode`. Observers are called on the caller's thread, and see each
-  /// batch of the data, or a Calibration's kept samples.
+  /// sample of the data in order, or a Calibration's kept samples.
   std::function<std::shared_ptr<affine::Observer>(const std::string&)> observer;
 
   /// 0 takes every core.

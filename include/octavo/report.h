@@ -26,7 +26,8 @@ struct LayerReport {
   std::optional<Range> range;
   /// The share of its calibration values that lie outside the range.
   double clipped_share = 0;
-  /// The error that it adds: the SQNR, in dB, of the model's worst output if nothing else rounded.
+  /// The error that it adds: its SQNR, in dB, when it is given the float model's own inputs. It
+  /// comes from rounding those and its weights.
   std::optional<double> own_sqnr_db;
   /// Its output against the float model's, in dB, with the error of the layers before it.
   std::optional<double> output_sqnr_db;
@@ -71,5 +72,7 @@ OCTAVO_API std::string ToText(const Report& report);
 OCTAVO_API std::string ToJson(const Report& report);
 /// One page that needs no other file.
 OCTAVO_API std::string ToHtml(const Report& report);
+/// Writes JSON if `path` ends in ".json", text if in ".txt", and otherwise HTML.
+OCTAVO_API void SaveReport(const Report& report, const std::string& path);
 
 }  // namespace octavo

@@ -1,0 +1,20 @@
+#include "octavo/report.h"
+
+#include "calibration/report/json.h"
+#include "io/file.h"
+
+namespace octavo {
+
+std::optional<Report> ReportOf(const Model& model) {
+  const auto text = model.metadata().find(kReportKey);
+  if (text == model.metadata().end()) return std::nullopt;
+  return ReportFromJson(text->second);
+}
+
+void SaveReport(const Report& report, const std::string& path) {
+  const std::string extension = Extension(path);
+  if (extension == ".json") return WriteFile(path, ToJson(report) + '\n');
+  WriteFile(path, extension == ".txt" ? ToText(report) : ToHtml(report));
+}
+
+}  // namespace octavo

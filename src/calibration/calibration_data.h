@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "calibration/samples.h"
+#include "calibration/statistics.h"
+#include "octavo/calibration.h"
+
+namespace octavo {
+
+/// The contents of a Calibration.
+struct CalibrationData {
+  uint64_t fingerprint = 0;
+  int64_t num_samples = 0;
+  /// The data source's.
+  Metadata metadata;
+  /// Of the folded, unfused graph.
+  Statistics statistics;
+  SampleReservoir kept;
+};
+
+/// Of a model's structure and weights as the user gave them, so that no CPU's arithmetic enters.
+uint64_t Fingerprint(const Graph& graph);
+
+/// Shown the samples in their order, a few at a time, on the caller's thread.
+using SampleListener = std::function<void(std::span<const Sample>)>;
+
+/// `folded` is what Fold makes of `graph`.
+CalibrationData CalibrateGraph(const Graph& graph, const Graph& folded, DataSource& source,
+                               const CalibrateOptions& options,
+                               const SampleListener& listener = nullptr);
+
+CalibrationData MergeCalibrations(const CalibrationData& a, const CalibrationData& b);
+
+/// Throws unless the calibration was made for this model.
+void CheckCalibration(const CalibrationData& calibration, const Graph& graph);
+
+/// The file format, which docs/calibration.md describes.
+std::string SerializeCalibration(const CalibrationData& calibration);
+CalibrationData ParseCalibration(std::string_view bytes);
+
+}  // namespace octavo

@@ -1,0 +1,183 @@
+#include <cmath>
+
+#include "calibration/calibration_data.h"
+#include "core/check.h"
+#include "core/dtype.h"
+#include "core/hash.h"
+#include "core/limits.h"
+#include "io/bytes.h"
+#include "io/file.h"
+
+namespace octavo {
+namespace {
+
+constexpr std::string_view kMagic = "OCTAVOCL";
+constexpr uint32_t kFormatVersion = 1;
+/// Far above real use, and low enough for sums of counts not to overflow.
+constexpr uint64_t kMaxCount = uint64_t{1} << 60;
+
+void AppendSize(std::string& bytes, size_t size) { AppendBytes<uint64_t>(bytes, size); }
+
+void AppendString(std::string& bytes, std::string_view text) {
+  AppendSize(bytes, text.size());
+  bytes += text;
+}
+
+void AppendStatistics(std::string& bytes, const ValueStatistics& statistics) {
+  AppendSize(bytes, statistics.channels.size());
+  for (const ChannelStatistics& channel : statistics.channels) {
+    AppendBytes(bytes, channel.extremes);
+    AppendBytes(bytes, channel.sum.bits);
+  }
+  const Histogram& histogram = statistics.histogram;
+  AppendBytes(bytes, histogram.exponent);
+  AppendBytes(bytes, histogram.zeros);
+  AppendSize(bytes, histogram.bins.size());
+  for (const Histogram::Bin& bin : histogram.bins) {
+    AppendBytes(bytes, static_cast<int16_t>(bin.index));
+    AppendBytes(bytes, bin.count);
+  }
+}
+
+void AppendSample(std::string& bytes, const Sample& sample) {
+  AppendBytes(bytes, sample.label);
+  AppendSize(bytes, sample.inputs.size());
+  for (const Tensor& input : sample.inputs) {
+    AppendString(bytes, ToString(input.dtype()));
+    AppendSize(bytes, input.shape().size());
+    for (const int64_t dim : input.shape()) AppendBytes(bytes, dim);
+    bytes += BytesOf(input);
+  }
+}
+
+uint64_t ReadCount(ByteReader& reader, const char* what, uint64_t least, uint64_t most) {
+  const auto count = reader.Read<uint64_t>();
+  OCTAVO_REQUIRE(count >= least && count <= most, "the calibration is damaged: it claims ", count,
+                 " ", what);
+  return count;
+}
+
+std::string ReadString(ByteReader& reader) {
+  return std::string(reader.Take(reader.Read<uint64_t>()));
+}
+
+Histogram ReadHistogram(ByteReader& reader) {
+  Histogram histogram;
+  histogram.exponent = reader.Read<int32_t>();
+  OCTAVO_REQUIRE(histogram.exponent >= Histogram::kMinExponent &&
+                     histogram.exponent <= Histogram::kMaxExponent,
+                 "the calibration is damaged: a histogram has bins of width 2^",
+                 histogram.exponent);
+  histogram.zeros = ReadCount(reader, "zeros", 0, kMaxCount);
+  uint64_t room = kMaxCount;
+  int32_t previous = -Histogram::kReach - 1;
+  for (auto left = ReadCount(reader, "bins", 0, 2 * Histogram::kReach); left > 0; --left) {
+    const int32_t index = reader.Read<int16_t>();
+    OCTAVO_REQUIRE(index > previous && index < Histogram::kReach,
+                   "the calibration is damaged: bin ", index, " is out of place");
+    histogram.bins.push_back({index, ReadCount(reader, "values in a bin", 1, room)});
+    room -= histogram.bins.back().count;
+    previous = index;
+  }
+  return histogram;
+}
+
+ValueStatistics ReadStatistics(ByteReader& reader) {
+  ValueStatistics statistics;
+  for (auto left = ReadCount(reader, "channels", 1, ValueStatistics::kMaxChannels); left > 0;
+       --left) {
+    const auto range = reader.Read<Range>();
+    OCTAVO_REQUIRE(std::isfinite(range.min) && std::isfinite(range.max) && range.min <= range.max,
+                   "the calibration is damaged: it holds the range [", range.min, ", ", range.max,
+                   "]");
+    statistics.channels.push_back({range, {reader.Read<ExactSum::Bits>()}});
+  }
+  statistics.histogram = ReadHistogram(reader);
+  statistics.count = statistics.histogram.Total() + statistics.histogram.zeros;
+  OCTAVO_REQUIRE(statistics.count > 0, "the calibration is damaged: a histogram is empty");
+  return statistics;
+}
+
+Sample ReadSample(ByteReader& reader) {
+  Sample sample{.label = reader.Read<int64_t>()};
+  for (auto left = ReadCount(reader, "inputs", 1, kMaxNodeInputs); left > 0; --left) {
+    const DType dtype = ParseDType(ReadString(reader));
+    Shape shape(ReadCount(reader, "dimensions", 0, kMaxRank));
+    for (int64_t& dim : shape) {
+      dim = static_cast<int64_t>(ReadCount(reader, "entries on an axis", 0, kMaxElements));
+    }
+    sample.inputs.push_back(reader.ReadTensor(dtype, shape));
+  }
+  return sample;
+}
+
+/// What lies between the header and the checksum.
+std::string_view CheckedBody(std::string_view bytes) {
+  RefuseFailedDownload(bytes, "a calibration");
+  OCTAVO_REQUIRE(bytes.starts_with(kMagic), "this is not a calibration that Octavo saved");
+  ByteReader reader(bytes);
+  reader.Take(kMagic.size());
+  const auto version = reader.Read<uint32_t>();
+  OCTAVO_REQUIRE(version == kFormatVersion, "the calibration has format version ", version,
+                 ", but this Octavo reads version ", kFormatVersion,
+                 version > kFormatVersion ? "; it needs a newer Octavo" : "");
+  const std::string_view body =
+      reader.Take(reader.remaining() - std::min(reader.remaining(), sizeof(uint64_t)));
+  OCTAVO_REQUIRE(reader.Read<uint64_t>() == HashText(body),
+                 "the calibration is cut short or damaged: its checksum does not match");
+  return body;
+}
+
+}  // namespace
+
+std::string SerializeCalibration(const CalibrationData& calibration) {
+  std::string bytes(kMagic);
+  AppendBytes(bytes, kFormatVersion);
+  const size_t header = bytes.size();
+
+  AppendBytes(bytes, calibration.fingerprint);
+  AppendBytes(bytes, calibration.num_samples);
+  AppendSize(bytes, calibration.metadata.size());
+  for (const auto& [key, text] : calibration.metadata) {
+    AppendString(bytes, key);
+    AppendString(bytes, text);
+  }
+  AppendSize(bytes, calibration.statistics.size());
+  for (const auto& [name, statistics] : calibration.statistics) {
+    AppendString(bytes, name);
+    AppendStatistics(bytes, statistics);
+  }
+  AppendBytes(bytes, calibration.kept.max_bytes());
+  AppendBytes(bytes, calibration.kept.cutoff());
+  AppendSize(bytes, calibration.kept.samples().size());
+  for (const Sample& sample : calibration.kept.samples()) AppendSample(bytes, sample);
+
+  AppendBytes(bytes, HashText(std::string_view(bytes).substr(header)));
+  return bytes;
+}
+
+CalibrationData ParseCalibration(std::string_view bytes) {
+  ByteReader reader(CheckedBody(bytes));
+  CalibrationData calibration;
+  calibration.fingerprint = reader.Read<uint64_t>();
+  calibration.num_samples = static_cast<int64_t>(ReadCount(reader, "samples", 1, kMaxCount));
+  for (auto left = ReadCount(reader, "metadata entries", 0, reader.remaining()); left > 0; --left) {
+    const std::string key = ReadString(reader);
+    calibration.metadata[key] = ReadString(reader);
+  }
+  for (auto left = ReadCount(reader, "values", 0, reader.remaining()); left > 0; --left) {
+    const std::string name = ReadString(reader);
+    calibration.statistics[name] = WithContext(Quote(name), [&] { return ReadStatistics(reader); });
+  }
+  const auto max_bytes = reader.Read<uint64_t>();
+  calibration.kept = SampleReservoir(max_bytes, reader.Read<uint64_t>());
+  for (auto left = ReadCount(reader, "kept samples", 1, SampleReservoir::kMaxSamples); left > 0;
+       --left) {
+    calibration.kept.Add(ReadSample(reader));
+  }
+  OCTAVO_REQUIRE(reader.remaining() == 0, "the calibration is damaged: ", reader.remaining(),
+                 " bytes follow its end");
+  return calibration;
+}
+
+}  // namespace octavo

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "calibration/range_search.h"
+#include "calibration/statistics.h"
+#include "graph/quantize_graph_pass.h"
+
+namespace octavo {
+
+/// By value name: what each index of axis 1 has been divided by.
+using ChannelFactors = std::map<std::string, std::vector<float>>;
+
+/// Finds ranges from statistics, and remembers them. Safe to call from many threads.
+class RangeChooser {
+ public:
+  RangeChooser(std::shared_ptr<const Statistics> statistics, RangeSearch search, DType dtype)
+      : statistics_(std::move(statistics)), search_(search), dtype_(dtype) {}
+
+  const std::shared_ptr<const Statistics>& statistics() const { return statistics_; }
+  /// One range for all these values.
+  Range RangeOf(const std::vector<std::string>& names) const;
+
+ private:
+  std::shared_ptr<const Statistics> statistics_;
+  RangeSearch search_;
+  DType dtype_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::vector<std::string>, Range> found_;
+};
+
+/// Every choice that makes one INT8 model. The accuracy steps each edit a copy of it.
+struct Recipe {
+  /// Fused and float, with the channel factors folded into its weights.
+  std::shared_ptr<const Graph> graph;
+  ChannelFactors factors;
+  /// In that graph's units. Null has every range found at run time.
+  std::shared_ptr<const RangeChooser> ranges;
+  /// By layer name, as is the rest.
+  std::map<std::string, QuantizedWeights> weights;
+  std::map<std::string, Tensor> biases;
+  /// With the reason.
+  std::map<std::string, std::string> kept_float;
+};
+
+/// What a recipe comes to.
+struct Int8Model {
+  QuantizePlan plan;
+  QuantizeChoices choices;
+  Graph graph;
+
+  /// Of a value of the planned graph. nullopt if it is never rounded, or at a run-time range.
+  std::optional<Encoding> EncodingOf(const Value& value) const;
+};
+
+/// The user's settings, which hold for every recipe.
+struct Quantizer {
+  const Registry* registry = nullptr;
+  PlanOptions plan_options;
+  DType dtype = DType::kUInt8;
+  /// By value name. They win over a recipe's ranges.
+  std::map<std::string, Encoding> observed;
+
+  QuantizePlan Plan(const Recipe& recipe) const;
+  Int8Model Build(const Recipe& recipe) const;
+};
+
+/// By the name of each node in the planned graph that runs in INT8: what it became.
+std::map<std::string, NodePtr> QuantizedNodes(const Int8Model& model);
+
+/// A convolution or fully connected layer that runs in INT8.
+bool IsInt8Layer(const LayerPlan& layer);
+
+}  // namespace octavo

@@ -1,0 +1,146 @@
+#include "calibration/sample_reader.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <utility>
+
+#include "calibration/running.h"
+#include "core/check.h"
+#include "core/parallel.h"
+
+namespace octavo {
+namespace {
+
+constexpr size_t kSamplesForEachThread = 8;
+constexpr size_t kBytesForEachThread = size_t{8} << 20;
+
+/// `copies` of the tensor, one after another on the first axis.
+Tensor Repeated(const Tensor& tensor, int64_t copies) {
+  if (copies == 1 || tensor.size() == 0) return tensor.Clone();
+  Shape shape = tensor.shape();
+  shape[0] *= copies;
+  Tensor result = Tensor::Uninitialized(tensor.dtype(), shape);
+  for (int64_t i = 0; i < copies; ++i) {
+    std::memcpy(static_cast<char*>(result.data()) + i * tensor.size_bytes(), tensor.data(),
+                tensor.size_bytes());
+  }
+  return result;
+}
+
+void RequireFinite(const Tensor& input, const std::string& name) {
+  if (input.dtype() != DType::kFloat32) return;
+  for (const float value : input.values<float>()) {
+    OCTAVO_REQUIRE(std::isfinite(value), "the input ", Quote(name), " holds ",
+                   std::isnan(value) ? "NaN" : "infinity");
+  }
+}
+
+}  // namespace
+
+SampleReader::SampleReader(const Graph& graph, DataSource& source)
+    : executor_(graph, SampleOptions()), source_(source) {
+  OCTAVO_REQUIRE(!graph.inputs().empty(), "the model has no input to feed the data to");
+}
+
+std::vector<Sample> SampleReader::Next() {
+  const auto threads = static_cast<size_t>(AvailableThreads());
+  std::vector<Sample> samples;
+  size_t bytes = 0;
+  while (samples.size() < threads || (samples.size() < threads * kSamplesForEachThread &&
+                                      bytes < threads * kBytesForEachThread)) {
+    if (next_row_ == rows_ && !ReadBatch()) break;
+    samples.push_back(TakeSample());
+    bytes += samples.back().size_bytes();
+  }
+  return samples;
+}
+
+bool SampleReader::ReadBatch() {
+  while (!ended_ && next_row_ == rows_) {
+    std::optional<Batch> batch = source_.Next();
+    ended_ = !batch;
+    if (ended_) break;
+    batched_ = std::move(batch->inputs);
+    labels_ = std::move(batch->labels);
+    WithContext(Cat("batch ", ++batch_index_), [&] { StartBatch(); });
+  }
+  return !ended_;
+}
+
+void SampleReader::StartBatch() {
+  OCTAVO_REQUIRE(!batched_.empty(), "it holds no inputs");
+  const auto prominence = [](const auto& entry) {
+    const Shape& shape = entry.second.shape();
+    return std::pair(shape.size(), shape.empty() ? 0 : shape[0]);
+  };
+  const auto lead = std::ranges::max_element(batched_, {}, prominence);
+  OCTAVO_REQUIRE(lead->second.rank() > 0, "the data is one number, and needs a batch axis");
+  rows_ = lead->second.shape()[0];
+  next_row_ = 0;
+  shared_.clear();
+  for (auto entry = batched_.begin(); entry != batched_.end();) {
+    if (entry != lead && IsSharedByAllRows(entry->first, entry->second, lead->first)) {
+      shared_.insert(batched_.extract(entry++));
+      continue;
+    }
+    OCTAVO_REQUIRE(entry->second.shape()[0] == rows_, "the input ", Quote(lead->first), " has ",
+                   rows_, " samples, but ", Quote(entry->first), " has ", entry->second.shape()[0]);
+    ++entry;
+  }
+  if (rows_ == 0) return;
+  // Anything but one number a sample, such as a mask or boxes, is no class.
+  labels_ = labels_ && labels_->size() == rows_ ? std::optional(labels_->As(DType::kInt64))
+                                                : std::nullopt;
+
+  const Graph& graph = executor_.graph();
+  const std::vector<Tensor> first = executor_.OrderInputs(Rows(0, 1));
+  std::vector<Shape> shapes;
+  std::vector<bool> batched;
+  for (size_t i = 0; i < first.size(); ++i) {
+    shapes.push_back(first[i].shape());
+    batched.push_back(!shared_.contains(graph.inputs()[i]->name()));
+    if (batched.back()) shapes.back()[0] = rows_;
+  }
+  if (shapes != sized_shapes_) size_ = FindSampleSize(graph, shapes, batched);
+  sized_shapes_ = std::move(shapes);
+}
+
+bool SampleReader::IsSharedByAllRows(const std::string& name, const Tensor& input,
+                                     const std::string& lead) const {
+  if (input.rank() == 0 || (input.shape()[0] == 1 && rows_ != 1)) return true;
+  const auto declared_rows = [&](const std::string& wanted) {
+    const std::vector<NodePtr>& inputs = executor_.graph().inputs();
+    const auto found = std::ranges::find(inputs, wanted, &Node::name);
+    return found == inputs.end() ? kUnknownDim : DeclaredRows(**found);
+  };
+  return input.shape()[0] == declared_rows(name) && declared_rows(name) != declared_rows(lead);
+}
+
+TensorMap SampleReader::Rows(int64_t begin, int64_t end) const {
+  TensorMap rows = shared_;
+  for (const auto& [name, input] : batched_) rows.emplace(name, input.Slice(begin, end));
+  return rows;
+}
+
+Sample SampleReader::TakeSample() {
+  const int64_t row = std::exchange(next_row_, next_row_ + size_.rows);
+  Sample sample{.batch = batch_index_, .row = row};
+  if (labels_ && size_.rows == 1) sample.label = labels_->values<int64_t>()[row];
+  WithContext(sample.Place(), [&] {
+    sample.inputs = executor_.OrderInputs(Rows(row, next_row_));
+    for (size_t i = 0; i < sample.inputs.size(); ++i) {
+      const std::string& name = executor_.graph().inputs()[i]->name();
+      RequireFinite(sample.inputs[i], name);
+      sample.inputs[i] = Repeated(sample.inputs[i], shared_.contains(name) ? 1 : size_.copies);
+    }
+  });
+  return sample;
+}
+
+std::optional<Batch> TensorSource::Next() {
+  if (std::exchange(read_, true)) return std::nullopt;
+  return Batch{.inputs = {{"", data_}}};
+}
+
+}  // namespace octavo

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "calibration/input_shapes.h"
+#include "calibration/samples.h"
+#include "octavo/data_source.h"
+#include "runtime/executor.h"
+
+namespace octavo {
+
+/// Cuts a data source's batches into checked samples for a graph. The source's own exceptions pass
+/// through unchanged.
+class SampleReader {
+ public:
+  SampleReader(const Graph& graph, DataSource& source);
+
+  /// The next few samples, enough to keep every thread busy, or none at the end. They own their
+  /// memory.
+  std::vector<Sample> Next();
+
+ private:
+  bool ReadBatch();
+  void StartBatch();
+  bool IsSharedByAllRows(const std::string& name, const Tensor& input,
+                         const std::string& lead) const;
+  TensorMap Rows(int64_t begin, int64_t end) const;
+  Sample TakeSample();
+
+  /// Only matches names and converts types.
+  Executor executor_;
+  DataSource& source_;
+  bool ended_ = false;
+  int64_t batch_index_ = -1;
+  /// The current batch: inputs with a row for each sample, and those that all samples share.
+  TensorMap batched_;
+  TensorMap shared_;
+  std::optional<Tensor> labels_;
+  int64_t rows_ = 0;
+  int64_t next_row_ = 0;
+  SampleSize size_;
+  /// What `size_` was found for.
+  std::vector<Shape> sized_shapes_;
+};
+
+/// One batch of a model's only input.
+class TensorSource : public DataSource {
+ public:
+  explicit TensorSource(Tensor data) : data_(std::move(data)) {}
+
+  std::optional<Batch> Next() override;
+  int64_t size() const override { return data_.rank() > 0 ? data_.shape()[0] : 1; }
+
+ private:
+  Tensor data_;
+  bool read_ = false;
+};
+
+}  // namespace octavo

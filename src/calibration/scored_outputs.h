@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graph/graph.h"
+#include "graph/registry.h"
+
+namespace octavo {
+
+/// A value by which a model is judged.
+struct ScoredOutput {
+  /// Stands for all axes after the first, taken together.
+  static constexpr int kAllButBatch = 1 << 10;
+
+  Value value;
+  /// The axis along which a softmax or argmax reads it, if one does. It may be negative.
+  std::optional<int> class_axis;
+  bool is_concat_part = false;
+};
+
+/// How far back from a graph's outputs to look, from the fairest to the plainest.
+enum class Unwrap : uint8_t { kConcatParts, kDecisions, kNothing };
+
+/// What the outputs are made from, before any softmax or non-maximum suppression, which would hide
+/// or magnify errors, and with a final Concat in its parts, since large ones would drown the small.
+/// A float graph and its INT8 form give matching lists.
+std::vector<ScoredOutput> FindScoredOutputs(const Graph& graph,
+                                            Unwrap unwrap = Unwrap::kConcatParts);
+
+/// A graph with the same inputs that computes those values, 8-bit ones as float32.
+Graph ScoredGraph(const Graph& graph, const std::vector<ScoredOutput>& outputs,
+                  const Registry& registry);
+
+}  // namespace octavo

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "calibration/histogram.h"
+#include "calibration/samples.h"
+#include "runtime/executor.h"
+
+namespace octavo {
+
+/// A sum in fixed point, with 48 bits after the point, so that the order of terms is immaterial.
+struct ExactSum {
+  __extension__ using Bits = unsigned __int128;
+  /// Two's complement.
+  Bits bits = 0;
+
+  static ExactSum Of(double term);
+  double value() const;
+  bool operator==(const ExactSum&) const = default;
+};
+
+struct ChannelStatistics {
+  Range extremes;
+  ExactSum sum;
+  bool operator==(const ChannelStatistics&) const = default;
+};
+
+/// What one float32 value held over some samples.
+struct ValueStatistics {
+  static constexpr int64_t kMaxChannels = 1 << 15;
+
+  /// Elements seen.
+  uint64_t count = 0;
+  /// Along axis 1. One entry stands for all if that axis is missing, too long or of varying length.
+  std::vector<ChannelStatistics> channels;
+  Histogram histogram;
+
+  /// nullopt if an element is NaN or infinite.
+  static std::optional<ValueStatistics> Of(const float* data, const Shape& shape, Layout layout);
+  void Merge(const ValueStatistics& other);
+
+  Range Extremes() const;
+  std::vector<double> ChannelMeans() const;
+  /// With each channel divided by its positive factor. The histogram does not carry over.
+  ValueStatistics DividedBy(std::span<const float> factors) const;
+  bool operator==(const ValueStatistics&) const = default;
+};
+
+/// By value name.
+using Statistics = std::map<std::string, ValueStatistics>;
+
+/// Runs a float graph and keeps the statistics of its inputs and of every value that it computes.
+class StatisticsCollector {
+ public:
+  explicit StatisticsCollector(const Graph& graph);
+
+  /// Runs the samples in parallel. A value that is not finite is an error that names its batch.
+  void Add(std::span<const Sample> samples);
+  Statistics Finish() &&;
+
+ private:
+  void Observe(const LiveValue& live);
+
+  Executor executor_;
+  /// By value id.
+  std::vector<ValueStatistics> values_;
+  std::vector<std::mutex> mutexes_;
+};
+
+Statistics CollectStatistics(const Graph& graph, std::span<const Sample> samples);
+
+}  // namespace octavo
