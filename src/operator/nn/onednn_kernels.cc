@@ -6,7 +6,6 @@
 #include <optional>
 
 #include "core/shape.h"
-#include "operator/nn/kernels/pointwise.h"
 #include "operator/nn/post_ops.h"
 
 namespace octavo {
@@ -78,11 +77,8 @@ class LayerKernel : public Kernel {
 
     if (const Tensor* weights = context.constant("weight")) {
       const std::string format = FormatKey(layer.weights) + " to " + FormatKey(packed);
-      packed_weights_ = context.weights().Get(*weights, format, [&] {
-        Tensor result = Reorder(weights->data(), layer.weights, packed);
-        FlushDenormals({static_cast<float*>(result.data()), packed.get_size() / sizeof(float)});
-        return result;
-      });
+      packed_weights_ = context.weights().Get(
+          *weights, format, [&] { return Reorder(weights->data(), layer.weights, packed); });
     } else {
       packer_.emplace(
           dnnl::reorder::primitive_desc(CpuEngine(), layer.weights, CpuEngine(), packed,

@@ -225,6 +225,15 @@ TEST_F(Folding, TransposesRoundChannelsLastLayersCancel) {
             "transpose Convolution Activation[relu] Pooling Flatten");
 }
 
+TEST_F(Folding, ALayerNormNeedsNoTransposesAndHidesNoResidual) {
+  const Value x = Conv(image_, 3, 4);
+  const Value normalized = Op("LayerNorm", {ToLast(Conv(x, 4, 4)), Random({4}), Random({4})});
+  EXPECT_EQ(Folded({Op("broadcast_add", {ToFirst(normalized), x})}),
+            "Convolution Convolution LayerNorm elemwise_add");
+  EXPECT_EQ(Folded({Op("broadcast_add", {ToFirst(Dense(normalized, 4, 4, false)), x})}),
+            "Convolution Convolution LayerNorm transpose FullyConnected transpose elemwise_add");
+}
+
 TEST_F(Folding, ChannelsLastLayersBecomeChannelsFirst) {
   const Value conv = Op("Convolution", {Input({2, 5, 6, 3}), Random({4, 3, 2, 3}), Random({4})},
                         {{"kernel", "(3,2)"}, {"num_filter", "4"}, {"layout", "NHWC"}});

@@ -44,7 +44,6 @@ Tensor PackFilters(const Tensor& weight, FilterBlocking blocking) {
       for (int64_t tap = 0; tap < taps; ++tap) column[(tap * channels + c) * width] = *from++;
     }
   }
-  FlushDenormals(packed.values<float>());
   return packed;
 }
 

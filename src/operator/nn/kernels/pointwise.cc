@@ -1,8 +1,6 @@
 #include "operator/nn/kernels/pointwise.h"
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
 
 #include "core/parallel.h"
 #include "core/shape.h"
@@ -124,14 +122,6 @@ void RunPointwise(const PointwiseWork& work) {
   ParallelFor(CeilDiv(size, kBlock), kBlocksPerThread, [&](int64_t begin, int64_t end, int) {
     HWY_DYNAMIC_DISPATCH(PointwiseRange)(work, begin * kBlock, std::min(end * kBlock, size));
   });
-}
-
-void FlushDenormals(std::span<float> values) {
-  float* data = values.data();
-#pragma omp simd
-  for (size_t i = 0; i < values.size(); ++i) {
-    data[i] = std::abs(data[i]) < std::numeric_limits<float>::min() ? 0.0F : data[i];
-  }
 }
 
 }  // namespace octavo

@@ -27,7 +27,4 @@ struct PointwiseWork {
 /// Uses every thread that the size is worth.
 void RunPointwise(const PointwiseWork& work);
 
-/// Zeroes the numbers that many CPUs multiply a hundred times as slowly as others.
-void FlushDenormals(std::span<float> values);
-
 }  // namespace octavo

@@ -12,6 +12,7 @@
 #include "operator/nn/pooling.h"
 #include "operator/tensor/concat.h"
 #include "operator/tensor/pad.h"
+#include "operator/tensor/rearrange.h"
 #include "operator/tensor/reduce.h"
 
 namespace octavo {
@@ -35,9 +36,8 @@ Shape ToFirstAxes(int rank) {
 
 /// The rank of a transpose with these axes, or 0 for any other node.
 int TransposeRank(const Node& node, Shape (*axes_for)(int)) {
-  const auto text = node.attributes().find("axes");
-  if (!node.Is("transpose") || text == node.attributes().end()) return 0;
-  const auto axes = ParseAttribute<Shape>(text->second);
+  if (!node.Is("transpose")) return 0;
+  const Shape& axes = node.params<TransposeParams>().axes;
   return Rank(axes) >= 3 && axes == axes_for(Rank(axes)) ? Rank(axes) : 0;
 }
 
@@ -101,6 +101,7 @@ class Sinker {
       return true;
     };
     if (node.Is("BatchNorm")) return renumber("axis", node.params<BatchNormParams>().axis);
+    if (node.Is("LayerNorm")) return renumber("axis", AttributeOr(node, "axis", int64_t{-1}));
     if (node.Is("Concat")) return renumber("dim", node.params<ConcatParams>().dim);
     if (node.Is("Pad")) {
       Shape widths = node.params<PadParams>().pad_width;

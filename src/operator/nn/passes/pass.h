@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "graph/attributes.h"
 #include "graph/infer.h"
 #include "graph/registry.h"
 #include "graph/rewrite.h"
@@ -23,7 +24,7 @@ class Pass {
 
   const Graph& graph() const { return graph_; }
   const Registry& registry() const { return registry_; }
-  /// Inferred at the first call, from InputRanks.
+  /// Inferred at the first call, by InferWithInputRanks.
   const ValueInfo& InfoOf(const Value& value);
   bool IsFloat32(const Value& value) { return InfoOf(value).dtype == DType::kFloat32; }
   std::optional<int> RankOf(const Value& value);
@@ -53,6 +54,13 @@ bool Broadcasts(const Node& node);
 /// Whether its output 0 has the shape of its input 0.
 bool KeepsShape(const Node& node);
 
+/// For an operator whose parameters have no header.
+template <class T>
+T AttributeOr(const Node& node, const std::string& key, T fallback) {
+  const auto found = node.attributes().find(key);
+  return found == node.attributes().end() ? fallback : ParseAttribute<T>(found->second);
+}
+
 /// The contents of a float32 constant, or null.
 const Tensor* FloatConstant(const Value& value);
 
@@ -65,7 +73,7 @@ void NameInnerValue(NodeSpec& spec, std::string_view suffix);
 NodeSpec Respecify(const Node& node, const Rewriter& rewriter, const Attributes& attributes,
                    const std::map<std::string, Value>& inputs);
 
-// Each is described in docs/graph_passes.md. Fold runs them in this order.
+// Each is described in docs/graph-passes.md. Fold runs them in this order.
 void RemoveIdentities(Pass& pass);
 Graph MoveChannelsFirst(const Graph& graph, const Registry& registry);
 void UseLayerOperators(Pass& pass);

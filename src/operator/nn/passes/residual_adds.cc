@@ -8,6 +8,7 @@
 #include "operator/nn/pooling.h"
 #include "operator/tensor/concat.h"
 #include "operator/tensor/pad.h"
+#include "operator/tensor/rearrange.h"
 
 namespace octavo {
 namespace {
@@ -114,6 +115,14 @@ class ExtentTable {
     if (node.Is("Concat")) {
       same[NormalizeAxis(node.params<ConcatParams>().dim, static_cast<int>(data.size()))].reset();
       return same;
+    }
+    if (node.Is("transpose")) {
+      PartialExtents moved;
+      for (const int axis :
+           Permutation(node.params<TransposeParams>(), static_cast<int>(data.size()))) {
+        moved.emplace_back(data[axis]);
+      }
+      return moved;
     }
     if (node.Is("Pad")) {
       const Shape& widths = node.params<PadParams>().pad_width;

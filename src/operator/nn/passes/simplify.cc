@@ -15,12 +15,6 @@ namespace {
 
 bool AllEqual(const Shape& list, int64_t value) { return list == Shape(list.size(), value); }
 
-template <class T>
-T AttributeOr(const Node& node, const std::string& key, T fallback) {
-  const auto found = node.attributes().find(key);
-  return found == node.attributes().end() ? fallback : ParseAttribute<T>(found->second);
-}
-
 bool IsIdentity(const Node& node) {
   if (node.Is("Dropout")) return node.params<DropoutParams>().is_identity();
   if (node.Is("Pad")) return AllEqual(node.params<PadParams>().pad_width, 0);
