@@ -6,6 +6,7 @@
 #include "graph/attributes.h"
 #include "graph/infer.h"
 #include "graph/operator.h"
+#include "io/mxnet/unequal_padding.h"
 
 namespace octavo {
 namespace {
@@ -59,8 +60,9 @@ void AnnotateNames(const Node& node, Attributes& attributes) {
 ExportedGraph ExportGraph(const Graph& graph) {
   ExportedGraph exported = {{.mxnet_version = kMxnetVersion, .format = kCheckpointFormat}};
   SymbolFile& file = exported.symbol;
+  std::vector<int> places;
   const auto entry_of = [&](const Value& value) {
-    return FileEntry{graph.IdOf(*value.node), value.index};
+    return FileEntry{places[graph.IdOf(*value.node)], value.index};
   };
   for (const NodePtr& node : graph.nodes()) {
     FileNode written = {.op = "null", .name = node->name(), .attributes = node->attributes()};
@@ -72,14 +74,19 @@ ExportedGraph ExportGraph(const Graph& graph) {
       written.op = node->op()->name;
       for (const Value& input : node->inputs()) written.inputs.push_back(entry_of(input));
       AnnotateNames(*node, written.attributes);
+      if (std::optional<FileNode> pad = SpellOutPadding(*node, written)) {
+        written.inputs[0] = {static_cast<int>(file.graph.nodes.size())};
+        file.graph.nodes.push_back(std::move(*pad));
+      }
     }
+    places.push_back(static_cast<int>(file.graph.nodes.size()));
     file.graph.nodes.push_back(std::move(written));
   }
   for (const GraphOutput& output : graph.outputs()) {
     file.graph.heads.push_back(entry_of(output.value));
     file.output_names.push_back(output.name);
   }
-  for (const NodePtr& input : graph.inputs()) file.inputs.push_back(graph.IdOf(*input));
+  for (const NodePtr& input : graph.inputs()) file.inputs.push_back(entry_of({input}).node);
   file.metadata = graph.metadata();
   return exported;
 }

@@ -6,6 +6,7 @@
 #include "core/check.h"
 #include "graph/algorithms.h"
 #include "io/mxnet/lower_int8.h"
+#include "io/mxnet/unequal_padding.h"
 #include "io/mxnet/upgrade.h"
 
 namespace octavo {
@@ -194,6 +195,7 @@ std::vector<FileEntry> FindRoots(const FileGraph& graph, const std::vector<std::
 
 Graph ImportGraph(SymbolFile file, const Registry& registry, const ImportOptions& options) {
   if (!file.format) UpgradeMxnetFile(file, registry);
+  RestorePadding(file.graph);
   Importer importer(file.graph, registry, options.constants);
   std::vector<FileEntry> heads = FindRoots(file.graph, options.wanted, importer);
   const bool is_whole = heads.empty();

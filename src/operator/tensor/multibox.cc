@@ -179,6 +179,7 @@ std::vector<KernelOffer> PrepareDetection(const PrepareContext& context) {
 
 void RegisterMultiBoxOperators(Registry& registry) {
   registry.Add({.name = "_contrib_MultiBoxPrior",
+                .aliases = {"MultiBoxPrior"},
                 .doc = "The corners of SSD's anchors for a feature map: at each pixel, every size "
                        "with the first ratio, then the first size with every other ratio.",
                 .parameters = ParametersOf<PriorParams>(),
@@ -186,6 +187,7 @@ void RegisterMultiBoxOperators(Registry& registry) {
                 .infer = InferPrior,
                 .prepare = PreparePrior});
   registry.Add({.name = "_contrib_MultiBoxDetection",
+                .aliases = {"MultiBoxDetection"},
                 .doc = "SSD's detections, as rows of (class, score, left, top, right, bottom). A "
                        "row whose class is -1 holds none.",
                 .parameters = ParametersOf<DetectionParams>(),

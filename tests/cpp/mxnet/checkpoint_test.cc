@@ -126,6 +126,17 @@ TEST(Checkpoint, KeepsAllThatAGraphKnows) {
   EXPECT_EQ(SaveToMemory(loaded).params, bytes.params);
 }
 
+TEST(Checkpoint, SpellsUnequalPaddingAsMxnetWould) {
+  const Attributes attributes = {
+      {"kernel", "(3, 2)"}, {"num_filter", "1"}, {"auto_pad", "same_upper"}};
+  const std::string json = ToJson(Call("Convolution", {Variable("data")}, attributes));
+  EXPECT_NE(json.find(R"json("pad_width": "(0, 0, 0, 0, 1, 1, 0, 1)")json"), std::string::npos);
+  EXPECT_EQ(json.find("auto_pad"), std::string::npos);
+  const NodePtr loaded = SymbolFromJson(json).values()[0].node;
+  EXPECT_EQ(loaded->attributes(), attributes);
+  EXPECT_EQ(loaded->inputs()[0].node->name(), "data");
+}
+
 TEST(Checkpoint, RefusesAMixedOrDamagedPair) {
   const CheckpointBytes first = SaveToMemory(Model(Dense(), Weights(1)));
   const CheckpointBytes second = SaveToMemory(Model(Dense(), Weights(2)));
