@@ -1,0 +1,19 @@
+#include "cli/json.h"
+#include "cli/model_inputs.h"
+#include "cli/paths.h"
+
+namespace octavo::cli {
+
+int ConvertCommand(const Arguments& arguments) {
+  CheckOutputs(arguments, ModelFiles(RequireOutput(arguments)));
+  const Model model = WithImageFlags(Load(arguments.model, arguments.load), arguments.image);
+  const std::vector<std::string> files = Save(model, arguments.output);
+  if (arguments.json) {
+    PrintJson(Json::Object().Set("files", files));
+  } else if (!arguments.quiet) {
+    PrintWritten(files);
+  }
+  return kSuccess;
+}
+
+}  // namespace octavo::cli

@@ -1,0 +1,70 @@
+#include <chrono>
+
+#include "cli/data_set.h"
+#include "cli/json.h"
+#include "cli/model_inputs.h"
+#include "cli/progress_bar.h"
+#include "cli/terminal.h"
+
+namespace octavo::cli {
+namespace {
+
+/// Folders that are numbered by their order only match a model that knows just those classes.
+void WarnOfMissingClasses(const Arguments& arguments, const std::vector<Model>& models,
+                          int64_t folders) {
+  if (folders == 0) return;
+  const std::string output = models.front().outputs().front().name;
+  for (const NodeSummary& node :
+       models.front().Nodes(ChooseInputShapes(arguments, models, false))) {
+    for (const ValueSummary& value : node.outputs) {
+      if (value.name != output || !value.shape || value.shape->size() < 2) continue;
+      const int64_t classes = (*value.shape)[1];
+      if (classes == kUnknownDim || classes == folders) continue;
+      Complain("warning: the model has " + std::to_string(classes) + " classes and the data has " +
+               Plural(folders, "class folder") + ", numbered in the order of their names; " +
+               "--labels FILE numbers them as the model does");
+    }
+  }
+}
+
+}  // namespace
+
+int EvalCommand(const Arguments& arguments) {
+  if (arguments.data.empty()) throw UsageError("--dataset is missing");
+  const Budget& budget = arguments.budget;
+  const bool has_limits = budget.min_sqnr || budget.min_agreement || budget.max_accuracy_drop;
+  if (has_limits && arguments.other_model.empty()) throw UsageError("a limit needs --reference");
+
+  std::vector<Model> models = {Load(arguments.model, arguments.load)};
+  std::optional<Model> reference;
+  if (!arguments.other_model.empty()) {
+    reference =
+        models.emplace_back(Load(arguments.other_model, {.params = arguments.other_params,
+                                                         .outputs = arguments.load.outputs}));
+  }
+  const auto start = std::chrono::steady_clock::now();
+  DataSet data(arguments, models);
+  const Evaluation evaluation =
+      EvaluateModel(models.front(), data,
+                    {reference, arguments.session.threads, MakeProgressBar(arguments.quiet)});
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  const std::vector<std::string> missed = MissedLimits(evaluation, budget);
+  const std::vector<std::string> skipped = data.ReportSkipped();
+  if (evaluation.accuracy) WarnOfMissingClasses(arguments, models, data.counted_classes());
+
+  if (arguments.json) {
+    PrintJson(Json::Object(ToJson(evaluation))
+                  .Set("seconds", elapsed.count())
+                  .Set("missed_limits", missed)
+                  .Set("skipped", skipped));
+  } else {
+    PrintPreprocess(data.preprocess());
+    Print(ToText(evaluation));
+    PrintLine(Format("%.1f samples a second, reading included",
+                     static_cast<double>(evaluation.samples) / elapsed.count()));
+  }
+  for (const std::string& limit : missed) Complain(limit);
+  return missed.empty() ? kSuccess : kBadInput;
+}
+
+}  // namespace octavo::cli

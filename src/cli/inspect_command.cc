@@ -1,0 +1,155 @@
+#include "cli/json.h"
+#include "cli/model_inputs.h"
+#include "cli/paths.h"
+#include "cli/terminal.h"
+#include "octavo/report.h"
+
+namespace octavo::cli {
+namespace {
+
+struct Summary {
+  std::vector<ValueSummary> inputs;
+  std::vector<ValueSummary> outputs;
+  std::vector<NodeSummary> nodes;
+  int64_t parameters = 0;
+  size_t parameter_bytes = 0;
+  int64_t multiplies = 0;
+  int64_t int8_multiplies = 0;
+};
+
+Summary Summarize(const Model& model, const ShapeMap& shapes) {
+  Summary summary{model.inputs(), model.outputs(), model.Nodes(shapes)};
+  for (ValueSummary& input : summary.inputs) {
+    if (shapes.contains(input.name)) input.shape = shapes.at(input.name);
+  }
+  std::map<std::string, const ValueSummary*> values;
+  for (const NodeSummary& node : summary.nodes) {
+    for (const ValueSummary& value : node.outputs) values[value.name] = &value;
+    summary.multiplies += node.multiplies;
+    summary.int8_multiplies += node.quantized ? node.multiplies : 0;
+  }
+  for (ValueSummary& output : summary.outputs) {
+    if (values.contains(output.name)) output = *values.at(output.name);
+  }
+  for (const auto& [name, tensor] : model.params()) {
+    summary.parameters += tensor.size();
+    summary.parameter_bytes += tensor.size_bytes();
+  }
+  return summary;
+}
+
+Json ToJson(const std::vector<ValueSummary>& values) {
+  std::vector<Json> list;
+  for (const ValueSummary& value : values) {
+    Json& json = list.emplace_back(Json::Object());
+    json.Set("name", value.name).Set("dtype", ToString(value.dtype)).Set("shape", value.shape);
+    if (value.range) json.Set("range", std::vector<double>{value.range->min, value.range->max});
+    if (value.quant_params) {
+      json.Set("scale", value.quant_params->scale)
+          .Set("zero_point", value.quant_params->zero_point);
+    }
+  }
+  return list;
+}
+
+Json ToJson(const NodeSummary& node) {
+  Json attributes = Json::Object();
+  for (const auto& [key, text] : node.attributes) attributes.Set(key, text);
+  return Json::Object()
+      .Set("name", node.name)
+      .Set("op", node.op)
+      .Set("attributes", attributes)
+      .Set("inputs", node.inputs)
+      .Set("outputs", ToJson(node.outputs))
+      .Set("origins", node.origins)
+      .Set("quantized", node.quantized)
+      .Set("multiplies", node.multiplies);
+}
+
+Json ToJson(const Model& model, const Summary& summary) {
+  std::vector<Json> nodes;
+  for (const NodeSummary& node : summary.nodes) nodes.push_back(ToJson(node));
+  Json json = Json::Object();
+  json.Set("inputs", ToJson(summary.inputs))
+      .Set("outputs", ToJson(summary.outputs))
+      .Set("quantized", model.is_quantized())
+      .Set("parameters", summary.parameters)
+      .Set("parameter_bytes", summary.parameter_bytes)
+      .Set("multiplies", summary.multiplies)
+      .Set("int8_multiplies", summary.int8_multiplies)
+      .Set("nodes", nodes);
+  if (const auto saved = SavedPreprocess(model))
+    json.Set("preprocess", Json::Object(octavo::ToJson(*saved)));
+  if (const auto report = ReportOf(model))
+    json.Set("report", Json::Object(octavo::ToJson(*report)));
+  return json;
+}
+
+std::string ShapeText(const ValueSummary& value) {
+  return value.shape ? ToString(*value.shape) : "?";
+}
+
+void PrintNodes(const Summary& summary) {
+  std::vector<std::vector<std::string>> rows = {
+      {"Node", "Operator", "Type", "Shape", "Multiplies", "Range"}};
+  for (const NodeSummary& node : summary.nodes) {
+    if (node.outputs.empty()) continue;
+    const ValueSummary& value = node.outputs.front();
+    std::string range;
+    if (value.range)
+      range = Format("%.4g", value.range->min) + " to " + Format("%.4g", value.range->max);
+    rows.push_back({node.name, node.op, ToString(value.dtype), ShapeText(value),
+                    node.multiplies > 0 ? std::to_string(node.multiplies) : "", range});
+  }
+  PrintTable(rows, "llllrl");
+}
+
+void PrintSummary(const Model& model, const Summary& summary) {
+  PrintNodes(summary);
+  PrintLine();
+  std::vector<std::vector<std::string>> rows;
+  for (const auto* values : {&summary.inputs, &summary.outputs}) {
+    for (const ValueSummary& value : *values) {
+      rows.push_back({values == &summary.inputs ? "Input" : "Output", value.name,
+                      ToString(value.dtype), ShapeText(value)});
+    }
+  }
+  PrintTable(rows, "llll");
+  PrintPreprocess(SavedPreprocess(model));
+  PrintLine(Plural(std::ssize(summary.nodes), "node") + ", " +
+            Plural(summary.parameters, "parameter") + " (" +
+            Megabytes(static_cast<double>(summary.parameter_bytes)) + ")");
+  if (summary.multiplies > 0) {
+    const auto multiplies = static_cast<double>(summary.multiplies);
+    PrintLine(
+        Format("%.1f million multiplies, ", multiplies / 1e6) +
+        Format("%.1f%% in INT8", 100 * static_cast<double>(summary.int8_multiplies) / multiplies));
+  }
+}
+
+}  // namespace
+
+int InspectCommand(const Arguments& arguments) {
+  if (arguments.dot && arguments.json) throw UsageError("give --dot or --json, not both");
+  CheckOutputs(arguments, {});
+  const Model model = Load(arguments.model, arguments.load);
+  const ShapeMap shapes = ChooseInputShapes(arguments, {model}, false);
+  if (!arguments.report.empty()) {
+    const std::optional<Report> report = ReportOf(model);
+    if (!report) throw Error(arguments.model + ": only a model that Octavo quantized has a report");
+    SaveReport(*report, arguments.report);
+  }
+  if (arguments.dot) {
+    Print(model.ToDot(shapes));
+  } else if (arguments.json) {
+    PrintJson(ToJson(model, Summarize(model, shapes)));
+  } else {
+    PrintSummary(model, Summarize(model, shapes));
+    if (shapes.size() < model.inputs().size()) {
+      PrintLine("--image-shape or --input-shape fills in the shapes");
+    }
+  }
+  return kSuccess;
+}
+
+}  // namespace octavo::cli

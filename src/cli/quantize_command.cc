@@ -1,0 +1,117 @@
+#include "cli/data_set.h"
+#include "cli/json.h"
+#include "cli/model_inputs.h"
+#include "cli/paths.h"
+#include "cli/progress_bar.h"
+#include "cli/terminal.h"
+#include "octavo/report.h"
+
+namespace octavo::cli {
+namespace {
+
+std::string FirstConvolution(const Model& model) {
+  for (const NodeSummary& node : model.Nodes()) {
+    if (node.op == "Convolution") return node.name;
+  }
+  throw Error("--exclude-first-conv: the model has no convolution");
+}
+
+Calibration MergeCalibrations(const std::vector<std::string>& paths) {
+  Calibration merged = LoadCalibration(paths.front());
+  for (size_t i = 1; i < paths.size(); ++i) {
+    const Calibration shard = LoadCalibration(paths[i]);
+    try {
+      merged = merged.Merge(shard);
+    } catch (const Error& error) {
+      throw Error(paths[i] + " does not go with " + paths.front() + ": " + error.what());
+    }
+  }
+  return merged;
+}
+
+/// Lets --calib-dataset name calibrations too.
+Arguments SortOutCalibrations(Arguments arguments) {
+  std::erase_if(arguments.data, [&](const std::string& path) {
+    const bool is_calibration = Extension(path) == ".calib";
+    if (is_calibration) arguments.calibrations.push_back(path);
+    return is_calibration;
+  });
+  if (arguments.calibrations.empty()) {
+    if (!arguments.data.empty() || arguments.quantize.calib_mode == CalibMode::kNone)
+      return arguments;
+    throw UsageError("give --calib-dataset, --calibration or --calib-mode none");
+  }
+  if (!arguments.data.empty()) {
+    throw UsageError(
+        "give data or calibrations, not both; octavo calibrate turns one into the other");
+  }
+  if (arguments.image != ImageFlags{}) {
+    throw UsageError("a calibration already holds its preprocessing; leave out the image flags");
+  }
+  return arguments;
+}
+
+Model Quantize(const Arguments& arguments, const Model& model, DataSet* data) {
+  QuantizeOptions options = arguments.quantize;
+  options.budget = arguments.budget;
+  options.threads = arguments.session.threads;
+  options.progress = MakeProgressBar(arguments.quiet);
+  if (arguments.exclude_first_conv) options.excluded_sym_names.push_back(FirstConvolution(model));
+  if (data != nullptr) return QuantizeModel(model, *data, options);
+  if (!arguments.calibrations.empty()) {
+    return QuantizeModel(model, MergeCalibrations(arguments.calibrations), options);
+  }
+  return QuantizeModel(WithImageFlags(model, arguments.image), options);
+}
+
+}  // namespace
+
+int QuantizeCommand(const Arguments& given) {
+  const Arguments arguments = SortOutCalibrations(given);
+  CheckOutputs(arguments, ModelFiles(RequireOutput(arguments)));
+  const Model model = Load(arguments.model, arguments.load);
+  std::optional<DataSet> data;
+  if (!arguments.data.empty()) data.emplace(arguments, std::vector{model});
+  const Model int8 = Quantize(arguments, model, data ? &*data : nullptr);
+  const auto skipped = data ? data->ReportSkipped() : std::vector<std::string>{};
+
+  const Report report = ReportOf(int8).value();
+  const std::vector<std::string> files = Save(int8, arguments.output);
+  if (!arguments.report.empty()) SaveReport(report, arguments.report);
+  if (arguments.json) {
+    PrintJson(Json::Object(ToJson(report)).Set("files", files).Set("skipped", skipped));
+  } else if (arguments.quiet) {
+    for (const std::string& warning : report.warnings) Complain("warning: " + warning);
+  } else {
+    Print(ToText(report));
+    PrintWritten(files);
+  }
+  return kSuccess;
+}
+
+int CalibrateCommand(const Arguments& arguments) {
+  if (arguments.data.empty()) throw UsageError("--calib-dataset is missing");
+  CheckOutputs(arguments, {RequireOutput(arguments)});
+  const Model model = Load(arguments.model, arguments.load);
+  DataSet data(arguments, {model});
+  const Calibration calibration = Calibrate(
+      model, data,
+      {.threads = arguments.session.threads, .progress = MakeProgressBar(arguments.quiet)});
+  const std::vector<std::string> skipped = data.ReportSkipped();
+  calibration.Save(arguments.output);
+
+  const std::vector<std::string> files = {arguments.output};
+  if (arguments.json) {
+    PrintJson(Json::Object()
+                  .Set("samples", calibration.num_samples())
+                  .Set("files", files)
+                  .Set("skipped", skipped));
+  } else if (!arguments.quiet) {
+    PrintPreprocess(data.preprocess());
+    PrintLine("Calibrated on " + Plural(calibration.num_samples(), "sample"));
+    PrintWritten(files);
+  }
+  return kSuccess;
+}
+
+}  // namespace octavo::cli
