@@ -6,6 +6,7 @@
 
 #include "core/check.h"
 #include "io/file.h"
+#include "io/image/image_index.h"
 #include "io/text_lines.h"
 #include "octavo/image_set.h"
 
@@ -14,6 +15,7 @@ namespace {
 
 constexpr std::string_view kSeparators = " \t,;:|";
 constexpr std::string_view kPunctuation = " \t,;:|\"";
+constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 constexpr size_t kWordNetIdLength = 9;
 
 /// Words that head a column. Few enough that no list of classes starts with one.
@@ -51,7 +53,12 @@ bool IsWordNetId(std::string_view word) {
 
 bool IsNumbered(std::string_view line) {
   const auto [first, rest] = SplitFirst(line);
-  return IsDigits(first) && !rest.empty();
+  return ParseDecimal(first) && !rest.empty();
+}
+
+/// Unlike a space, another separator after a number says that it is no part of the name.
+bool HasNumberColumn(std::string_view line) {
+  return IsNumbered(line) && line[line.find_first_of(kSeparators)] != ' ';
 }
 
 ClassName ParseName(std::string_view line) {
@@ -83,9 +90,9 @@ std::optional<std::vector<ClassName>> ParseNumbered(std::span<const std::string_
   for (const std::string_view line : lines) {
     if (!IsNumbered(line)) return std::nullopt;
     const auto [first, rest] = SplitFirst(line);
-    const double number = ParseDecimal(first).value_or(-1);
-    if (number < 0 || number >= static_cast<double>(slots.size())) return std::nullopt;
-    auto& slot = slots[static_cast<size_t>(number)];
+    const int64_t number = ToClassNumber(*ParseDecimal(first));
+    if (number == kNoClass || number >= std::ssize(slots)) return std::nullopt;
+    auto& slot = slots[number];
     if (slot) return std::nullopt;
     slot = ParseName(rest);
   }
@@ -98,9 +105,12 @@ std::optional<std::vector<ClassName>> ParseNumbered(std::span<const std::string_
 
 std::vector<ClassName> ParseClassNames(std::string_view bytes) {
   RefuseFailedDownload(bytes, "a list of class names");
-  const std::vector<std::string> text = SplitLines(bytes);
+  std::vector<std::string> text = SplitLines(bytes);
   std::vector<std::string_view> lines;
-  for (const std::string& line : text) {
+  for (std::string& line : text) {
+    for (size_t at = 0; (at = line.find(kNoBreakSpace, at)) != line.npos;) {
+      line.replace(at, kNoBreakSpace.size(), " ");
+    }
     const std::string_view content = Strip(line, kSeparators);
     if (!Strip(content, kPunctuation).empty() && !content.starts_with("# "))
       lines.push_back(content);
@@ -110,6 +120,8 @@ std::vector<ClassName> ParseClassNames(std::string_view bytes) {
                  "expected one class name a line, not JSON");
   DropHeadings(lines);
   if (auto classes = ParseNumbered(lines)) return *std::move(classes);
+  OCTAVO_REQUIRE(2 * std::ranges::count_if(lines, HasNumberColumn) <= std::ssize(lines),
+                 "the classes must be numbered from 0 to ", lines.size() - 1, ", one a line");
   std::vector<ClassName> classes;
   for (const std::string_view line : lines) classes.push_back(ParseName(line));
   return classes;

@@ -1,5 +1,7 @@
 #include "octavo/image_set.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <deque>
@@ -26,7 +28,12 @@ class FileIndex : public ImageIndex {
   bool has_labels() const override { return has_labels_; }
   std::string Name(int64_t index) const override { return files_[index].path; }
   EncodedImage Read(int64_t index) const override {
-    return {ReadFile(files_[index].path), files_[index].label};
+    const auto& [path, label] = files_[index];
+    const bool accented = std::ranges::any_of(path, [](uint8_t byte) { return byte >= 0x80; });
+    OCTAVO_REQUIRE(!accented || access(path.c_str(), F_OK) == 0, path,
+                   ": no such file; if it seems to be there, its accents are composed differently, "
+                   "as by macOS");
+    return {ReadFile(path), label};
   }
 
  private:

@@ -60,6 +60,7 @@ TEST(ClassNames, EverySpellingGivesTheCleanResult) {
            "\xEF\xBB\xBFlabel\r\n\"tench, Tinca tinca\"\r\n\r\ngoldfish \r\ncrème brûlée\r\n\r\n",
            "n01440764 tench, Tinca tinca\nn01443537\tgoldfish\nn07614500,crème brûlée\n",
            "ImageNet\nid;name\n2;crème brûlée\n0;tench, Tinca tinca\n1;goldfish\n",
+           "0.0,tench, Tinca\u00A0tinca\n1.0,goldfish\n2.0,crème brûlée\n",
            Utf16(u"0: tench, Tinca tinca\n1: goldfish\n2: crème brûlée\n"),
        }) {
     EXPECT_EQ(NamesOf(text), expected) << text;
@@ -72,6 +73,10 @@ TEST(ClassNames, NamesThatLookLikeKeysStay) {
   EXPECT_EQ(NamesOf("other\n5 euro\n10 euro\n"), (Names{"other", "5 euro", "10 euro"}));
   EXPECT_EQ(NamesOf("background\nn01440764 tench\nn01443537 goldfish\n"),
             (Names{"background", "tench", "goldfish"}));
+}
+
+TEST(ClassNames, AGapInTheNumbersIsAnError) {
+  EXPECT_TRUE(FailsWith([] { ParseClassNames("0,cat\n1,dog\n3,bird\n"); }, {"0 to 2"}));
 }
 
 TEST(Preprocess, ReadsBackFromJson) {
