@@ -10,8 +10,8 @@
 
 namespace octavo {
 
-/// Reads a .npy, .npz or safetensors file, told apart by content. The one array of a .npy file has
-/// the name "".
+/// Reads a .npy, .npz, safetensors or .params file, told apart by content. The one array of a .npy
+/// file has the name "".
 OCTAVO_API TensorMap ReadTensors(const std::string& path);
 
 /// Writes the format that the extension names, whole or not at all: .npz, .safetensors, or .npy for

@@ -2,6 +2,7 @@
 
 #include "core/check.h"
 #include "io/file.h"
+#include "io/mxnet/params_file.h"
 #include "io/npy.h"
 #include "io/safetensors.h"
 
@@ -11,8 +12,9 @@ TensorMap ReadTensors(const std::string& path) {
   const MappedFile file(path);
   return WithContext(path, [bytes = file.bytes()] {
     if (IsNumpyFile(bytes)) return ParseNumpyFile(bytes);
+    if (IsParamsFile(bytes)) return ParseParams(bytes);
     RefuseFailedDownload(bytes, "a file of tensors");
-    OCTAVO_REQUIRE(IsSafetensors(bytes), "this is not a .npy, .npz or safetensors file");
+    OCTAVO_REQUIRE(IsSafetensors(bytes), "this is not a .npy, .npz, safetensors or .params file");
     return ParseSafetensors(bytes);
   });
 }
