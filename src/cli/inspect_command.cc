@@ -7,6 +7,11 @@
 namespace octavo::cli {
 namespace {
 
+Model LoadBareGraph(const Arguments& arguments) {
+  const Model model(LoadSymbol(arguments.model), {});
+  return arguments.load.outputs.empty() ? model : model.WithOutputs(arguments.load.outputs);
+}
+
 struct Summary {
   std::vector<ValueSummary> inputs;
   std::vector<ValueSummary> outputs;
@@ -132,8 +137,14 @@ void PrintSummary(const Model& model, const Summary& summary) {
 int InspectCommand(const Arguments& arguments) {
   if (arguments.dot && arguments.json) throw UsageError("give --dot or --json, not both");
   CheckOutputs(arguments, {});
-  const Model model = Load(arguments.model, arguments.load);
-  const ShapeMap shapes = ChooseInputShapes(arguments, {model}, false);
+  const bool bare = LacksWeights(arguments);
+  const Model model = bare ? LoadBareGraph(arguments) : Load(arguments.model, arguments.load);
+  ShapeMap shapes = ChooseInputShapes(arguments, {model}, false);
+  const std::vector<ValueSummary> inputs = model.inputs();
+  // The others are weights, whose first axis is no batch.
+  for (size_t i = 1; bare && i < inputs.size(); ++i) {
+    if (!arguments.input_shapes.contains(inputs[i].name)) shapes.erase(inputs[i].name);
+  }
   if (!arguments.report.empty()) {
     const std::optional<Report> report = ReportOf(model);
     if (!report) throw Error(arguments.model + ": only a model that Octavo quantized has a report");
@@ -145,7 +156,8 @@ int InspectCommand(const Arguments& arguments) {
     PrintJson(ToJson(model, Summarize(model, shapes)));
   } else {
     PrintSummary(model, Summarize(model, shapes));
-    if (shapes.size() < model.inputs().size()) {
+    if (bare) PrintLine("There are no weights beside the graph, so each counts as an input");
+    if (shapes.empty() && !inputs.empty()) {
       PrintLine("--image-shape or --input-shape fills in the shapes");
     }
   }

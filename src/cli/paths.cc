@@ -24,7 +24,9 @@ bool IsSameFile(const std::string& a, const std::string& b) {
 std::vector<std::string> FilesRead(const Arguments& arguments) {
   std::vector<std::string> files = {arguments.model, arguments.load.params,
                                     arguments.image_set.class_names};
-  if (arguments.load.params.empty()) files.push_back(ModelFiles(arguments.model).back());
+  const std::vector<std::string> model = ModelFiles(arguments.model);
+  files.push_back(model.front());
+  if (arguments.load.params.empty()) files.push_back(model.back());
   for (const std::string& path : arguments.data) {
     files.push_back(Exists(path) ? path : SplitName(path).second);
   }
@@ -69,7 +71,18 @@ std::vector<std::string> ModelFiles(const std::string& path) {
   return {path + "-symbol.json", path + "-0000.params"};
 }
 
+bool LacksWeights(const Arguments& arguments) {
+  if (Extension(arguments.model) != ".json" || !arguments.load.params.empty()) return false;
+  std::error_code ignored;
+  const fs::directory_iterator beside(fs::absolute(arguments.model).parent_path(), ignored);
+  return std::ranges::none_of(beside,
+                              [](const fs::path& path) { return Extension(path) == ".params"; });
+}
+
 void CheckOutputs(const Arguments& arguments, std::vector<std::string> outputs) {
+  if (Extension(arguments.output) == ".params" || Extension(arguments.report) == ".params") {
+    throw UsageError("only a checkpoint's weights end in .params; -o PREFIX writes those too");
+  }
   if (!arguments.report.empty()) {
     for (const std::string& output : outputs) {
       if (IsSameFile(output, arguments.report)) throw UsageError("--report and -o name one file");

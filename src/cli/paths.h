@@ -15,6 +15,8 @@ bool Exists(const std::string& path);
 const std::string& RequireOutput(const Arguments& arguments);
 /// The files that Save writes for `path`.
 std::vector<std::string> ModelFiles(const std::string& path);
+/// Whether MODEL is a checkpoint's graph with no .params file given or beside it.
+bool LacksWeights(const Arguments& arguments);
 
 /// Throws if one of `outputs`, or the report, cannot be written or is a file that the command
 /// reads. Call it before any long work.

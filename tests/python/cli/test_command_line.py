@@ -29,6 +29,7 @@ def test_help(octavo, command):
         ("bench m --image-shape 224", "channels,height,width"),
         ("bench m --batch-size 0", "--batch-size"),
         ("calibrate m --shard 2/2", "0 to 1"),
+        ("calibrate m --calib-dataset d -o m-0010.params", ".params"),
         # MXNet's scripts.
         ("quantize --model resnet50_v1", "MODEL"),
         ("quantize m --no-pretrained", "MODEL"),
@@ -65,7 +66,7 @@ def test_mxnet_inference_line_works(octavo, net, photos):
         "convert net-symbol.json -o link",
         "convert identity-symbol.json --param-file net-0000.params -o net",
         "calibrate net-symbol.json --calib-dataset x.npy -o x.npy",
-        "calibrate net-symbol.json --calib-dataset x.npy -o net-0000.params",
+        "convert net -o net",
         "run net-symbol.json --input data=x.npy -o x.npy",
     ],
 )
@@ -90,6 +91,12 @@ def test_inspect(octavo, net, int8):
     assert summary["outputs"][0]["shape"] == [1, 3]
     assert "100.0% in INT8" in octavo("inspect", int8)
     assert octavo("inspect", int8, "--dot").startswith("digraph")
+
+
+def test_inspect_needs_no_weights(octavo, net, tmp_path):
+    (tmp_path / "net-0000.params").unlink()
+    summary = octavo.json("inspect", net, "--image-shape 3,10,10 --batch-size 2")
+    assert summary["outputs"][0]["shape"] == [2, 3]
 
 
 def test_names_cannot_steer_the_terminal(octavo, write_model):
