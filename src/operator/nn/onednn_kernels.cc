@@ -29,9 +29,11 @@ class UnaryPrimitiveKernel : public Kernel {
   Primitive primitive_;
 };
 
-/// An add that comes first accumulates into the destination, which every tuned kernel can do.
-bool AddsBySum(const Epilogue& epilogue) {
-  return !epilogue.empty() && epilogue.front().kind == StepKind::kAdd;
+/// An add that comes first accumulates into the destination. oneDNN's SSE4.1 depthwise kernel
+/// crashes on such a sum unless every pixel is aligned to four floats.
+bool AddsBySum(const OneDnnLayer& layer) {
+  return !layer.epilogue.empty() && layer.epilogue.front().kind == StepKind::kAdd &&
+         layer.destination.get_dims()[1] % 4 == 0;
 }
 
 /// The layer's post-ops, and the node's inputs that they and the bias read.
@@ -52,7 +54,7 @@ struct LayerInputs {
       read("bias", DNNL_ARG_BIAS, bias);
     }
     const int slope_id = AppendEpilogue(layer.epilogue, post_ops, [&] {
-      if (AddsBySum(layer.epilogue)) return post_ops.append_sum();
+      if (AddsBySum(layer)) return post_ops.append_sum();
       read("addend", DNNL_ARG_ATTR_MULTIPLE_POST_OP(post_ops.len()) | DNNL_ARG_SRC_1,
            layer.destination);
       post_ops.append_binary(dnnl::algorithm::binary_add, layer.destination);
@@ -64,7 +66,7 @@ struct LayerInputs {
 class LayerKernel : public Kernel {
  public:
   LayerKernel(const PrepareContext& context, const OneDnnLayer& layer)
-      : summand_slot_(AddsBySum(layer.epilogue) ? context.node().SlotIndex("addend") : -1),
+      : summand_slot_(AddsBySum(layer) ? context.node().SlotIndex("addend") : -1),
         output_bytes_(layer.destination.get_size()) {
     const dnnl::primitive_desc desc = layer.Describe(context);
     const dnnl::memory::desc packed = desc.weights_desc(0);
@@ -168,7 +170,7 @@ KernelOffer OneDnnLayerOffer(const PrepareContext& context, OneDnnLayer layer) {
   offer.input_layouts[0] = layer.layout;
   if (const int addend = node.FindSlot("addend"); addend >= 0) {
     offer.input_layouts[addend] = layer.layout;
-    if (AddsBySum(layer.epilogue)) offer.in_place_input = addend;
+    if (AddsBySum(layer)) offer.in_place_input = addend;
   }
   offer.build = [&context, layer = std::move(layer)](const Placement&) -> std::unique_ptr<Kernel> {
     return std::make_unique<LayerKernel>(context, layer);

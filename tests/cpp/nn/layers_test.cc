@@ -108,6 +108,7 @@ TEST(Convolution, CommonLayersMatchPlainLoops) {
       CheckConvolution(dice, window, 1, 32, 80, "add,relu");
       CheckConvolution(dice, window, 8, 1, 1, "relu");
       CheckConvolution(dice, window, 40, 1, 1, "prelu");
+      CheckConvolution(dice, window, 27, 1, 1, "add,relu");
     }
   }
 }
