@@ -6,12 +6,11 @@ find_package(dnnl CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
 find_package(Eigen3 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
-find_package(Protobuf CONFIG REQUIRED)
-find_package(ONNX CONFIG REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(BOOST_GRAPH_INCLUDE_DIR boost/graph/adjacency_list.hpp REQUIRED)
+include(${CMAKE_CURRENT_LIST_DIR}/onnx_schema.cmake)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
@@ -21,8 +20,8 @@ add_library(octavo_objects OBJECT ${library_sources})
 target_include_directories(octavo_objects PUBLIC include src)
 target_include_directories(octavo_objects SYSTEM PRIVATE ${BOOST_GRAPH_INCLUDE_DIR})
 target_link_libraries(octavo_objects PUBLIC
-  DNNL::dnnl dmlc::dmlc hwy::hwy Eigen3::Eigen nlohmann_json::nlohmann_json ONNX::onnx_proto
-  protobuf::libprotobuf JPEG::JPEG PNG::PNG ZLIB::ZLIB OpenMP::OpenMP_CXX Threads::Threads)
+  DNNL::dnnl dmlc::dmlc hwy::hwy Eigen3::Eigen nlohmann_json::nlohmann_json onnx_schema
+  JPEG::JPEG PNG::PNG ZLIB::ZLIB OpenMP::OpenMP_CXX Threads::Threads)
 # Each Highway target multiplies compile time, and these add nothing that the kernels use.
 target_compile_definitions(octavo_objects PUBLIC
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")

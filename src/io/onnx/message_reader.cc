@@ -1,4 +1,4 @@
-#include <onnx/onnx_pb.h>
+#include <onnx_schema.pb.h>
 
 #include <climits>
 #include <cstring>
