@@ -1,0 +1,34 @@
+"""Turns a float32 network into an INT8 one and runs it on the CPU."""
+
+from octavo import sym
+from octavo._calibration import Calibration, calibrate, load_calibration
+from octavo._core import Error, Evaluation, Report
+from octavo._images import ImageSet, Preprocess
+from octavo._model import Model, load
+from octavo._quantize import evaluate, quantize_model
+from octavo._session import Session
+from octavo._symbol import Symbol, load_symbol
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Calibration",
+    "Error",
+    "Evaluation",
+    "ImageSet",
+    "Model",
+    "Preprocess",
+    "Report",
+    "Session",
+    "Symbol",
+    "calibrate",
+    "evaluate",
+    "load",
+    "load_calibration",
+    "load_symbol",
+    "quantize_model",
+    "sym",
+]
+
+# Tracebacks and pickles then use the public name.
+Error.__module__ = __name__

@@ -1,0 +1,108 @@
+"""Turns whatever users pass as a data set into a stream of batches for the library."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from octavo import _core
+from octavo._arrays import Array, as_array, is_array
+from octavo._images import ImageSet, warn_of_skipped
+from octavo._model import Model
+
+type Batch = tuple[dict[str, Array], Array | None]
+
+_LABEL_KEYS = ("label", "labels", "y", "softmax_label")
+
+
+def _labels(value: object, samples: int) -> Array | None:
+    """Class numbers. Other targets, such as a detector's boxes, are of no use here."""
+    try:
+        labels = as_array(value)
+    except _core.Error:
+        return None
+    return labels.reshape(samples) if labels.size == samples and labels.ndim <= 2 else None
+
+
+def _batch(item: Any, names: list[str], number: int) -> Batch:
+    target = None
+    parts = isinstance(item, list | tuple) and len(item) > 0
+    if parts and isinstance(item[0], Mapping) and len(item) == 2:
+        item, target = item
+    elif parts and is_array(item[0]) and len(item) - len(names) in (0, 1):
+        target = item[-1] if len(item) > len(names) else None
+        item = dict(zip(names, item, strict=False))
+    elif not isinstance(item, Mapping):
+        item = {"": item}
+
+    inputs = {}
+    for name, value in item.items():
+        if name in _LABEL_KEYS and name not in names:
+            target = value
+        else:
+            inputs[name] = as_array(value, f"the input {name or names[0]!r} in batch {number}")
+    samples = next((len(array) for array in inputs.values() if array.ndim > 0), 0)
+    return inputs, None if target is None else _labels(target, samples)
+
+
+def _is_one_batch(data: Any) -> bool:
+    if is_array(data) or isinstance(data, Mapping):
+        return True
+    # A tuple (data, labels), as against a tuple of two batches.
+    pair = isinstance(data, tuple) and len(data) == 2 and is_array(data[0])
+    return pair and as_array(data[1]).ndim == 1 and len(getattr(data[0], "shape", ())) > 1
+
+
+def _stream(items: Iterable[Any], names: list[str], limit: int | None) -> Iterator[Batch]:
+    for number, item in enumerate(items):
+        inputs, labels = _batch(item, names, number)
+        if limit is None:
+            yield inputs, labels
+            continue
+        yield {n: x[:limit] for n, x in inputs.items()}, None if labels is None else labels[:limit]
+        limit -= max(map(len, inputs.values()), default=0)
+        if limit <= 0:
+            return
+
+
+def _count(items: Any) -> int:
+    """The number of samples if it is cheap to know, or else 0."""
+    if isinstance(items, list) and all(getattr(item, "shape", ()) for item in items):
+        return sum(item.shape[0] for item in items)
+    with contextlib.suppress(AttributeError, TypeError):
+        return len(items.dataset)  # A PyTorch DataLoader.
+    return 0
+
+
+def _open(data: Any, model: Model, limit: int | None, threads: int) -> _core.DataSource:
+    if limit is not None and limit <= 0:
+        raise _core.Error(f"the number of examples must be positive, not {limit}")
+    names = [value.name for value in model.inputs]
+    options = _core.ReadOptions()
+    options.limit, options.threads = limit, threads
+    if isinstance(data, ImageSet):
+        return data._open(options)
+    if isinstance(data, str | os.PathLike):
+        path = os.fsdecode(data)
+        if path.lower().endswith((".npy", ".npz")):
+            return _core.open_tensors(path, names, options)
+        if model.preprocess is None:
+            raise _core.Error(f"{path}: give images as octavo.ImageSet(path, octavo.Preprocess(...))")
+        return ImageSet(path, model.preprocess)._open(options)
+    items = [data] if _is_one_batch(data) else data
+    if not isinstance(items, Iterable) and not hasattr(items, "__getitem__"):
+        kind = type(data).__name__
+        raise _core.Error(f"data is an array, an ImageSet or an iterable of batches, not {kind}")
+    batches, size = _stream(items, names, limit), _count(items)
+    return _core.PythonSource(lambda: next(batches, None), min(size, limit or size))
+
+
+@contextlib.contextmanager
+def open_source(
+    data: object, model: Model, limit: int | None = None, threads: int = 0
+) -> Iterator[_core.DataSource]:
+    source = _open(data, model, limit, threads)
+    yield source
+    warn_of_skipped(source)

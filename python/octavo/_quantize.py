@@ -1,0 +1,141 @@
+"""Quantizing a model, and measuring what that cost."""
+
+from __future__ import annotations
+
+import enum
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from octavo import _core
+from octavo._arrays import as_names
+from octavo._batches import open_source
+from octavo._calibration import Calibration
+from octavo._model import Model, handle_of, wrap_model
+from octavo._progress import Progress, reporting
+
+_MAKE_A_MODEL = "pass octavo.Model(sym, {**arg_params, **aux_params}) as the first argument"
+_MXNET_KEYWORDS = {
+    "sym": _MAKE_A_MODEL,
+    "arg_params": _MAKE_A_MODEL,
+    "aux_params": _MAKE_A_MODEL,
+    "data_names": "leave it out, and give calib_data as {name: batch} for several inputs",
+    "label_names": "leave it out, as labels need no value; calib_data takes (data, label) pairs",
+    "ctx": "Octavo runs on the CPU; threads= sets how many cores it takes",
+    "quantize_mode": "Octavo chooses the INT8 regions; excluded_sym_names keeps nodes float",
+    "quantize_granularity": "weights always have a scale for each channel; see target=",
+    "logger": "print the result's .report, and pass progress= to follow the work",
+    "LayerOutputCollector": "use observer=",
+    "exclude_layers": "use excluded_sym_names",
+    "exclude_layers_match": "use excluded_sym_names, which takes patterns such as '*conv*'",
+    "exclude_operators": "use excluded_op_names",
+    "calib_quantize_op": "inputs are always calibrated; calib_layer= leaves some to run time",
+}
+
+
+def _refuse_keywords(keywords: Mapping[str, object]) -> None:
+    if advice := [f"{k}: {_MXNET_KEYWORDS[k]}" for k in keywords if k in _MXNET_KEYWORDS]:
+        raise _core.Error("quantize_model does not take MXNet's " + "; nor ".join(advice))
+    for keyword in keywords:
+        raise TypeError(f"quantize_model() got an unexpected keyword argument {keyword!r}")
+
+
+def _member[Choice: enum.Enum](choices: type[Choice], what: str, name: str) -> Choice:
+    if name not in choices.__members__:
+        raise _core.Error(f"{what} is one of {', '.join(choices.__members__)}, not {name!r}")
+    return choices[name]
+
+
+def quantize_model(
+    model: Model | None = None,
+    calib_data: object = None,
+    calib_mode: str = "auto",
+    excluded_sym_names: str | Iterable[str] | None = None,
+    excluded_op_names: str | Iterable[str] | None = None,
+    calib_layer: Callable[[str], object] | None = None,
+    quantized_dtype: DTypeLike = "auto",
+    *,
+    num_calib_examples: int | None = None,
+    percentile: float | None = None,
+    exclude_after: str | Iterable[str] | None = None,
+    target: str = "any",
+    min_sqnr: float | None = None,
+    min_agreement: float | None = None,
+    max_accuracy_drop: float | None = None,
+    metric: Callable[[Model], float] | None = None,
+    threads: int | None = 0,
+    progress: Progress = None,
+    **mxnet_keywords: object,
+) -> Model:
+    """Returns the INT8 model. Its `report` says what was done, and at what cost.
+
+    calib_data: an array, an ImageSet, a .npy or .npz file, a Calibration, or any iterable of
+        batches, each an array, {name: array} or (data, labels).
+    calib_mode: "auto", "naive", "entropy", "percentile", "mse", or "none" to find ranges in each run.
+    excluded_sym_names, excluded_op_names: nodes, by original name or glob pattern, and operators
+        to keep float.
+    calib_layer: says by name ("conv0_output") which values get a calibrated range. The others get
+        theirs in each run.
+    quantized_dtype: of activations: "auto" or "uint8", with a zero point, or the symmetric "int8".
+    num_calib_examples: reads no more samples than this.
+    percentile: for calib_mode="percentile".
+    exclude_after: values from which everything onward stays float.
+    target: "vnni" gives weights all 8 bits, which is slower on CPUs without it.
+    min_sqnr, min_agreement, max_accuracy_drop: the fewest, cheapest layers stay float that meet
+        them. The first is in dB, the others are shares from 0 to 1.
+    metric: scores a model for max_accuracy_drop, in place of labels. Higher is better.
+    threads: 0 takes every core.
+    progress: True, False, or a function of (stage, done, total). By default a terminal gets a bar.
+    """
+    _refuse_keywords(mxnet_keywords)
+    if not isinstance(model, Model):
+        raise _core.Error(f"expected a Model, not {type(model).__name__}: {_MAKE_A_MODEL}")
+    options = _core.QuantizeOptions()
+    options.set_calib_mode(calib_mode)
+    options.excluded_sym_names = as_names(excluded_sym_names)
+    options.excluded_op_names = as_names(excluded_op_names)
+    options.exclude_after = as_names(exclude_after)
+    dtype = quantized_dtype if isinstance(quantized_dtype, str) else np.dtype(quantized_dtype).name
+    options.quantized_dtype = _member(_core.QuantizedDType, "quantized_dtype", dtype)
+    options.target = _member(_core.Target, "target", target)
+    options.budget.min_sqnr = min_sqnr
+    options.budget.min_agreement = min_agreement
+    options.budget.max_accuracy_drop = max_accuracy_drop
+    options.threads = threads or 0
+    if percentile is not None:
+        options.percentile = percentile
+    if calib_layer is not None:
+        options.set_calib_layer(lambda name: bool(calib_layer(name)))
+    if metric is not None:
+        options.set_metric(lambda handle: float(metric(wrap_model(handle))))
+
+    with reporting(progress) as callback:
+        options.set_progress(callback)
+        if calib_data is None:
+            handle = _core.quantize_without_data(model._handle, options)
+        elif isinstance(calib_data, Calibration):
+            handle = _core.quantize(model._handle, calib_data._handle, options)
+        else:
+            with open_source(calib_data, model, num_calib_examples, options.threads) as source:
+                handle = _core.quantize(model._handle, source, options)
+    result = wrap_model(handle)
+    report = result.report
+    for warning in report.warnings if report else []:
+        warnings.warn(warning, stacklevel=2)
+    return result
+
+
+def evaluate(
+    model: Model,
+    data: object,
+    reference: Model | None = None,
+    *,
+    threads: int | None = 0,
+    progress: Progress = None,
+) -> _core.Evaluation:
+    """Top-1 and top-5 if the data has labels, and SQNR and agreement against a reference model."""
+    handle, other = handle_of(model), None if reference is None else handle_of(reference)
+    with open_source(data, model, None, threads or 0) as source, reporting(progress) as callback:
+        return _core.evaluate(handle, source, other, threads or 0, callback)

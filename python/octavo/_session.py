@@ -1,0 +1,67 @@
+"""Running a model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from octavo import _core
+from octavo._arrays import Array, ShapeLike, as_array, as_shape
+from octavo._model import Model, handle_of
+
+
+def _feed(inputs: object) -> dict[str, Array]:
+    # The first test is only quicker than the second.
+    if type(inputs) is dict or isinstance(inputs, Mapping):
+        return {name: as_array(value, f"the input {name!r}") for name, value in inputs.items()}
+    return {"": as_array(inputs)}
+
+
+class Session:
+    """Runs a model at any batch or image size. Many threads may use one at once.
+
+    `threads` of 0 or None takes every core. `kernels="onednn"` takes oneDNN's primitive wherever
+    there is one. `max_programs` sets of input shapes stay compiled.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        threads: int | None = 0,
+        kernels: Literal["fastest", "onednn"] = "fastest",
+        max_programs: int = 8,
+    ) -> None:
+        if kernels not in ("fastest", "onednn"):
+            raise _core.Error(f"kernels is 'fastest' or 'onednn', not {kernels!r}")
+        self._handle = _core.Session(handle_of(model), threads or 0, kernels == "onednn", max_programs)
+        self._arguments = (model, threads, kernels, max_programs)
+
+    @property
+    def model(self) -> Model:
+        return self._arguments[0]
+
+    @property
+    def threads(self) -> int:
+        return self._handle.threads()
+
+    def run(self, inputs: object) -> list[Array]:
+        """The outputs, in the model's order, for {name: array} or a model's only input.
+
+        Contiguous float32 is read in place. Other types are converted to the input's.
+        """
+        return self._handle.run(_feed(inputs))
+
+    def run_named(self, inputs: object) -> dict[str, Array]:
+        """The outputs by name."""
+        return self._handle.run_named(_feed(inputs))
+
+    def warm_up(self, /, **input_shapes: ShapeLike) -> None:
+        """Compiles for these shapes now, so that the first run is as quick as the rest."""
+        self._handle.warm_up({name: as_shape(shape) for name, shape in input_shapes.items()})
+
+    def profile(self, inputs: object, repeats: int = 10) -> _core.Profile:
+        """Times each layer and names its kernel."""
+        return self._handle.profile(_feed(inputs), repeats)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Session, self._arguments

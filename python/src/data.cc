@@ -1,0 +1,79 @@
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/unique_ptr.h>
+
+#include "bindings.h"
+#include "octavo/image_set.h"
+#include "octavo/tensor_files.h"
+
+namespace octavo::python {
+namespace {
+
+using PythonBatch = std::pair<TensorMap, std::optional<Tensor>>;
+
+/// Batches from a Python function, which gives None at the end.
+class PythonSource final : public DataSource {
+ public:
+  PythonSource(nb::callable next, int64_t size) : next_(std::move(next)), size_(size) {}
+
+  std::optional<Batch> Next() override {
+    return WithGil([&]() -> std::optional<Batch> {
+      auto batch = nb::cast<std::optional<PythonBatch>>(next_());
+      if (!batch) return std::nullopt;
+      return Batch{std::move(batch->first), std::move(batch->second)};
+    });
+  }
+  int64_t size() const override { return size_; }
+
+ private:
+  nb::callable next_;
+  int64_t size_;
+};
+
+std::optional<PythonBatch> NextCopy(DataSource& source) {
+  const std::optional<Batch> batch = WithoutGil([&] { return source.Next(); });
+  if (!batch) return std::nullopt;
+  // A source may reuse its buffers.
+  PythonBatch copy;
+  for (const auto& [name, tensor] : batch->inputs) copy.first[name] = tensor.Clone();
+  if (batch->labels) copy.second = batch->labels->Clone();
+  return copy;
+}
+
+}  // namespace
+
+void BindData(nb::module_& module) {
+  nb::class_<DataSource>(module, "DataSource").def("next", &NextCopy);
+  nb::class_<PythonSource, DataSource>(module, "PythonSource").def(nb::init<nb::callable, int64_t>());
+  nb::class_<ImageSource, DataSource>(module, "ImageSource").def("skipped", &ImageSource::skipped);
+
+  nb::class_<ReadOptions>(module, "ReadOptions")
+      .def(nb::init<>())
+      .def_rw("batch_size", &ReadOptions::batch_size)
+      .def_rw("shuffle_seed", &ReadOptions::shuffle_seed)
+      .def_rw("limit", &ReadOptions::limit)
+      .def_rw("threads", &ReadOptions::threads);
+  module.def("open_tensors", &OpenTensors, ReleaseGil());
+
+  nb::class_<Preprocess>(module, "Preprocess")
+      .def("to_json", nb::overload_cast<const Preprocess&>(&ToJson))
+      .def("describe", nb::overload_cast<const Preprocess&>(&ToString));
+  module.attr("PREPROCESS_KEY") = kPreprocessKey;
+  module.def("preprocess_from_json", &PreprocessFromJson);
+  module.def("read_image", &ReadImage, ReleaseGil());
+  module.def("decode_image", [](const nb::bytes& bytes, const Preprocess& preprocess) {
+    const std::string_view file = ViewBytes(bytes);
+    return WithoutGil([&] { return DecodeImage(file, preprocess); });
+  });
+
+  nb::class_<ImageSet>(module, "ImageSet")
+      .def("__init__",
+           [](ImageSet* set, const std::string& path, const Preprocess& preprocess,
+              const std::string& root, const std::string& class_names, bool skip_bad) {
+             WithoutGil([&] { new (set) ImageSet(path, preprocess, {root, class_names, skip_bad}); });
+           })
+      .def("size", &ImageSet::size)
+      .def("classes", &ImageSet::classes)
+      .def("open", &ImageSet::Open);
+}
+
+}  // namespace octavo::python
