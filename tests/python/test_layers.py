@@ -1,0 +1,37 @@
+"""Each folder of the library includes only the folders above it."""
+
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+LAYERS = ["core", "graph", "operator", "runtime", "io", "calibration", "api"]
+THIRD_PARTY = ("dmlc", "boost", "oneapi", "dnnl", "google", "onnx", "hwy", "nlohmann", "Eigen")
+
+
+def includes(*folders):
+    files = [f for folder in folders for f in (ROOT / folder).rglob("*") if f.suffix in (".h", ".cc")]
+    assert files
+    for file in files:
+        for header in re.findall(r'^#include ["<](.+)[">]', file.read_text(), re.MULTILINE):
+            yield str(file.relative_to(ROOT)), header
+
+
+def test_a_layer_includes_only_those_above_it():
+    for depth, layer in enumerate(LAYERS):
+        below = tuple(f"{name}/" for name in [*LAYERS[depth + 1 :], "cli"])
+        assert [pair for pair in includes(f"src/{layer}") if pair[1].startswith(below)] == []
+
+
+def test_float_operators_know_nothing_of_quantized_ones():
+    found = includes("src/operator/nn", "src/operator/tensor")
+    assert [pair for pair in found if pair[1].startswith("operator/quantization/")] == []
+
+
+def test_public_headers_show_no_other_library():
+    hidden = (*THIRD_PARTY, *(f"{name}/" for name in LAYERS))
+    assert [pair for pair in includes("include") if pair[1].startswith(hidden)] == []
+
+
+def test_the_front_ends_use_only_the_public_api():
+    found = includes("src/cli", "python", "example", "benchmark")
+    assert [pair for pair in found if pair[1].partition("/")[0] in LAYERS] == []
