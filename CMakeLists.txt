@@ -22,3 +22,5 @@ octavo_add_folder(python ${OCTAVO_BUILD_PYTHON})
 octavo_add_folder(example ${OCTAVO_BUILD_EXTRAS})
 octavo_add_folder(benchmark ${OCTAVO_BUILD_EXTRAS})
 octavo_add_folder(tests/cpp ${OCTAVO_BUILD_TESTS})
+
+include(cmake/install.cmake)

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from octavo._core import Error
 
-type Array = NDArray[Any]
-type PathLike = str | os.PathLike[str]
-type ShapeLike = Sequence[int | None]
+Array = NDArray[Any]
+PathLike = str | os.PathLike[str]
+ShapeLike = Sequence[int | None]
 
 _FLOAT32 = np.dtype(np.float32)
 

@@ -12,7 +12,7 @@ from octavo._arrays import Array, as_array, is_array
 from octavo._images import ImageSet, warn_of_skipped
 from octavo._model import Model
 
-type Batch = tuple[dict[str, Array], Array | None]
+Batch = tuple[dict[str, Array], Array | None]
 
 _LABEL_KEYS = ("label", "labels", "y", "softmax_label")
 

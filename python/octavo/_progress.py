@@ -7,8 +7,8 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-type Callback = Callable[[str, int, int], None]
-type Progress = bool | Callback | None
+Callback = Callable[[str, int, int], None]
+Progress = bool | Callback | None
 
 _QUIET_SECONDS = 0.3
 _REDRAW_SECONDS = 0.1

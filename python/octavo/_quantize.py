@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 import warnings
 from collections.abc import Callable, Iterable, Mapping
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -15,6 +16,8 @@ from octavo._batches import open_source
 from octavo._calibration import Calibration
 from octavo._model import Model, handle_of, wrap_model
 from octavo._progress import Progress, reporting
+
+Choice = TypeVar("Choice", bound=enum.Enum)
 
 _MAKE_A_MODEL = "pass octavo.Model(sym, {**arg_params, **aux_params}) as the first argument"
 _MXNET_KEYWORDS = {
@@ -42,7 +45,7 @@ def _refuse_keywords(keywords: Mapping[str, object]) -> None:
         raise TypeError(f"quantize_model() got an unexpected keyword argument {keyword!r}")
 
 
-def _member[Choice: enum.Enum](choices: type[Choice], what: str, name: str) -> Choice:
+def _member(choices: type[Choice], what: str, name: str) -> Choice:
     if name not in choices.__members__:
         raise _core.Error(f"{what} is one of {', '.join(choices.__members__)}, not {name!r}")
     return choices[name]

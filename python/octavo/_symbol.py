@@ -14,9 +14,8 @@ from numpy.typing import DTypeLike
 from octavo import _core
 from octavo._arrays import PathLike, ShapeLike, as_path, as_shape
 
-type Shapes = list[tuple[int | None, ...] | None]
-type DTypes = list[np.dtype[Any] | None]
-type Operand = Symbol | float
+Shapes = list[tuple[int | None, ...] | None]
+DTypes = list[np.dtype[Any] | None]
 
 
 def _as_tuples(shapes: list[list[int] | None]) -> Shapes:
@@ -115,44 +114,44 @@ class Symbol:
     def __reduce__(self) -> tuple[Any, ...]:
         return _from_json, (self.tojson(),)
 
-    def _apply(self, with_symbol: str, with_scalar: str, other: Operand) -> Symbol:
+    def _apply(self, with_symbol: str, with_scalar: str, other: Symbol | float) -> Symbol:
         if isinstance(other, Symbol):
             return Symbol(_core.call(with_symbol, [self._handle, other._handle], {}, "", {}))
         if not isinstance(other, numbers.Real):
             raise TypeError(f"a Symbol goes with a Symbol or a number, not {type(other).__name__}")
         return Symbol(_core.call(with_scalar, [self._handle], {"scalar": str(float(other))}, "", {}))
 
-    def __add__(self, other: Operand) -> Symbol:
+    def __add__(self, other: Symbol | float) -> Symbol:
         return self._apply("_plus", "_PlusScalar", other)
 
-    def __sub__(self, other: Operand) -> Symbol:
+    def __sub__(self, other: Symbol | float) -> Symbol:
         return self._apply("_minus", "_MinusScalar", other)
 
     def __rsub__(self, other: float) -> Symbol:
         return self._apply("", "_RMinusScalar", other)
 
-    def __mul__(self, other: Operand) -> Symbol:
+    def __mul__(self, other: Symbol | float) -> Symbol:
         return self._apply("_mul", "_MulScalar", other)
 
-    def __truediv__(self, other: Operand) -> Symbol:
+    def __truediv__(self, other: Symbol | float) -> Symbol:
         return self._apply("_div", "_DivScalar", other)
 
     def __rtruediv__(self, other: float) -> Symbol:
         return self._apply("", "_RDivScalar", other)
 
-    def __pow__(self, other: Operand) -> Symbol:
+    def __pow__(self, other: Symbol | float) -> Symbol:
         return self._apply("_power", "_power_scalar", other)
 
-    def __gt__(self, other: Operand) -> Symbol:
+    def __gt__(self, other: Symbol | float) -> Symbol:
         return self._apply("_greater", "_greater_scalar", other)
 
-    def __ge__(self, other: Operand) -> Symbol:
+    def __ge__(self, other: Symbol | float) -> Symbol:
         return self._apply("_greater_equal", "_greater_equal_scalar", other)
 
-    def __lt__(self, other: Operand) -> Symbol:
+    def __lt__(self, other: Symbol | float) -> Symbol:
         return self._apply("_lesser", "_lesser_scalar", other)
 
-    def __le__(self, other: Operand) -> Symbol:
+    def __le__(self, other: Symbol | float) -> Symbol:
         return self._apply("_lesser_equal", "_lesser_equal_scalar", other)
 
     def __neg__(self) -> Symbol:

@@ -6,7 +6,7 @@ import argparse
 import os
 from pathlib import Path
 
-from tools.build import configure
+from tools.build import build, configure
 from tools.environment import ROOT
 
 FOLDERS = ["include", "src", "python", "tests", "example", "benchmark", "tools"]
@@ -34,7 +34,12 @@ def main(arguments: list[str]) -> int:
         checks.append(["ruff", "format", "-q", *([] if options.fix else ["--check"]), *python])
         checks.append(["ruff", "check", "-q", *(["--fix"] if options.fix else []), *python])
     if typed and not options.no_tidy:
-        checks.append(["mypy", *typed])
+        # The package is checked where it is built, beside its generated stubs.
+        package = build(["octavo_python"]).folder / "python"
+        built.env["MYPYPATH"] = str(package)
+        del built.env["PYTHONPATH"]
+        others = [f for f in typed if not f.is_relative_to(ROOT / "python/octavo")]
+        checks.append(["mypy", package / "octavo", *others])
     if sources and not options.no_tidy:
         jobs = len(os.sched_getaffinity(0))
         target = "-extra-arg=--target=x86_64-conda-linux-gnu"
