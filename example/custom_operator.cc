@@ -1,4 +1,5 @@
-// Adds an operator from outside the library, then quantizes, saves, reloads and runs a model with it.
+// Adds an operator from outside the library, then quantizes, saves, reloads and runs a model with
+// it.
 
 #include <algorithm>
 #include <cmath>
@@ -29,7 +30,8 @@ void RunQuantized(const Parameters& parameters, const std::vector<QuantizedTenso
   for (int code = lowest_in; code < lowest_in + 256; ++code) {
     const float real = Shrink(from.scale * static_cast<float>(code - from.zero_point), threshold);
     const long result = std::lrint(real / output.params.scale) + output.params.zero_point;
-    table[code & 255] = static_cast<uint8_t>(std::clamp<long>(result, lowest_out, lowest_out + 255));
+    table[code & 255] =
+        static_cast<uint8_t>(std::clamp<long>(result, lowest_out, lowest_out + 255));
   }
   const auto* bytes = static_cast<const uint8_t*>(codes.data());
   std::transform(bytes, bytes + codes.size(), static_cast<uint8_t*>(output.codes.data()),

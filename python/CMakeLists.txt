@@ -32,6 +32,6 @@ set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 
 add_custom_command(OUTPUT ${package}/_core.pyi ${package}/sym.pyi
   COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR}
-          ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/write_stubs.py ${package}
-  DEPENDS _core write_stubs.py octavo/_operators.py)
+          ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/generators/write_stubs.py ${package}
+  DEPENDS _core generators/write_stubs.py octavo/_operators.py)
 add_custom_target(octavo_python ALL DEPENDS ${package}/_core.pyi)

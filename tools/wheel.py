@@ -31,7 +31,9 @@ def _build_older_extension(built: Build, packing: Path, installed: Path) -> Path
 def _libraries(program: Path, folders: list[Path]) -> dict[str, Path]:
     """What the program loads from those folders, by the name that it asks for."""
     listing = subprocess.check_output(["ldd", program], text=True)
-    found = {name: Path(path).resolve() for name, path in re.findall(r"(\S+) => (/.*) \(0x", listing)}
+    found = {
+        name: Path(path).resolve() for name, path in re.findall(r"(\S+) => (/.*) \(0x", listing)
+    }
     ours = [folder.resolve() for folder in folders]
     return {
         name: path
@@ -46,7 +48,9 @@ def _bundle(package: Path, libraries: dict[str, Path], patchelf: Path) -> None:
     folder.mkdir()
     renamed = {name: name.replace(".so", "-octavo.so", 1) for name in libraries}
     replacements = [word for pair in renamed.items() for word in ("--replace-needed", *pair)]
-    search_paths = {file: "$ORIGIN/_libraries" for file in [*package.glob("*.so"), package / "_octavo"]}
+    search_paths = {
+        file: "$ORIGIN/_libraries" for file in [*package.glob("*.so"), package / "_octavo"]
+    }
     for name, source in libraries.items():
         copy = Path(shutil.copyfile(source, folder / renamed[name]))
         chatter([patchelf, "--set-soname", copy.name, copy])
@@ -58,7 +62,9 @@ def _bundle(package: Path, libraries: dict[str, Path], patchelf: Path) -> None:
 
 def _write_metadata(stage: Path, python: Path) -> None:
     # The Python that runs this may be too old to read TOML.
-    reader = "import json, sys, tomllib; json.dump(tomllib.load(open(sys.argv[1], 'rb')), sys.stdout)"
+    reader = (
+        "import json, sys, tomllib; json.dump(tomllib.load(open(sys.argv[1], 'rb')), sys.stdout)"
+    )
     project = json.loads(subprocess.check_output([python, "-c", reader, ROOT / "pyproject.toml"]))
     project = project["project"]
     fields = [
@@ -79,7 +85,9 @@ def _write_metadata(stage: Path, python: Path) -> None:
     (info / "licenses").mkdir(parents=True)
     shutil.copy(ROOT / "LICENSE", info / "licenses")
     header = "".join(f"{key}: {text}\n" for key, text in fields)
-    (info / "METADATA").write_bytes(f"{header}\n".encode() + (ROOT / project["readme"]).read_bytes())
+    (info / "METADATA").write_bytes(
+        f"{header}\n".encode() + (ROOT / project["readme"]).read_bytes()
+    )
     (info / "WHEEL").write_text(f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: {TAG}\n")
     (info / "entry_points.txt").write_text("[console_scripts]\noctavo = octavo.__main__:main\n")
 

@@ -89,7 +89,9 @@ def _open(data: Any, model: Model, limit: int | None, threads: int) -> _core.Dat
         if path.lower().endswith((".npy", ".npz")):
             return _core.open_tensors(path, names, options)
         if model.preprocess is None:
-            raise _core.Error(f"{path}: give images as octavo.ImageSet(path, octavo.Preprocess(...))")
+            raise _core.Error(
+                f"{path}: give images as octavo.ImageSet(path, octavo.Preprocess(...))"
+            )
         return ImageSet(path, model.preprocess)._open(options)
     items = [data] if _is_one_batch(data) else data
     if not isinstance(items, Iterable) and not hasattr(items, "__getitem__"):

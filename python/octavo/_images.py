@@ -50,7 +50,9 @@ class Preprocess:
     @staticmethod
     def from_json(text: str) -> Preprocess:
         fields = json.loads(_core.preprocess_from_json(text).to_json())
-        return Preprocess(**{field.name: fields[field.name] for field in dataclasses.fields(Preprocess)})
+        return Preprocess(
+            **{field.name: fields[field.name] for field in dataclasses.fields(Preprocess)}
+        )
 
     def _native(self) -> _core.Preprocess:
         return _core.preprocess_from_json(json.dumps(dataclasses.asdict(self)))

@@ -50,7 +50,9 @@ def _spell(value: object) -> str:
     return str(value)
 
 
-def _call(op: str, info: _core.OperatorInfo, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Symbol:
+def _call(
+    op: str, info: _core.OperatorInfo, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Symbol:
     name: str = kwargs.pop("name", None) or ""
     annotations: Mapping[str, str] = kwargs.pop("attr", None) or {}
     if info.variadic and len(args) == 1 and isinstance(args[0], list | tuple):
@@ -71,7 +73,9 @@ def _call(op: str, info: _core.OperatorInfo, args: tuple[Any, ...], kwargs: dict
         if isinstance(value, Symbol):
             named[key] = value._handle
         elif value is not None and key in info.inputs and key not in nullable:
-            raise _core.Error(f"the input '{key}' of {op} takes a Symbol, not {type(value).__name__}")
+            raise _core.Error(
+                f"the input '{key}' of {op} takes a Symbol, not {type(value).__name__}"
+            )
         elif value is not None or key in nullable:
             attributes[key] = _spell(value)
     inputs = [_core.Symbol() if symbol is None else symbol._handle for symbol in args[:count]]
@@ -80,10 +84,14 @@ def _call(op: str, info: _core.OperatorInfo, args: tuple[Any, ...], kwargs: dict
 
 def _signature(info: _core.OperatorInfo) -> inspect.Signature:
     kinds = inspect.Parameter
-    names = dict.fromkeys([*info.inputs, *(parameter.name for parameter in info.parameters), "name"])
+    names = dict.fromkeys(
+        [*info.inputs, *(parameter.name for parameter in info.parameters), "name"]
+    )
     kind = kinds.KEYWORD_ONLY if info.variadic else kinds.POSITIONAL_OR_KEYWORD
     first = [kinds("inputs", kinds.VAR_POSITIONAL)] if info.variadic else []
-    return inspect.Signature(first + [kinds(n, kind, default=None) for n in names if is_identifier(n)])
+    return inspect.Signature(
+        first + [kinds(n, kind, default=None) for n in names if is_identifier(n)]
+    )
 
 
 @functools.cache

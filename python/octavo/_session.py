@@ -33,7 +33,9 @@ class Session:
     ) -> None:
         if kernels not in ("fastest", "onednn"):
             raise _core.Error(f"kernels is 'fastest' or 'onednn', not {kernels!r}")
-        self._handle = _core.Session(handle_of(model), threads or 0, kernels == "onednn", max_programs)
+        self._handle = _core.Session(
+            handle_of(model), threads or 0, kernels == "onednn", max_programs
+        )
         self._arguments = (model, threads, kernels, max_programs)
 
     @property

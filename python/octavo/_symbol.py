@@ -119,7 +119,9 @@ class Symbol:
             return Symbol(_core.call(with_symbol, [self._handle, other._handle], {}, "", {}))
         if not isinstance(other, numbers.Real):
             raise TypeError(f"a Symbol goes with a Symbol or a number, not {type(other).__name__}")
-        return Symbol(_core.call(with_scalar, [self._handle], {"scalar": str(float(other))}, "", {}))
+        return Symbol(
+            _core.call(with_scalar, [self._handle], {"scalar": str(float(other))}, "", {})
+        )
 
     def __add__(self, other: Symbol | float) -> Symbol:
         return self._apply("_plus", "_PlusScalar", other)

@@ -43,7 +43,8 @@ std::optional<PythonBatch> NextCopy(DataSource& source) {
 
 void BindData(nb::module_& module) {
   nb::class_<DataSource>(module, "DataSource").def("next", &NextCopy);
-  nb::class_<PythonSource, DataSource>(module, "PythonSource").def(nb::init<nb::callable, int64_t>());
+  nb::class_<PythonSource, DataSource>(module, "PythonSource")
+      .def(nb::init<nb::callable, int64_t>());
   nb::class_<ImageSource, DataSource>(module, "ImageSource").def("skipped", &ImageSource::skipped);
 
   nb::class_<ReadOptions>(module, "ReadOptions")
@@ -69,7 +70,8 @@ void BindData(nb::module_& module) {
       .def("__init__",
            [](ImageSet* set, const std::string& path, const Preprocess& preprocess,
               const std::string& root, const std::string& class_names, bool skip_bad) {
-             WithoutGil([&] { new (set) ImageSet(path, preprocess, {root, class_names, skip_bad}); });
+             WithoutGil(
+                 [&] { new (set) ImageSet(path, preprocess, {root, class_names, skip_bad}); });
            })
       .def("size", &ImageSet::size)
       .def("classes", &ImageSet::classes)

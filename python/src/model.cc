@@ -14,7 +14,8 @@ using PythonShape = nb::typed<nb::tuple, std::optional<int64_t>, nb::ellipsis>;
 std::optional<PythonShape> ShapeOf(const ValueSummary& value) {
   if (!value.shape) return std::nullopt;
   nb::list dims;
-  for (const int64_t dim : *value.shape) dims.append(dim == kUnknownDim ? nb::none() : nb::cast(dim));
+  for (const int64_t dim : *value.shape)
+    dims.append(dim == kUnknownDim ? nb::none() : nb::cast(dim));
   return PythonShape(nb::tuple(dims));
 }
 
@@ -30,7 +31,8 @@ void BindSummaries(nb::module_& module) {
       .def_ro("name", &ValueSummary::name)
       .def_ro("dtype", &ValueSummary::dtype)
       .def_prop_ro("shape", &ShapeOf, "None stands for an open dimension, or an open rank.")
-      .def_ro("range", &ValueSummary::range, "Of a quantized value, unless it is found in each run.")
+      .def_ro("range", &ValueSummary::range,
+              "Of a quantized value, unless it is found in each run.")
       .def_prop_ro("scale", QuantField(&QuantParams::scale))
       .def_prop_ro("zero_point", QuantField(&QuantParams::zero_point))
       .def("__repr__", [](const ValueSummary& value) {
@@ -46,7 +48,8 @@ void BindSummaries(nb::module_& module) {
       .def_ro("origins", &NodeSummary::origins, "The original nodes that it stands for.")
       .def_ro("quantized", &NodeSummary::quantized)
       .def_ro("multiplies", &NodeSummary::multiplies)
-      .def("__repr__", [](const NodeSummary& node) { return "<" + node.name + ": " + node.op + ">"; });
+      .def("__repr__",
+           [](const NodeSummary& node) { return "<" + node.name + ": " + node.op + ">"; });
   nb::class_<LayerProfile>(module, "LayerProfile", "The kernel and median time of one layer.")
       .def_ro("name", &LayerProfile::name)
       .def_ro("op", &LayerProfile::op)
@@ -69,7 +72,8 @@ void BindFiles(nb::module_& module) {
       "load",
       [](const std::string& path, const std::string& params, std::optional<int> epoch,
          const std::vector<std::string>& outputs) { return Load(path, {params, epoch, outputs}); },
-      nb::arg("path"), nb::arg("params"), nb::arg("epoch").none(), nb::arg("outputs"), ReleaseGil());
+      nb::arg("path"), nb::arg("params"), nb::arg("epoch").none(), nb::arg("outputs"),
+      ReleaseGil());
   module.def("load_bytes", [](const nb::bytes& graph, const nb::bytes& params) {
     const std::string_view graph_text = ViewBytes(graph);
     const std::string_view params_text = ViewBytes(params);

@@ -38,7 +38,9 @@ void BindOptions(nb::module_& module) {
       .def_ro("budget", &Options::budget)
       .def_rw("threads", &Options::threads)
       .def("set_calib_mode",
-           [](Options& options, std::string_view name) { options.calib_mode = ParseCalibMode(name); })
+           [](Options& options, std::string_view name) {
+             options.calib_mode = ParseCalibMode(name);
+           })
       .def("set_calib_layer",
            [](Options& options, decltype(Options::calib_layer) accepts) {
              options.calib_layer = Guarded(std::move(accepts));

@@ -32,10 +32,8 @@ void BindSymbol(nb::module_& module) {
       .def("list_arguments", &Symbol::ListArguments)
       .def("list_auxiliary_states", &Symbol::ListAuxiliaryStates)
       .def("list_outputs", &Symbol::ListOutputs)
-      .def("infer_shape",
-           [](const Symbol& symbol, const ShapeMap& known) {
-             return AsTuple(symbol.InferShape(known));
-           })
+      .def("infer_shape", [](const Symbol& symbol,
+                             const ShapeMap& known) { return AsTuple(symbol.InferShape(known)); })
       .def("infer_type",
            [](const Symbol& symbol, const std::map<std::string, DType>& known) {
              return AsTuple(symbol.InferType(known));

@@ -39,7 +39,8 @@ Parameters TakeParameters(const std::vector<ParameterInfo>& declared, Attributes
     const auto given = attributes.extract(info.name);
     OCTAVO_REQUIRE(given || info.default_value, "the parameter '", info.name, "' is required");
     values[info.name] = given ? given.mapped() : *info.default_value;
-    WithContext(Cat("the parameter '", info.name, "'"), [&] { CheckType(info, values[info.name]); });
+    WithContext(Cat("the parameter '", info.name, "'"),
+                [&] { CheckType(info, values[info.name]); });
   }
   return Parameters(std::move(values));
 }
@@ -56,7 +57,8 @@ ParameterSet DeclareParameters(const Definition& definition, bool quantized) {
                              "unknown parameter ", Quote(key), Suggestion(key, names));
             }
             Parameters own = TakeParameters(definition->parameters, attributes);
-            return CustomParams{std::move(own), std::any_cast<OutputParams>(output.parse(attributes))};
+            return CustomParams{std::move(own),
+                                std::any_cast<OutputParams>(output.parse(attributes))};
           }};
 }
 
@@ -90,25 +92,29 @@ KernelOffer FloatOffer(const Definition& definition, const PrepareContext& conte
 KernelOffer QuantizedOffer(const Definition& definition, const PrepareContext& context,
                            const OutputForm& form) {
   std::vector<InputEncoding> encodings;
-  for (const std::string& name : definition->inputs) encodings.emplace_back(context, name, "min_" + name);
+  for (const std::string& name : definition->inputs)
+    encodings.emplace_back(context, name, "min_" + name);
   const auto run = [definition, encodings, form, own = context.params<CustomParams>().own,
                     shapes = DataShapes(definition, context),
                     shape = context.output_shape()](const KernelArgs& args) {
     std::vector<QuantizedTensor> inputs;
     for (size_t i = 0; i < shapes.size(); ++i) {
       const Encoding encoding = encodings[i].At(args);
-      inputs.push_back({Tensor::View(encoding.dtype, shapes[i], args.inputs[i]), encoding.params()});
+      inputs.push_back(
+          {Tensor::View(encoding.dtype, shapes[i], args.inputs[i]), encoding.params()});
     }
     QuantizedTensor output{Tensor::View(form.dtype, shape, args.outputs[0]), form.params()};
     if (Is8Bit(form.dtype)) return definition->run_quantized(own, inputs, output);
     std::vector<Tensor> reals;
     for (const auto& [codes, params] : inputs) {
       Tensor& real = reals.emplace_back(Tensor::Uninitialized(DType::kFloat32, codes.shape()));
-      DequantizeValues(codes.data(), real.values<float>().data(), codes.size(), codes.dtype(), params);
+      DequantizeValues(codes.data(), real.values<float>().data(), codes.size(), codes.dtype(),
+                       params);
     }
     definition->run(own, reals, output.codes);
   };
-  return FunctionOffer(Cat("custom:", Is8Bit(form.dtype) ? "quantized_" : "", definition->name), run);
+  return FunctionOffer(Cat("custom:", Is8Bit(form.dtype) ? "quantized_" : "", definition->name),
+                       run);
 }
 
 Operator FloatOperator(const Definition& definition) {
@@ -170,7 +176,9 @@ const std::string& Parameters::Text(const std::string& name) const {
   return found->second;
 }
 
-int64_t Parameters::Int(const std::string& name) const { return ParseAttribute<int64_t>(Text(name)); }
+int64_t Parameters::Int(const std::string& name) const {
+  return ParseAttribute<int64_t>(Text(name));
+}
 float Parameters::Float(const std::string& name) const { return ParseAttribute<float>(Text(name)); }
 bool Parameters::Bool(const std::string& name) const { return ParseAttribute<bool>(Text(name)); }
 

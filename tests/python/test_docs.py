@@ -23,7 +23,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page):
-    found = re.findall(r"^```(python|cpp|sh)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    found = re.findall(
+        r"^```(python|cpp|sh)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL
+    )
     return [(language, code) for language, code in found if not code.startswith("./run ")]
 
 
@@ -81,7 +83,7 @@ def test_the_readme_lists_every_page():
 
 
 def test_the_operator_reference_is_current(tmp_path):
-    script = ROOT / "python/write_operator_reference.py"
+    script = ROOT / "python/generators/write_operator_reference.py"
     subprocess.run([sys.executable, script, tmp_path / "page.md"], check=True)
     written = (ROOT / "docs/operators.md").read_text()
     assert written == (tmp_path / "page.md").read_text(), "./run docs brings it up to date"

@@ -9,7 +9,9 @@ THIRD_PARTY = ("dmlc", "boost", "oneapi", "dnnl", "google", "onnx", "hwy", "nloh
 
 
 def includes(*folders):
-    files = [f for folder in folders for f in (ROOT / folder).rglob("*") if f.suffix in (".h", ".cc")]
+    files = [
+        f for folder in folders for f in (ROOT / folder).rglob("*") if f.suffix in (".h", ".cc")
+    ]
     assert files
     for file in files:
         for header in re.findall(r'^#include ["<](.+)[">]', file.read_text(), re.MULTILINE):

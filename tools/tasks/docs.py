@@ -5,5 +5,5 @@ from tools.environment import ROOT
 
 
 def main(arguments: list[str]) -> int:
-    script = ROOT / "python/write_operator_reference.py"
+    script = ROOT / "python/generators/write_operator_reference.py"
     return build(["octavo_python"]).call("python", script, ROOT / "docs/operators.md", *arguments)

@@ -33,12 +33,14 @@ TEST(CustomOperator, ChecksParametersInfersAndRuns) {
   EXPECT_TRUE(FailsWith([] { RegisterOperator(FirstDifferences("differences")); }, {"already"}));
   EXPECT_TRUE(FailsWith([] { Call("differences", {}); }, {"'count' is required"}));
   EXPECT_TRUE(FailsWith([] { Call("differences", {}, {{"count", "x"}}); }, {"'count'", "integer"}));
-  EXPECT_TRUE(FailsWith([] { Call("differences", {}, {{"cont", "1"}}); }, {"did you mean 'count'"}));
+  EXPECT_TRUE(
+      FailsWith([] { Call("differences", {}, {{"cont", "1"}}); }, {"did you mean 'count'"}));
 
   const Symbol net = Call("differences", {Variable("a"), Variable("b")}, {{"count", "1"}});
   const Tensor a({2, 2}, std::vector<float>{5, 6, 7, 8});
   const Tensor b({2, 2}, std::vector<float>{1, 1, 2, 2});
-  EXPECT_EQ(Floats(Session(Model(net, {})).Run({{"a", a}, {"b", b}})[0]), (std::vector<float>{4, 5}));
+  EXPECT_EQ(Floats(Session(Model(net, {})).Run({{"a", a}, {"b", b}})[0]),
+            (std::vector<float>{4, 5}));
 }
 
 TEST(CustomOperator, WithoutACalibratedOutputItsFloatKernelRuns) {
@@ -47,10 +49,11 @@ TEST(CustomOperator, WithoutACalibratedOutputItsFloatKernelRuns) {
                                 QuantizedTensor&) { throw Error("the quantized kernel ran"); };
   RegisterOperator(definition);
   const Symbol x = Variable("data");
-  const Symbol differences =
-      Call(definition.name, {FullyConnected(x, {.num_hidden = 8}), FullyConnected(x, {.num_hidden = 8})},
-           {{"count", "4"}}, {"mine"});
-  const Model model = RandomModel(FullyConnected(differences, {.num_hidden = 3}), {{"data", {1, 6}}});
+  const Symbol differences = Call(
+      definition.name, {FullyConnected(x, {.num_hidden = 8}), FullyConnected(x, {.num_hidden = 8})},
+      {{"count", "4"}}, {"mine"});
+  const Model model =
+      RandomModel(FullyConnected(differences, {.num_hidden = 3}), {{"data", {1, 6}}});
   const Tensor input = RandomFloats({16, 6}, 1);
 
   const Model dynamic = QuantizeModel(model, {.calib_mode = CalibMode::kNone});

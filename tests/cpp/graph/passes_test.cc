@@ -37,16 +37,16 @@ TEST(Attributes, FloatsReadBackBitForBit) {
 
 TEST(Registry, RefusesANameThatIsTaken) {
   EXPECT_TRUE(FailsWith([] { Operators().Add({.name = "Pooling"}); }, {"'Pooling'", "already"}));
-  EXPECT_TRUE(FailsWith([] { Operators().Add({.name = "fresh", .aliases = {"concat"}}); },
-                        {"'concat'"}));
+  EXPECT_TRUE(
+      FailsWith([] { Operators().Add({.name = "fresh", .aliases = {"concat"}}); }, {"'concat'"}));
   EXPECT_EQ(Operators().Find("fresh"), nullptr);
 }
 
 TEST(Algorithms, OrdersVerticesAndNamesACycle) {
   const auto name = [](int vertex) { return "n" + std::to_string(vertex); };
   EXPECT_EQ(TopologicalOrder(3, std::vector<Edge>{{2, 0}, {0, 1}}, name), (std::vector{2, 0, 1}));
-  EXPECT_TRUE(FailsWith([&] { TopologicalOrder(2, std::vector<Edge>{{1, 1}}, name); },
-                        {"cycle", "'n1'"}));
+  EXPECT_TRUE(
+      FailsWith([&] { TopologicalOrder(2, std::vector<Edge>{{1, 1}}, name); }, {"cycle", "'n1'"}));
   EXPECT_EQ(ConnectedComponents(4, std::vector<Edge>{{3, 1}}), (std::vector{0, 1, 2, 1}));
 }
 
@@ -54,7 +54,8 @@ TEST(Rewrite, SharesWhatDidNotChangeAndKeepsOutputNames) {
   const Symbol relu = Activation(Variable("x"), {.name = "relu"});
   const Graph before = GraphOf(Flatten(Dropout(relu), {"flat"}));
   const Graph after = Rewrite(before, [](const NodePtr& node, const Rewriter& rewriter) {
-    return node->Is("Dropout") ? std::vector{rewriter.Map(node->inputs()[0])} : std::vector<Value>{};
+    return node->Is("Dropout") ? std::vector{rewriter.Map(node->inputs()[0])}
+                               : std::vector<Value>{};
   });
   ASSERT_EQ(after.nodes().size(), 3U);
   EXPECT_EQ(after.nodes()[1], relu.values()[0].node);

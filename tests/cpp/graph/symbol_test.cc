@@ -29,8 +29,9 @@ TEST(Symbol, ListsVariablesAndValuesInMxnetsOrder) {
 TEST(Symbol, MakesUpNamesAsMxnetDoes) {
   const NameScope scope;
   const Symbol x = Variable("x");
-  const Symbol all = Group({Activation(x), Activation(x, {.name = "mine"}), Activation(x), x + x,
-                            ElemwiseAdd(x, x), FullyConnected(x, {.num_hidden = 1, .no_bias = true})});
+  const Symbol all =
+      Group({Activation(x), Activation(x, {.name = "mine"}), Activation(x), x + x,
+             ElemwiseAdd(x, x), FullyConnected(x, {.num_hidden = 1, .no_bias = true})});
   EXPECT_EQ(all.ListOutputs(),
             (Names{"activation0_output", "mine_output", "activation1_output", "_plus0_output",
                    "elemwise_add0_output", "fullyconnected0_output"}));
@@ -56,16 +57,17 @@ TEST(Symbol, InfersWhatFollowsFromPartialShapes) {
 
 TEST(Symbol, InfersTypes) {
   const Symbol codes = Call("quantize_v2", {Variable("x")}, {{"out_type", "uint8"}});
-  const Inferred<DType> types = Group({codes, Flatten(Variable("y"))}).InferType({{"y", DType::kInt64}});
+  const Inferred<DType> types =
+      Group({codes, Flatten(Variable("y"))}).InferType({{"y", DType::kInt64}});
   EXPECT_EQ(types.arguments, (std::vector<std::optional<DType>>{DType::kFloat32, DType::kInt64}));
   EXPECT_EQ(types.outputs, (std::vector<std::optional<DType>>{DType::kUInt8, DType::kFloat32,
                                                               DType::kFloat32, DType::kInt64}));
 }
 
 TEST(Symbol, AConflictNamesTheNodeAndBothShapes) {
-  EXPECT_TRUE(FailsWith(
-      [] { SmallNet().InferShape({{"data", {1, 4, 9, 9}}, {"c_weight", {8, 3, 3, 3}}}); },
-      {"'c'", "(8, 3, 3, 3)", "(8, 4, 3, 3)"}));
+  EXPECT_TRUE(
+      FailsWith([] { SmallNet().InferShape({{"data", {1, 4, 9, 9}}, {"c_weight", {8, 3, 3, 3}}}); },
+                {"'c'", "(8, 3, 3, 3)", "(8, 4, 3, 3)"}));
   const Symbol sum = ElemwiseAdd(Variable("a"), Variable("b"), {"sum"});
   EXPECT_TRUE(FailsWith([&] { sum.InferShape({{"a", {2, 3}}, {"b", {2, 4}}}); },
                         {"'sum'", "(2, 3)", "(2, 4)"}));

@@ -16,7 +16,8 @@ Symbol Conv(const Symbol& x, const std::string& name) {
 }
 
 Model Chain() {
-  Symbol x = Activation(BatchNorm(Conv(Variable("data"), "conv0"), {.name = "bn0"}), {.name = "relu0"});
+  Symbol x =
+      Activation(BatchNorm(Conv(Variable("data"), "conv0"), {.name = "bn0"}), {.name = "relu0"});
   x = Pooling(x, {.kernel = {3, 3}, .stride = {2, 2}, .convention = kFull, .name = "pool0"});
   x = Flatten(Dropout(Conv(x, "conv1"), {"drop0"}), {"flatten0"});
   return RandomModel(FullyConnected(x, {.num_hidden = 6, .name = "fc0"}), {{"data", kInput}});
@@ -84,7 +85,8 @@ TEST(QuantizePass, ExcludesOperatorsInsideFusionsToo) {
 TEST(QuantizePass, AnUnknownExclusionSuggestsTheNearest) {
   EXPECT_TRUE(FailsWith([] { Quantize(Chain(), {.excluded_sym_names = {"conv_1"}}); },
                         {"'conv_1'", "did you mean 'conv1'"}));
-  EXPECT_TRUE(FailsWith([] { Quantize(Chain(), {.excluded_sym_names = {"stage*"}}); }, {"'stage*'"}));
+  EXPECT_TRUE(
+      FailsWith([] { Quantize(Chain(), {.excluded_sym_names = {"stage*"}}); }, {"'stage*'"}));
   EXPECT_TRUE(FailsWith([] { Quantize(Chain(), {.excluded_op_names = {"Convolusion"}}); },
                         {"did you mean 'Convolution'"}));
   // Folding removes this node, but the user's graph has it.

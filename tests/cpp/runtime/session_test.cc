@@ -20,7 +20,8 @@ Model BranchingModel() {
   const Symbol sum = Activation(Conv(stem, 3, "residual") + stem, {.name = "sum_relu"});
   const Symbol both = Concat({Conv(sum, 1, "left"), Conv(sum, 3, "right")}, {.name = "both"});
   const Symbol pool = Pooling(both, {.pool_type = kAvg, .global_pool = true, .name = "pool"});
-  return RandomModel(FullyConnected(pool, {.num_hidden = 5, .name = "fc"}), {{"data", {1, 3, 8, 8}}});
+  return RandomModel(FullyConnected(pool, {.num_hidden = 5, .name = "fc"}),
+                     {{"data", {1, 3, 8, 8}}});
 }
 
 Model Quantized(const Model& model) {
@@ -52,8 +53,8 @@ TEST(Session, SaysWhatIsWrongWithAnInput) {
   const Session session(BranchingModel());
   EXPECT_TRUE(FailsWith([&] { session.Run(TensorMap{}); }, {"'data' has no value"}));
   EXPECT_TRUE(FailsWith([&] { session.Run({{"image", Tensor()}}); }, {"'image'", "'data'"}));
-  EXPECT_TRUE(FailsWith([&] { session.Run(RandomFloats({1, 8, 8, 3}, 1)); },
-                        {"(1, 8, 8, 3)", "'stem'"}));
+  EXPECT_TRUE(
+      FailsWith([&] { session.Run(RandomFloats({1, 8, 8, 3}, 1)); }, {"(1, 8, 8, 3)", "'stem'"}));
 }
 
 TEST(Session, TakesAnEmptyBatch) {
@@ -82,7 +83,8 @@ TEST(Session, ProfileNamesEachLayersKernel) {
 TEST(Session, ShapesShareOneCopyOfTheWeights) {
   const Session session(Quantized(BranchingModel()), {.threads = 1});
   const auto packed = [&](int64_t batch) {
-    return session.RunProfiled({{"data", RandomFloats({batch, 3, 8, 8}, 1)}}, 1).packed_weight_bytes;
+    return session.RunProfiled({{"data", RandomFloats({batch, 3, 8, 8}, 1)}}, 1)
+        .packed_weight_bytes;
   };
   const size_t first = packed(1);
   packed(2);
@@ -101,8 +103,9 @@ TEST(Session, EightThreadsOnMixedShapesEqualSerialRuns) {
     }
     // Too few programs for the shapes, so some are dropped while they run.
     std::optional<Session> shared;
-    std::jthread([&] { shared.emplace(model, SessionOptions{.threads = 1, .max_programs = 4}); })
-        .join();
+    std::jthread([&] {
+      shared.emplace(model, SessionOptions{.threads = 1, .max_programs = 4});
+    }).join();
     std::vector<std::jthread> callers;
     for (int caller = 0; caller < 8; ++caller) {
       callers.emplace_back([&, caller] {

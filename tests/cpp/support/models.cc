@@ -18,8 +18,9 @@ TensorMap RandomParameters(const Symbol& symbol, const ShapeMap& inputs, int see
       if (inputs.contains(name) || name.ends_with("label")) continue;
       const Shape& shape = shapes[i].value();
       const bool positive = name.ends_with("var") || name.ends_with("gamma");
-      const float limit =
-          Rank(shape) > 1 ? std::sqrt(4.0F / static_cast<float>(Product(shape, 1, Rank(shape)))) : 0.2F;
+      const float limit = Rank(shape) > 1
+                              ? std::sqrt(4.0F / static_cast<float>(Product(shape, 1, Rank(shape))))
+                              : 0.2F;
       params[name] = positive ? RandomFloats(shape, ++seed, 0.5F, 1.5F)
                               : RandomFloats(shape, ++seed, -limit, limit);
     }

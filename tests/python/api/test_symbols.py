@@ -49,7 +49,9 @@ def test_arithmetic_matches_numpy():
         return (1 - a) * b + np.float32(2) * a / b - 3 / b + -(a**2) + (a > 1.5) + (a - 1) / 4
 
     a, b = np.float32([1, 2, 3]), np.float32([4, 5, 6])
-    np.testing.assert_allclose(run(formula(sym.var("a"), sym.var("b")), a=a, b=b), formula(a, b), 1e-6)
+    np.testing.assert_allclose(
+        run(formula(sym.var("a"), sym.var("b")), a=a, b=b), formula(a, b), 1e-6
+    )
 
 
 def test_automatic_names_and_groups():
