@@ -320,6 +320,8 @@ std::vector<KernelOffer> LayerOffers(const PrepareContext& context, Layer layer,
   OCTAVO_REQUIRE(context.constant(kWeightSlot) != nullptr ? SumsFit32Bits(convolution.weights)
                                                           : RowSize(convolution) <= kLongestSafeRow,
                  "a sum of ", RowSize(convolution), " products could overflow 32 bits");
+  OCTAVO_REQUIRE(NumElements(context.shape(0)) > 0, "data of shape ", context.shape(0),
+                 " is empty");
   convolution.source_type = context.dtype(0);
   convolution.addend_slot = context.node().FindSlot("addend");
   if (convolution.addend_slot >= 0) convolution.addend_type = context.dtype("addend");
@@ -351,9 +353,11 @@ std::vector<KernelOffer> LayerOffers(const PrepareContext& context, Layer layer,
   return EncodedFromFloat(std::move(offers), pixels * convolution.output_channels, form);
 }
 
-QuantizeRule LayerRule(const RuleContext& context, const std::string& target, const Tensor* weights,
-                       WeightPairing pairing) {
+QuantizeRule LayerRule(const RuleContext& context, const std::string& target,
+                       const Tensor* weights) {
   if (weights == nullptr) return QuantizeRule::StayFloat("its weights are not constant");
+  // Inference checks this only once the data has a rank.
+  OCTAVO_REQUIRE(weights->rank() >= 2, "the weights have the shape ", weights->shape());
   if (Product(weights->shape(), 1, weights->rank()) > kLongestSafeRow &&
       !SumsFit32Bits(QuantizeWeights(*weights, {}).codes)) {
     return QuantizeRule::StayFloat("its sums could overflow 32 bits");
@@ -361,12 +365,12 @@ QuantizeRule LayerRule(const RuleContext& context, const std::string& target, co
   QuantizeRule rule{.target = target,
                     .attributes = context.node().attributes(),
                     .roles = std::vector(context.num_inputs(), InputRole::kUnchanged),
-                    .pairing = pairing,
+                    .pairing = {weights->shape()[1]},
                     .heavy = true};
   rule.roles[0] = InputRole::kActivation;
   rule.roles[kWeightSlot] = InputRole::kWeight;
-  if (context.Has("addend"))
-    rule.roles[context.node().SlotIndex("addend")] = InputRole::kActivation;
+  const int addend = context.node().FindSlot("addend");
+  if (addend >= 0) rule.roles[addend] = InputRole::kActivation;
   return rule;
 }
 

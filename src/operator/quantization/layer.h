@@ -39,8 +39,9 @@ OutputForm LayerOutputForm(const NodeFacts& facts, const OutputParams& output);
 std::vector<KernelOffer> LayerOffers(const PrepareContext& context, Layer layer,
                                      const OutputForm& form);
 
-/// The rule of a float layer whose weights, with the output channels first, are `weights`.
-QuantizeRule LayerRule(const RuleContext& context, const std::string& target, const Tensor* weights,
-                       WeightPairing pairing);
+/// The rule of a float layer whose weights, with the output channels first, are `weights`: null
+/// if they are not constant.
+QuantizeRule LayerRule(const RuleContext& context, const std::string& target,
+                       const Tensor* weights);
 
 }  // namespace octavo

@@ -33,6 +33,17 @@ struct Box {
       }
     }
   }
+
+  /// The usual windows are so small that loops would cost more than their taps.
+  HWY_INLINE bool IsSquare(int64_t side) const {
+    return counts[0] == 1 && counts[1] == side && counts[2] == side;
+  }
+  template <int kSide, class Visit>
+  HWY_INLINE void ForEachTapOfSquare(const Visit& visit) const {
+    HWY_UNROLL(9)
+    for (int i = 0; i < kSide * kSide; ++i)
+      visit(first + i / kSide * steps[1] + i % kSide * steps[2]);
+  }
 };
 
 /// Calls `visit(box, output offset)` for each pixel of the output rows [begin, end).
@@ -63,35 +74,41 @@ HWY_INLINE void ForEachBox(const CodePooling& pooling, const uint8_t* source, in
   }
 }
 
-/// The last vectors overlap those before them, so there must be a whole one of channels.
+/// The last vector overlaps the one before it, so there must be a whole one of channels.
 template <class Tag>
 HWY_INLINE void MaxRowsWith(Tag tag, const CodePooling& pooling, const uint8_t* source,
                             uint8_t* output, int64_t begin, int64_t end) {
   const auto lanes = static_cast<int64_t>(hn::Lanes(tag));
   const int64_t last = pooling.channels - lanes;
   const auto flip = hn::Set(tag, SignFlip(pooling.source_type));
-  ForEachBox(pooling, source, begin, end, [=](const Box& box, int64_t offset) HWY_ATTR {
-    for (int64_t c = 0; c < last + lanes; c += 2 * lanes) {
-      const int64_t c0 = HWY_MIN(c, last);
-      const int64_t c1 = HWY_MIN(c + lanes, last);
-      auto max0 = hn::Zero(tag);
-      auto max1 = hn::Zero(tag);
-      box.ForEachTap([&](const uint8_t* tap) HWY_ATTR {
-        max0 = hn::Max(max0, hn::Xor(hn::LoadU(tag, tap + c0), flip));
-        max1 = hn::Max(max1, hn::Xor(hn::LoadU(tag, tap + c1), flip));
+  const auto pool = [=](uint8_t* to, const auto& for_each_tap) HWY_ATTR {
+    for (int64_t next = 0; next < last + lanes; next += lanes) {
+      const int64_t c = HWY_MIN(next, last);
+      auto largest = hn::Zero(tag);
+      for_each_tap([&](const uint8_t* tap) HWY_ATTR {
+        largest = hn::Max(largest, hn::Xor(hn::LoadU(tag, tap + c), flip));
       });
-      hn::StoreU(hn::Xor(max0, flip), tag, output + offset + c0);
-      hn::StoreU(hn::Xor(max1, flip), tag, output + offset + c1);
+      hn::StoreU(hn::Xor(largest, flip), tag, to + c);
+    }
+  };
+  ForEachBox(pooling, source, begin, end, [=](const Box box, int64_t offset) HWY_ATTR {
+    if (box.IsSquare(3)) {
+      pool(output + offset, [&](const auto& visit) HWY_ATTR { box.ForEachTapOfSquare<3>(visit); });
+    } else if (box.IsSquare(2)) {
+      pool(output + offset, [&](const auto& visit) HWY_ATTR { box.ForEachTapOfSquare<2>(visit); });
+    } else {
+      pool(output + offset, [&](const auto& visit) HWY_ATTR { box.ForEachTap(visit); });
     }
   });
 }
 
-void MaxRows(const CodePooling& pooling, const uint8_t* source, uint8_t* output, int64_t begin,
-             int64_t end) {
+HWY_FLATTEN void MaxRows(const CodePooling& pooling, const uint8_t* source, uint8_t* output,
+                         int64_t begin, int64_t end) {
   const auto with = [&](auto tag)
                         HWY_ATTR { MaxRowsWith(tag, pooling, source, output, begin, end); };
   if (pooling.channels >= 4 * kLanes) return with(hn::ScalableTag<uint8_t>());
-  if (pooling.channels >= 8) return with(hn::CappedTag<uint8_t, 8>());
+  if (pooling.channels >= 16) return with(hn::CappedTag<uint8_t, 16>());
+  if (pooling.channels >= 4) return with(hn::CappedTag<uint8_t, 4>());
   with(hn::CappedTag<uint8_t, 1>());
 }
 
@@ -135,8 +152,9 @@ HWY_INLINE void SumRowsWith(const CodePooling& pooling, const uint8_t* source, i
   });
 }
 
-void SumRows(const CodePooling& pooling, const uint8_t* source, QuantParams source_params,
-             void* output, QuantParams output_params, int64_t begin, int64_t end) {
+HWY_FLATTEN void SumRows(const CodePooling& pooling, const uint8_t* source,
+                         QuantParams source_params, void* output, QuantParams output_params,
+                         int64_t begin, int64_t end) {
   const auto with = [&](const auto& writer) HWY_ATTR {
     SumRowsWith(pooling, source, Unsigned(source_params.zero_point, pooling.source_type),
                 source_params.scale / output_params.scale, writer, output, begin, end);

@@ -29,8 +29,7 @@ std::vector<KernelOffer> Prepare(const PrepareContext& context) {
 
 QuantizeRule Rule(const RuleContext& context) {
   if (context.params<ConvolutionParams>().channels_last()) return ChannelsLastRule();
-  const Tensor* weights = context.constant("weight");
-  return LayerRule(context, "quantized_conv", weights, {weights ? weights->shape()[1] : 1});
+  return LayerRule(context, "quantized_conv", context.constant("weight"));
 }
 
 }  // namespace

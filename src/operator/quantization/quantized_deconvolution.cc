@@ -20,12 +20,25 @@
 
 // Output position o, with its padding added back, is q * stride + phase. Each phase meets only the
 // taps phase + j * stride, at the inputs q - j. So one ordinary convolution over q computes every
-// phase as further output channels, and a copy interleaves them. Only the last tap can be wasted.
+// phase as further output channels, and a copy interleaves them.
 
 namespace octavo {
 namespace {
 
 using Params = QuantizedParams<DeconvolutionParams>;
+
+/// How many times as many weights the phases have as the layer, the others being zeros.
+double Growth(const DeconvolutionParams& params) {
+  const Window window = DeclaredWindow(params, Shape(params.kernel.size() + 2, kUnknownDim));
+  double growth = 1;
+  for (int axis = 0; axis < window.rank(); ++axis) {
+    growth *= static_cast<double>(RoundUp(window.Extent(axis), window.stride[axis])) /
+              static_cast<double>(window.kernel[axis]);
+  }
+  return growth;
+}
+constexpr double kWorthwhileGrowth = 8;
+constexpr double kLargestGrowth = 4096;
 
 void Infer(InferContext& context) {
   const DeconvolutionParams& twin = context.params<Params>().twin;
@@ -152,6 +165,8 @@ std::vector<KernelOffer> Prepare(const PrepareContext& context) {
   const auto& [twin, output] = context.params<Params>();
   const Tensor* weights = context.constant("weight");
   OCTAVO_REQUIRE(weights != nullptr, "the weights must be constant");
+  OCTAVO_REQUIRE(Growth(twin) <= kLargestGrowth,
+                 "the dilation or stride is too large for the kernel");
   const Shape& data = context.shape("data");
   const Window window = DeconvolutionWindow(twin, data);
   const Window phased = PhaseWindow(window);
@@ -189,10 +204,13 @@ int64_t Multiplies(const NodeFacts& facts) {
 QuantizeRule Rule(const RuleContext& context) {
   const auto& params = context.params<DeconvolutionParams>();
   if (params.channels_last()) return ChannelsLastRule();
+  if (Growth(params) > kWorthwhileGrowth) {
+    return QuantizeRule::StayFloat("its dilation or stride leaves too few taps for INT8 to gain");
+  }
   const Tensor* weights = context.constant("weight");
-  if (weights == nullptr) return LayerRule(context, "", nullptr, {});
+  if (weights == nullptr) return LayerRule(context, "quantized_deconvolution", nullptr);
   const Tensor swapped = SwapChannelAxes(*weights, params.num_group);
-  QuantizeRule rule = LayerRule(context, "quantized_deconvolution", &swapped, {swapped.shape()[1]});
+  QuantizeRule rule = LayerRule(context, "quantized_deconvolution", &swapped);
   rule.weight = swapped;
   return rule;
 }

@@ -58,11 +58,12 @@ int64_t InputChannels(const RuleContext& context, int64_t inputs) {
 }
 
 QuantizeRule Rule(const RuleContext& context) {
-  const Tensor* weights = context.constant("weight");
-  const int64_t inputs = weights ? Product(weights->shape(), 1, weights->rank()) : 1;
-  const int64_t channels = InputChannels(context, inputs);
-  QuantizeRule rule = LayerRule(context, "quantized_fully_connected", weights, {channels});
-  if (channels != inputs) rule.attributes["input_channels"] = FormatAttribute(channels);
+  QuantizeRule rule = LayerRule(context, "quantized_fully_connected", context.constant("weight"));
+  const int64_t channels = InputChannels(context, rule.pairing.channels);
+  if (channels != rule.pairing.channels) {
+    rule.pairing.channels = channels;
+    rule.attributes["input_channels"] = FormatAttribute(channels);
+  }
   return rule;
 }
 

@@ -3,11 +3,11 @@
 #include "core/shape.h"
 #include "graph/registry.h"
 #include "operator/nn/float_operator.h"
-#include "operator/nn/onednn_kernels.h"
 #include "operator/nn/pooling.h"
 #include "operator/parameters.h"
 #include "operator/quantization/encodings.h"
 #include "operator/quantization/families.h"
+#include "operator/quantization/onednn_pooling.h"
 #include "operator/quantization/output_stage.h"
 #include "operator/quantization/pool_codes.h"
 #include "operator/quantization/rules.h"
@@ -34,7 +34,7 @@ void InferTypes(InferContext& context) {
   SetOutputForm(context, output.is_open() ? Inherited(input) : output.Form(input.dtype()));
 }
 
-/// In both offers, a `form` of 8 bits without an encoding keeps the input's.
+/// A `form` of 8 bits without an encoding keeps the input's.
 KernelOffer HighwayOffer(const PrepareContext& context, const OutputForm& form) {
   const PoolingParams& twin = context.params<Params>().twin;
   const Shape& data = context.shape(0);
@@ -66,34 +66,10 @@ KernelOffer HighwayOffer(const PrepareContext& context, const OutputForm& form) 
   return {.writes_strided = true, .build = build};
 }
 
-/// oneDNN pools codes within one type, and takes padding for the code 0.
-std::optional<KernelOffer> OneDnnOffer(const PrepareContext& context, const OutputForm& form) {
-  const PoolingParams& twin = context.params<Params>().twin;
-  const InputEncoding input(context);
-  if (form.dtype != input.dtype() || (form.encoding && !input.fixed())) return std::nullopt;
-  dnnl::primitive_attr attr = UserScratchpadAttr();
-  if (form.encoding && form.params() != input.fixed()->params()) {
-    const QuantParams from = input.fixed()->params();
-    const QuantParams to = form.params();
-    const float ratio = from.scale / to.scale;
-    dnnl::post_ops rescale;
-    rescale.append_eltwise(dnnl::algorithm::eltwise_linear, ratio,
-                           static_cast<float>(to.zero_point - double{ratio} * from.zero_point));
-    attr.set_post_ops(rescale);
-  }
-  const dnnl::pooling_forward::primitive_desc desc =
-      DescribePooling(twin, context.shape(0), form.dtype, attr);
-  if (!desc) return std::nullopt;
-  const bool zero_is_code_0 = input.fixed() && input.fixed()->params().zero_point == 0;
-  if (desc.get_algorithm() == dnnl::algorithm::pooling_avg_include_padding && !zero_is_code_0) {
-    return std::nullopt;
-  }
-  return UnaryPrimitiveOffer(desc, Layout::kChannelsLast);
-}
-
 std::vector<KernelOffer> DirectOffers(const PrepareContext& context, const OutputForm& form) {
   std::vector offers = {InLayout(HighwayOffer(context, form), Layout::kChannelsLast)};
-  if (std::optional<KernelOffer> offer = OneDnnOffer(context, form)) offers.push_back(*offer);
+  const PoolingParams& twin = context.params<Params>().twin;
+  if (auto offer = OneDnnPoolingOffer(context, twin, form)) offers.push_back(*std::move(offer));
   return offers;
 }
 

@@ -20,8 +20,10 @@ namespace octavo {
 namespace {
 
 std::string AttributeOr(const Node& node, const std::string& key, const std::string& fallback) {
+  // An operator without parameters ignores whatever attributes a file gives it.
   const auto found = node.attributes().find(key);
-  return found == node.attributes().end() ? fallback : found->second;
+  return found == node.attributes().end() || !node.op()->parameters.parse ? fallback
+                                                                          : found->second;
 }
 
 /// The position of the low end of an input's range, or -1.
@@ -153,9 +155,12 @@ class Simulator {
     if (shared.node) return shared;
 
     QuantizedWeights weights{*ConstantOf(codes.data)};
-    const int64_t channels = weights.codes.shape()[0];
     const std::span lows = facts_[codes.min].constant->values<float>();
     const std::span highs = facts_[codes.max].constant->values<float>();
+    const int64_t channels = weights.codes.rank() >= 2 ? weights.codes.shape()[0] : 0;
+    OCTAVO_REQUIRE(channels > 0 && (lows.size() == 1 || std::ssize(lows) == channels),
+                   Describe(layer), ": weights of shape ", weights.codes.shape(),
+                   " do not fit their ranges");
     std::vector<float> scales;
     for (int64_t c = 0; c < channels; ++c) {
       const int64_t entry = lows.size() > 1 ? c : 0;

@@ -79,7 +79,7 @@ TEST(QuantizedPooling, MatchesTheReferenceOnEveryGeometry) {
 }
 
 TEST(QuantizedPooling, AveragesAndSumsTakeAnOutputOfTheirOwn) {
-  const PoolCase pooling{{2, 21, 6, 6}, {3, 3}, {.stride = {2, 2}}, true};
+  const PoolCase pooling{{2, 21, 6, 7}, {3, 3}, {.stride = {2, 2}, .pad = {1, 0}}, true};
   const Codes codes = Codes::Random(kU8, pooling.data, {-3, 5});
   for (const Pool pool : {Pool::kAverage, Pool::kSum}) {
     const Tensor expected = pooling.Expected(codes, pool);
@@ -88,8 +88,9 @@ TEST(QuantizedPooling, AveragesAndSumsTakeAnOutputOfTheirOwn) {
          {Calibrated(kU8, range), Calibrated(kS8, range), Attributes{{"out_type", "float32"}},
           Attributes{{"out_type", "uint8"}}}) {
       for (const Mode& mode : kModes) {
-        EXPECT_TRUE(pooling.Node(codes, pool).With(output).Run(mode).Holds(expected))
-            << ToString(mode);
+        const Outcome outcome = pooling.Node(codes, pool).With(output).Run(mode);
+        EXPECT_TRUE(outcome.Holds(expected)) << ToString(mode);
+        EXPECT_EQ(outcome.kernel.starts_with("onednn:"), mode.kernels == Kernels::kOneDnn);
       }
     }
   }
