@@ -13,38 +13,24 @@
 namespace octavo {
 namespace {
 
-/// The node's weights with their axes in oneDNN's order, (groups, outputs, inputs, kernel...).
-dnnl::memory::desc WeightsDesc(const ConvolutionParams& params, const Shape& weight) {
-  Shape dims = params.ToChannelsFirst(weight);
-  Shape strides = params.ToChannelsFirst(Strides(weight));
-  if (params.num_group > 1) {
-    dims[0] /= params.num_group;
-    strides.insert(strides.begin(), dims[0] * strides[0]);
-    dims.insert(dims.begin(), params.num_group);
-  }
-  return {dims, dnnl::memory::data_type::f32, strides};
-}
-
 KernelOffer OneDnnOffer(const PrepareContext& context) {
   const auto& params = context.params<ConvolutionParams>();
-  const auto describe = [&](const Shape& shape) {
-    return MemoryDesc(params.ToChannelsFirst(shape), DType::kFloat32, Layout::kChannelsLast);
-  };
-  const dnnl::memory::desc source = describe(context.shape("data"));
-  const dnnl::memory::desc destination = describe(context.output_shape());
+  const dnnl::memory::desc source = MapDesc(params, context.shape("data"));
+  const dnnl::memory::desc destination = MapDesc(params, context.output_shape());
   const Window window = ConvolutionWindow(params, context.shape("data"));
   return OneDnnLayerOffer(
-      context, {.layout = params.memory_layout(),
-                .weights = WeightsDesc(params, context.shape("weight")),
-                .destination = destination,
-                .epilogue = ParseEpilogue(params.epilogue),
-                .describe = [=](const auto& weights, const auto& bias, const auto& attributes) {
-                  return dnnl::convolution_forward::primitive_desc(
-                      CpuEngine(), dnnl::prop_kind::forward_inference,
-                      dnnl::algorithm::convolution_direct, source, weights, bias, destination,
-                      window.stride, OneDnnDilation(window), window.pad_begin, window.pad_end,
-                      attributes);
-                }});
+      context,
+      {.layout = params.memory_layout(),
+       .weights =
+           FiltersDesc(params, context.shape("weight"), params.num_group, FirstAxis::kOutputs),
+       .destination = destination,
+       .epilogue = ParseEpilogue(params.epilogue),
+       .describe = [=](const auto& weights, const auto& bias, const auto& attributes) {
+         return dnnl::convolution_forward::primitive_desc(
+             CpuEngine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct,
+             source, weights, bias, destination, window.stride, OneDnnDilation(window),
+             window.pad_begin, window.pad_end, attributes);
+       }});
 }
 
 /// oneDNN wins or ties, except where it needs a pass of its own over the input or the output.

@@ -14,20 +14,6 @@
 namespace octavo {
 namespace {
 
-/// The node's weights with their axes in oneDNN's order, (groups, outputs, inputs, kernel...).
-dnnl::memory::desc WeightsDesc(const DeconvolutionParams& params, const Shape& weight) {
-  Shape dims = params.ToChannelsFirst(weight);
-  Shape strides = params.ToChannelsFirst(Strides(weight));
-  std::swap(dims[0], dims[1]);
-  std::swap(strides[0], strides[1]);
-  if (params.num_group > 1) {
-    dims[1] /= params.num_group;
-    strides.insert(strides.begin(), dims[1] * strides[1]);
-    dims.insert(dims.begin(), params.num_group);
-  }
-  return {dims, dnnl::memory::data_type::f32, strides};
-}
-
 /// For the windows that oneDNN refuses. Data and output are channels last.
 class PlainDeconvolution {
  public:
@@ -169,15 +155,12 @@ int64_t DeconvolutionMultiplies(const NodeFacts& facts) {
 
 std::vector<KernelOffer> PrepareDeconvolution(const DeconvolutionParams& params,
                                               const PrepareContext& context) {
-  const auto describe = [&](const Shape& shape) {
-    return MemoryDesc(params.ToChannelsFirst(shape), DType::kFloat32, Layout::kChannelsLast);
-  };
-  const dnnl::memory::desc source = describe(context.shape(0));
-  const dnnl::memory::desc destination = describe(context.output_shape());
+  const dnnl::memory::desc source = MapDesc(params, context.shape(0));
+  const dnnl::memory::desc destination = MapDesc(params, context.output_shape());
   const Window window = DeconvolutionWindow(params, context.shape(0));
   const OneDnnLayer layer{
       .layout = params.memory_layout(),
-      .weights = WeightsDesc(params, context.shape(1)),
+      .weights = FiltersDesc(params, context.shape(1), params.num_group, FirstAxis::kInputs),
       .destination = destination,
       .describe = [=](const auto& weights, const auto& bias, const auto& attributes) {
         return dnnl::deconvolution_forward::primitive_desc(

@@ -142,6 +142,27 @@ Shape OneDnnDilation(const Window& window) {
   return gaps;
 }
 
+dnnl::memory::desc MapDesc(const WindowParams& params, const Shape& shape) {
+  return MemoryDesc(params.ToChannelsFirst(shape), DType::kFloat32, Layout::kChannelsLast);
+}
+
+dnnl::memory::desc FiltersDesc(const WindowParams& params, const Shape& weight, int64_t groups,
+                               FirstAxis first) {
+  Shape dims = params.ToChannelsFirst(weight);
+  Shape strides = params.ToChannelsFirst(Strides(weight));
+  dims[0] /= groups;
+  const int64_t group_stride = dims[0] * strides[0];
+  if (first == FirstAxis::kInputs) {
+    std::swap(dims[0], dims[1]);
+    std::swap(strides[0], strides[1]);
+  }
+  if (groups > 1) {
+    dims.insert(dims.begin(), groups);
+    strides.insert(strides.begin(), group_stride);
+  }
+  return {dims, dnnl::memory::data_type::f32, strides};
+}
+
 bool LacksTunedKernel(const dnnl::primitive_desc_base& desc) {
   return !desc || std::string_view(desc.impl_info_str()).find("ref") != std::string_view::npos;
 }

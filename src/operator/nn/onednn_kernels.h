@@ -12,6 +12,15 @@ namespace octavo {
 
 /// oneDNN counts the gaps between taps.
 Shape OneDnnDilation(const Window& window);
+/// Float data of a node's own shape, with the channels last in memory.
+dnnl::memory::desc MapDesc(const WindowParams& params, const Shape& shape);
+
+/// Which channels the first axis of a weight counts. The second counts the others, of one group.
+enum class FirstAxis : uint8_t { kOutputs, kInputs };
+/// A node's weights with their axes in oneDNN's order, (groups, outputs, inputs, kernel...).
+dnnl::memory::desc FiltersDesc(const WindowParams& params, const Shape& weight, int64_t groups,
+                               FirstAxis first);
+
 /// Whether oneDNN refused the primitive or has only its slow reference for it.
 bool LacksTunedKernel(const dnnl::primitive_desc_base& desc);
 

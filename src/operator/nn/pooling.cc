@@ -16,12 +16,6 @@ namespace {
 using Type = PoolingParams::Type;
 using Convention = PoolingParams::Convention;
 
-/// Under `same` MXNet wants three zeros for `pad`, whatever the kernel.
-WindowParams WithoutZeroPad(WindowParams params) {
-  if (params.pad == Shape(params.pad.size(), 0)) params.pad.clear();
-  return params;
-}
-
 Window GlobalWindow(const PoolingParams& params, const Shape& data) {
   OCTAVO_REQUIRE(Rank(data) >= 3 && Rank(data) <= 5, "expected data of rank 3 to 5, but got ",
                  data);
@@ -144,12 +138,12 @@ void PoolingParams::Declare(Fields& fields) {
 void PoolingParams::Check() const {
   OCTAVO_REQUIRE(pool_type != Type::kLp || p_value.value_or(0) > 0,
                  "pool_type 'lp' needs a positive p_value");
-  if (!global_pool) WithoutZeroPad(*this).CheckWindow();
+  if (!global_pool) CheckWindow();
 }
 
 Window PoolingWindow(const PoolingParams& params, const Shape& data) {
   if (params.global_pool) return GlobalWindow(params, data);
-  Window window = SlidingWindow(WithoutZeroPad(params), data);
+  Window window = SlidingWindow(params, data);
   if (params.pooling_convention != Convention::kValid && params.auto_pad == AutoPad::kNone) {
     for (int axis = 0; axis < window.rank(); ++axis) {
       if (window.input[axis] == kUnknownDim) continue;

@@ -80,12 +80,14 @@ Window DeclaredWindow(const WindowParams& params, const Shape& data) {
                  rank + 2, ", but data has the shape ", data);
   const Shape ordered = params.ToChannelsFirst(data);
   OCTAVO_REQUIRE(Product(ordered, 1, rank + 2) != 0, "data of shape ", data, " is empty");
+  // Under `same`, MXNet's Pooling wants three zeros whatever the kernel.
+  const Shape pad = params.pad == Shape(params.pad.size(), 0) ? Shape() : params.pad;
   Window window{.input = Shape(ordered.begin() + 2, ordered.end()),
                 .output = Shape(rank, kUnknownDim),
                 .kernel = params.kernel,
                 .stride = ListOrDefault("stride", params.stride, Shape(rank, 1)),
                 .dilation = ListOrDefault("dilate", params.dilate, Shape(rank, 1)),
-                .pad_begin = ListOrDefault("pad", params.pad, Shape(rank, 0))};
+                .pad_begin = ListOrDefault("pad", pad, Shape(rank, 0))};
   window.pad_end = ListOrDefault("pad_end", params.pad_end, window.pad_begin);
   return window;
 }

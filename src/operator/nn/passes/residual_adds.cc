@@ -37,11 +37,10 @@ std::optional<Extent> Slide(const Extent& extent, int64_t offset, int64_t diviso
   return {{extent.unknown, extent.offset + offset * extent.divisor, extent.divisor * divisor}};
 }
 
-PartialExtents AfterWindow(const Extents& data, WindowParams params,
+PartialExtents AfterWindow(const Extents& data, const WindowParams& params,
                            PoolingParams::Convention convention) {
   using enum PoolingParams::Convention;
   if (params.channels_last() || convention == kSame) return {data[0]};
-  if (params.pad == Shape(params.pad.size(), 0)) params.pad.clear();
   const Window window = DeclaredWindow(params, Shape(data.size(), kUnknownDim));
   PartialExtents output = {data[0], std::nullopt};
   for (int axis = 0; axis < window.rank(); ++axis) {

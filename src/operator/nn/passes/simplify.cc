@@ -80,7 +80,7 @@ const WindowParams* ZeroPaddedWindow(const Node& node) {
 }
 
 /// The attributes that add `padding` to a window's own, if it can take it.
-std::optional<Attributes> WidenedPadding(WindowParams params, const PadParams& padding) {
+std::optional<Attributes> WidenedPadding(const WindowParams& params, const PadParams& padding) {
   const int rank = Rank(params.kernel);
   const Shape& widths = padding.pad_width;
   if (padding.mode != PadParams::Mode::kConstant || padding.constant_value != 0 ||
@@ -89,7 +89,6 @@ std::optional<Attributes> WidenedPadding(WindowParams params, const PadParams& p
       std::ranges::max(widths) > kMaxWindow) {
     return std::nullopt;
   }
-  if (AllEqual(params.pad, 0)) params.pad.clear();
   Window window = DeclaredWindow(params, Shape(rank + 2, kUnknownDim));
   for (int axis = 0; axis < rank; ++axis) {
     window.pad_begin[axis] += widths[2 * axis + 4];
