@@ -4,6 +4,7 @@
 #include "affine/reference.h"
 #include "core/parallel.h"
 #include "core/text.h"
+#include "support/targets.h"
 #include "support/testing.h"
 
 namespace octavo::affine {
@@ -21,7 +22,7 @@ const std::vector<Case> kCases = {{{}, {}},       {{1031}, {}},   {{3, 5, 37}, 1
 
 void ExpectReference(const Tensor& x, const QParams& params, Limits limits, RoundMode mode) {
   const Masked expected = ReferenceFakeQuantize(x, params, limits, mode);
-  OnEveryTarget([&] {
+  ForEachTarget([&] {
     const Masked actual = FakeQuantizeAffineMasked(x, params, limits, mode);
     EXPECT_TRUE(SameBits(actual.values, expected.values));
     EXPECT_TRUE(SameBits(actual.mask, expected.mask));
@@ -60,7 +61,7 @@ TEST(FakeQuantize, RoundsTiesByMode) {
   const auto rounded = [&](RoundMode mode) {
     return Floats(FakeQuantizeAffine(x, QParams::PerTensor(1, 1), {-128, 127}, mode));
   };
-  OnEveryTarget([&] {
+  ForEachTarget([&] {
     EXPECT_EQ(rounded(RoundMode::kHalfEven), (std::vector<float>{-2, -2, 0, 0, 2, 2, 0, 0}));
     EXPECT_EQ(rounded(RoundMode::kHalfUp), (std::vector<float>{-2, -1, 0, 1, 2, 3, 0, 0}));
     EXPECT_EQ(rounded(RoundMode::kHalfDown), (std::vector<float>{-2, -1, 0, 0, 1, 2, 0, 0}));
@@ -75,7 +76,7 @@ TEST(FakeQuantize, SaturatesWhatIsHugeOrNotFinite) {
     values.insert(values.end(), {INFINITY, 1e30F, -INFINITY, NAN});
     expected.insert(expected.end(), {122500, 122500, -5000, -5000});
   }
-  OnEveryTarget([&] {
+  ForEachTarget([&] {
     for (const DType dtype : {DType::kFloat16, DType::kFloat32, DType::kFloat64}) {
       const Masked y =
           FakeQuantizeAffineMasked(Row(values).As(dtype), QParams::PerTensor(500, 10), {0, 255});
@@ -112,7 +113,7 @@ TEST(FakeQuantize, RefusesBadArguments) {
 
 TEST(Amax, SpreadsItOverTheCodes) {
   const Tensor x = Row({-300, -127.6F, -0.5, 1.5, 127, 127.25});
-  OnEveryTarget([&] {
+  ForEachTarget([&] {
     const Masked narrow = FakeQuantizeAmax(x, Row({127}));
     EXPECT_EQ(Floats(narrow.values), (std::vector<float>{-127, -127, 0, 2, 127, 127}));
     EXPECT_EQ(Floats(narrow.mask), (std::vector<float>{0, 0, 1, 1, 1, 0}));
@@ -194,7 +195,7 @@ TEST(Learnable, GradientsAreSummedByChannel) {
       by_scale.values<double>()[c] += g * (inside ? y - x.values<float>()[i] : y) / scale;
       by_zero_point.values<double>()[c] -= inside ? 0 : g * scale;
     }
-    OnEveryTarget([&] {
+    ForEachTarget([&] {
       const Gradients actual = FakeQuantizeLearnableBackward(grad, x, params, limits);
       EXPECT_TRUE(SameBits(actual.x, FakeQuantizeBackward(grad, forward.mask)));
       EXPECT_TRUE(NearRelative(actual.scale, by_scale, 1e-5));

@@ -5,6 +5,7 @@
 #include "affine/reference.h"
 #include "calibration/observers/encoding.h"
 #include "core/parallel.h"
+#include "support/targets.h"
 #include "support/testing.h"
 
 namespace octavo::affine {
@@ -73,7 +74,7 @@ TEST(MinMax, FindsTheEndsOfEachChannel) {
       Range& range = expected[ChannelOf(i, x.shape(), axis)];
       range = Union(range, {x.values<float>()[i], x.values<float>()[i]});
     }
-    OnEveryTarget([&] {
+    ForEachTarget([&] {
       PerChannelMinMaxObserver observer({}, axis);
       observer.Observe(x);
       EXPECT_EQ(observer.ranges(), expected);
@@ -87,7 +88,7 @@ TEST(MinMax, ARefusedBatchChangesNothing) {
   observer.Observe(Row({2, 4}));
   Tensor x(DType::kFloat32, {2, 50});
   x.values<float>()[60] = NAN;
-  OnEveryTarget([&] { EXPECT_TRUE(FailsWith([&] { observer.Observe(x); }, {"NaN"})); });
+  ForEachTarget([&] { EXPECT_TRUE(FailsWith([&] { observer.Observe(x); }, {"NaN"})); });
   EXPECT_TRUE(FailsWith([&] { observer.Observe(Row({1, INFINITY})); }, {"infinity"}));
   EXPECT_TRUE(FailsWith([&] { observer.Observe(Row({1, 2, 3})); }, {"3 channels", "had 2"}));
   observer.Observe(Row({4, 0}));
@@ -114,7 +115,7 @@ TEST(Histogram, BinsByMultiplyingFirst) {
   for (const float value : x.values<float>()) {
     ++expected[std::min(static_cast<int>((value - low) * 100 / (high - low)), 99)];
   }
-  OnEveryTarget([&] {
+  ForEachTarget([&] {
     HistogramObserver observer({}, 100);
     observer.Observe(x);
     EXPECT_EQ(observer.histogram(), expected);
@@ -135,7 +136,7 @@ TEST(Histogram, LosesNothingAfterAConstantBatchOrToOutliers) {
 }
 
 TEST(Histogram, LeavesOutInfinitiesAndRefusesNaN) {
-  OnEveryTarget([] {
+  ForEachTarget([] {
     HistogramObserver observer;
     observer.Observe(Row({INFINITY}));
     EXPECT_FALSE(observer.range());

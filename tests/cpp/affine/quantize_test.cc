@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "affine/reference.h"
+#include "support/targets.h"
 #include "support/testing.h"
 
 namespace octavo::affine {
@@ -30,7 +31,7 @@ TEST(Quantize, ThenDequantizeIsFakeQuantization) {
       const QParams params = RandomParams(shape, axis, limits, /*fractional=*/false);
       const Tensor x = NearTies(shape, params, limits);
       const Tensor expected = ReferenceFakeQuantize(x, params, limits).values;
-      OnEveryTarget(
+      ForEachTarget(
           [&] { EXPECT_TRUE(SameBits(Dequantize(Quantize(x, params, dtype)), expected)); });
     }
   }

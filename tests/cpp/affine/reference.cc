@@ -1,7 +1,5 @@
 #include "affine/reference.h"
 
-#include <hwy/highway.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -29,15 +27,6 @@ double Round(double value, RoundMode mode) {
 }
 
 }  // namespace
-
-void OnEveryTarget(const std::function<void()>& test) {
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    SCOPED_TRACE(hwy::TargetName(target));
-    hwy::SetSupportedTargetsForTest(target);
-    test();
-  }
-  hwy::SetSupportedTargetsForTest(0);
-}
 
 QParams RandomParams(const Shape& shape, std::optional<int> axis, Limits limits, bool fractional) {
   const Shape channels{axis ? shape[NormalizeAxis(*axis, Rank(shape))] : 1};

@@ -2,15 +2,11 @@
 
 #include <gtest/gtest.h>
 
-#include <functional>
 #include <optional>
 
 #include "octavo/affine.h"
 
 namespace octavo::affine {
-
-/// Runs `test` once for each instruction set that both the build and the CPU have.
-void OnEveryTarget(const std::function<void()>& test);
 
 /// Random scales, and zero points within the limits: whole int32, or float32 with fractions.
 QParams RandomParams(const Shape& shape, std::optional<int> axis, Limits limits, bool fractional);
