@@ -1,11 +1,11 @@
 """Turns a float32 network into an INT8 one and runs it on the CPU."""
 
-from octavo import sym
+from octavo import affine, sym
 from octavo._calibration import Calibration, calibrate, load_calibration
 from octavo._core import Error, Evaluation, Report
 from octavo._images import ImageSet, Preprocess
 from octavo._model import Model, load
-from octavo._quantize import evaluate, quantize_model
+from octavo._quantize import evaluate, quantize_model, simulate_quantized
 from octavo._session import Session
 from octavo._symbol import Symbol, load_symbol
 
@@ -21,12 +21,14 @@ __all__ = [
     "Report",
     "Session",
     "Symbol",
+    "affine",
     "calibrate",
     "evaluate",
     "load",
     "load_calibration",
     "load_symbol",
     "quantize_model",
+    "simulate_quantized",
     "sym",
 ]
 

@@ -16,6 +16,7 @@ from octavo._batches import open_source
 from octavo._calibration import Calibration
 from octavo._model import Model, handle_of, wrap_model
 from octavo._progress import Progress, reporting
+from octavo.affine._observer import observers_by_value
 
 Choice = TypeVar("Choice", bound=enum.Enum)
 
@@ -62,6 +63,7 @@ def quantize_model(
     *,
     num_calib_examples: int | None = None,
     percentile: float | None = None,
+    observer: object = None,
     exclude_after: str | Iterable[str] | None = None,
     target: str = "any",
     min_sqnr: float | None = None,
@@ -84,6 +86,8 @@ def quantize_model(
     quantized_dtype: of activations: "auto" or "uint8", with a zero point, or the symmetric "int8".
     num_calib_examples: reads no more samples than this.
     percentile: for calib_mode="percentile".
+    observer: chooses activations' scales in place of calib_mode: an `affine.Observer`, which each
+        value gets a copy of; a factory; or a function from a value's name to one or None.
     exclude_after: values from which everything onward stays float.
     target: "vnni" gives weights all 8 bits, which is slower on CPUs without it.
     min_sqnr, min_agreement, max_accuracy_drop: the fewest, cheapest layers stay float that meet
@@ -111,6 +115,8 @@ def quantize_model(
         options.percentile = percentile
     if calib_layer is not None:
         options.set_calib_layer(lambda name: bool(calib_layer(name)))
+    if observer is not None:
+        options.set_observer(observers_by_value(observer))
     if metric is not None:
         options.set_metric(lambda handle: float(metric(wrap_model(handle))))
 
@@ -128,6 +134,14 @@ def quantize_model(
     for warning in report.warnings if report else []:
         warnings.warn(warning, stacklevel=2)
     return result
+
+
+def simulate_quantized(model: Model) -> Model:
+    """The float twin of an INT8 model, with a fake_quantize wherever that rounds to 8 bits.
+
+    Values keep their names. Given the same inputs, each layer agrees with its twin to one step.
+    """
+    return wrap_model(_core.simulate_quantized(handle_of(model)))
 
 
 def evaluate(

@@ -20,6 +20,8 @@ void BindModel(nb::module_& module);
 void BindData(nb::module_& module);
 void BindQuantize(nb::module_& module);
 void BindReport(nb::module_& module);
+void BindAffine(nb::module_& module);
+void BindObservers(nb::module_& module);
 
 /// Views a C-contiguous array of a native type, and keeps it alive. False for anything else.
 bool ViewArray(nb::handle array, Tensor& tensor) noexcept;

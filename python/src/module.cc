@@ -11,5 +11,7 @@ NB_MODULE(_core, module) {
   python::BindModel(module);
   python::BindData(module);
   python::BindReport(module);
+  python::BindAffine(module);
+  python::BindObservers(module);
   python::BindQuantize(module);
 }

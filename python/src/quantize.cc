@@ -1,8 +1,11 @@
 #include "octavo/quantize.h"
 
 #include <nanobind/stl/function.h>
+#include <nanobind/stl/shared_ptr.h>
 
 #include "bindings.h"
+#include "octavo/affine/observer.h"
+#include "octavo/simulate.h"
 
 namespace octavo::python {
 namespace {
@@ -45,6 +48,10 @@ void BindOptions(nb::module_& module) {
            [](Options& options, decltype(Options::calib_layer) accepts) {
              options.calib_layer = Guarded(std::move(accepts));
            })
+      .def("set_observer",
+           [](Options& options, const nb::callable& make) {
+             options.observer = Guarded(nb::cast<decltype(Options::observer)>(make));
+           })
       .def("set_metric",
            [](Options& options, decltype(Options::metric) metric) {
              options.metric = Guarded(std::move(metric));
@@ -86,6 +93,7 @@ void BindQuantize(nb::module_& module) {
                             const QuantizeOptions& options) {
     return WithoutGil([&] { return QuantizeModel(model, calibration, options); });
   });
+  module.def("simulate_quantized", &SimulateQuantized, ReleaseGil());
   module.def("quantize_without_data", [](const Model& model, const QuantizeOptions& options) {
     return WithoutGil([&] { return QuantizeModel(model, options); });
   });

@@ -10,7 +10,7 @@
 namespace octavo::affine {
 namespace {
 
-constexpr std::string_view kKind = "FakeQuantize";
+constexpr std::string_view kFakeQuantizeKind = "FakeQuantize";
 constexpr std::string_view kObserverPrefix = "activation_post_process.";
 
 QParams ToQParams(const std::vector<QuantParams>& entries, const Observer& observer) {
@@ -64,7 +64,7 @@ Masked FakeQuantize::WithMask(const Tensor& x) {
 }
 
 TensorMap FakeQuantize::State() const {
-  TensorMap state = NewState(kKind);
+  TensorMap state = NewState(kFakeQuantizeKind);
   state["scale"] = params_.scale.Clone();
   state["zero_point"] = params_.zero_point.Clone();
   state["observer_enabled"] = ScalarOf<uint8_t>(observer_enabled_);
@@ -74,7 +74,7 @@ TensorMap FakeQuantize::State() const {
 }
 
 void FakeQuantize::LoadState(const TensorMap& state) {
-  const StateReader reader(state, kKind);
+  const StateReader reader(state, kFakeQuantizeKind);
   const auto scales = reader.Get("scale", DType::kFloat32, 1).values<float>();
   const auto zero_points = reader.Get("zero_point", DType::kInt32, 1).values<int32_t>();
   OCTAVO_REQUIRE(scales.size() == zero_points.size(), "the state holds ", scales.size(),

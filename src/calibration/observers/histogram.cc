@@ -12,7 +12,7 @@
 namespace octavo::affine {
 namespace {
 
-constexpr std::string_view kKind = "HistogramObserver";
+constexpr std::string_view kHistogramKind = "HistogramObserver";
 constexpr int kMaxBins = 1 << 20;
 /// Where float64 stops counting.
 constexpr double kMaxCount = 0x1p53;
@@ -65,7 +65,7 @@ std::vector<QuantParams> HistogramObserver::CalculateQParams() const {
 }
 
 TensorMap HistogramObserver::State() const {
-  TensorMap state = NewState(kKind);
+  TensorMap state = NewState(kHistogramKind);
   state["min_val"] = ScalarOf(range_.value_or(Range{}).min);
   state["max_val"] = ScalarOf(range_.value_or(Range{}).max);
   state["histogram"] = Tensor({std::ssize(histogram_)}, histogram_);
@@ -74,7 +74,7 @@ TensorMap HistogramObserver::State() const {
 }
 
 void HistogramObserver::LoadState(const TensorMap& state) {
-  const StateReader reader(state, kKind);
+  const StateReader reader(state, kHistogramKind);
   const Range range{reader.Scalar<float>("min_val"), reader.Scalar<float>("max_val")};
   CheckSavedRange(range);
   const auto counts = reader.Get("histogram", DType::kFloat64, 1).values<double>();

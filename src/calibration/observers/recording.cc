@@ -5,7 +5,7 @@
 namespace octavo::affine {
 namespace {
 
-constexpr std::string_view kKind = "RecordingObserver";
+constexpr std::string_view kRecordingKind = "RecordingObserver";
 
 std::string EntryName(int64_t index) { return Cat("tensor_val.", index); }
 
@@ -18,14 +18,14 @@ std::vector<QuantParams> RecordingObserver::CalculateQParams() const {
 }
 
 TensorMap RecordingObserver::State() const {
-  TensorMap state = NewState(kKind);
+  TensorMap state = NewState(kRecordingKind);
   state["count"] = ScalarOf<int64_t>(std::ssize(tensors_));
   for (int64_t i = 0; i < std::ssize(tensors_); ++i) state[EntryName(i)] = tensors_[i].Clone();
   return state;
 }
 
 void RecordingObserver::LoadState(const TensorMap& state) {
-  const StateReader reader(state, kKind);
+  const StateReader reader(state, kRecordingKind);
   const auto count = reader.Scalar<int64_t>("count");
   OCTAVO_REQUIRE(count >= 0, "the state holds the count ", count);
   std::vector<Tensor> tensors;
