@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from octavo import _core
 from octavo._arrays import Array, ShapeLike, as_array, as_shape
+from octavo._images import Preprocess
 from octavo._model import Model, handle_of
 
 
@@ -22,6 +23,9 @@ class Session:
 
     `threads` of 0 or None takes every core. `kernels="onednn"` takes oneDNN's primitive wherever
     there is one. `max_programs` sets of input shapes stay compiled.
+
+    With `pixels`, the model's only input is given as uint8 RGB images of shape (N, H, W, C), and
+    the session applies its `mean`, `std`, `bgr` and `channels_last`. It does not resize.
     """
 
     def __init__(
@@ -30,13 +34,18 @@ class Session:
         threads: int | None = 0,
         kernels: Literal["fastest", "onednn"] = "fastest",
         max_programs: int = 8,
+        pixels: Preprocess | None = None,
     ) -> None:
         if kernels not in ("fastest", "onednn"):
             raise _core.Error(f"kernels is 'fastest' or 'onednn', not {kernels!r}")
         self._handle = _core.Session(
-            handle_of(model), threads or 0, kernels == "onednn", max_programs
+            handle_of(model),
+            threads or 0,
+            kernels == "onednn",
+            max_programs,
+            pixels._native() if pixels else None,
         )
-        self._arguments = (model, threads, kernels, max_programs)
+        self._arguments = (model, threads, kernels, max_programs, pixels)
 
     @property
     def model(self) -> Model:

@@ -105,11 +105,16 @@ void BindModel(nb::module_& module) {
   BindFiles(module);
 
   nb::class_<Session>(module, "Session")
-      .def("__init__",
-           [](Session* session, const Model& model, int threads, bool onednn, int max_programs) {
-             const Kernels kernels = onednn ? Kernels::kOneDnn : Kernels::kFastest;
-             WithoutGil([&] { new (session) Session(model, {threads, kernels, max_programs}); });
-           })
+      .def(
+          "__init__",
+          [](Session* session, const Model& model, int threads, bool onednn, int max_programs,
+             const std::optional<Preprocess>& pixels) {
+            const Kernels kernels = onednn ? Kernels::kOneDnn : Kernels::kFastest;
+            WithoutGil(
+                [&] { new (session) Session(model, {threads, kernels, max_programs, pixels}); });
+          },
+          nb::arg("model"), nb::arg("threads"), nb::arg("onednn"), nb::arg("max_programs"),
+          nb::arg("pixels").none())
       .def("run", nb::overload_cast<const TensorMap&>(&Session::Run, nb::const_), ReleaseGil())
       .def("run_named", &Session::RunNamed, ReleaseGil())
       .def("warm_up", &Session::WarmUp, ReleaseGil())
