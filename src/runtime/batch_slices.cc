@@ -34,7 +34,7 @@ struct Footprint {
   int64_t value_bytes = 0;
 };
 
-int64_t BytesOf(const ValueInfo& info) {
+int64_t ByteCount(const ValueInfo& info) {
   return NumElements(*info.shape) * static_cast<int64_t>(SizeOf(*info.dtype));
 }
 
@@ -65,12 +65,12 @@ std::optional<Footprint> MeasureApart(const Graph& graph, std::span<const Tensor
 
   Footprint footprint;
   for (const NodePtr& node : graph.nodes()) {
-    if (node->is_constant()) footprint.weight_bytes += BytesOf(facts[{node}]);
+    if (node->is_constant()) footprint.weight_bytes += ByteCount(facts[{node}]);
     if (node->op() == nullptr) continue;
     for (const Value& output : OutputsOf(node)) {
       if (facts[output].constant) continue;
       if (!has_batch_first(output)) return std::nullopt;
-      footprint.value_bytes += BytesOf(facts[output]);
+      footprint.value_bytes += ByteCount(facts[output]);
     }
     std::optional<int> rank;
     for (size_t slot = 0; slot < node->inputs().size(); ++slot) {

@@ -36,12 +36,12 @@ bool DirectWins(const Geometry& g, const VectorKernels& vectors) {
 bool WinogradWins(const Geometry& g, const VectorKernels& vectors) {
   if (!WinogradTakes(g) || g.channels < (vectors.vnni ? 32 : 8)) return false;
   // Its weights are eight times as large, so each must serve many tiles.
-  constexpr int64_t kLeastTiles = 12;
+  const int64_t least_tiles = vectors.vnni ? 32 : 12;
   const int64_t tiles =
       g.batch * CeilDiv(g.y.output, kWinogradOutputs) * CeilDiv(g.x.output, kWinogradOutputs);
   // With VNNI, its int16 products come at half the rate of the direct kernel's.
   const int64_t cost = tiles * kWinogradPoints * (vectors.vnni ? 5 : 3);
-  return tiles >= kLeastTiles && cost < 2 * g.output_pixels() * g.taps();
+  return tiles >= least_tiles && cost < 2 * g.output_pixels() * g.taps();
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ namespace {
 constexpr int64_t kExactSumLimit = int64_t{1} << 25;
 constexpr int kTaps = 9;
 /// Weights up to this size stay in the second-level cache, so a chunk can be a few tiles.
-constexpr int64_t kResidentWeightBytes = 320 << 10;
+constexpr int64_t kResidentTransformedBytes = 320 << 10;
 constexpr int64_t kSmallChunkTiles = 6;
 constexpr int64_t kLargeChunkTiles = 30;
 
@@ -113,7 +113,7 @@ class WinogradKernel final : public ConvolutionKernel {
                      2) {
     const int64_t blocks = weights_->shape()[0];
     const int64_t threads = ThreadsFor(tiles_ * weights_->size() / (2 * vectors_.lanes));
-    const bool resident = static_cast<int64_t>(weights_->size_bytes()) <= kResidentWeightBytes;
+    const bool resident = static_cast<int64_t>(weights_->size_bytes()) <= kResidentTransformedBytes;
     int64_t chunks = CeilDiv(tiles_, resident ? kSmallChunkTiles : kLargeChunkTiles);
     if (blocks < threads) chunks = std::min(RoundUp(chunks, threads), tiles_);
     SetWork(chunks, blocks, threads);
