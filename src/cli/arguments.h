@@ -47,6 +47,8 @@ struct Arguments {
 
   /// Data sets, images, tensor files or calibrations.
   std::vector<std::string> data;
+  /// Whether the flag for a data set named any of them.
+  bool is_data_set = false;
   ImageFlags image;
   ImageSetOptions image_set;
   std::optional<int64_t> batch_size;

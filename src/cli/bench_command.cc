@@ -105,8 +105,9 @@ class BenchReport {
       Layers(subjects_[i]).Print();
       PrintLine();
     }
-    std::vector<std::vector<std::string>> rows = {
-        {"Model", "Median ms", "Best", "90%", "First", "Samples/s", "Weights", "Working memory"}};
+    std::vector<std::vector<std::string>> rows = {{"Model", "Median ms", "Best", "90%", "First",
+                                                   "Samples/s", "Packed weights",
+                                                   "Working memory"}};
     for (const Subject& subject : subjects_) {
       const auto ms = [](double seconds) { return Format("%.3f", seconds * 1e3); };
       rows.push_back({subject.path, ms(subject.median()), ms(subject.Quantile(0)),

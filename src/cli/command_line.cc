@@ -139,10 +139,14 @@ Flag BatchSizeFlag(Arguments& arguments, Text help) {
 
 /// `set` and `batches` are the names of the two flags that differ between commands.
 FlagGroup DataFlags(Arguments& arguments, Text set, Text batches) {
+  const auto take_set = [&arguments](Text path) {
+    arguments.data.push_back(path);
+    arguments.is_data_set = true;
+  };
   return {
       "Data",
-      {{set, "PATH", "An image folder, a list, a .rec, or .npy or .npz tensors",
-        Append(arguments.data), Flag::kRepeated},
+      {{set, "PATH", "An image folder, a list, a .rec, or .npy or .npz tensors", take_set,
+        Flag::kRepeated},
        {"--image-root", "FOLDER", "Where a list's paths start, if not beside it",
         Store(arguments.image_set.root)},
        {"--labels", "FILE", "Class names, one a line", Store(arguments.image_set.class_names)},

@@ -17,7 +17,7 @@ constexpr size_t kMaxSkippedShown = 10;
 
 ReadOptions ChooseReadOptions(const Arguments& arguments, const Model& model) {
   const int64_t unit = arguments.batch_size.value_or(kDefaultBatchSize);
-  ReadOptions options{.batch_size = DeclaredBatchSize(model).value_or(unit),
+  ReadOptions options{.batch_size = FixedBatchSize(model).value_or(unit),
                       .skip = arguments.skipped_batches * unit,
                       .shard = arguments.shard,
                       .shards = arguments.shards,
@@ -26,6 +26,16 @@ ReadOptions ChooseReadOptions(const Arguments& arguments, const Model& model) {
   // Sets are often sorted by class, so their start is no fair sample.
   if (arguments.shuffle && options.limit) options.shuffle_seed = arguments.shuffle_seed;
   return options;
+}
+
+void CheckImagesFit(const Model& model, const Batch& batch) {
+  const auto& [name, images] = *batch.inputs.begin();
+  try {
+    model.Nodes({{name, images.shape()}});
+  } catch (const Error& error) {
+    throw Error("the model cannot take images of shape " + ToString(images.shape()) +
+                ", which --image-shape sets: " + error.what());
+  }
 }
 
 }  // namespace
@@ -74,6 +84,7 @@ DataSet::DataSet(const Arguments& arguments, const std::vector<Model>& models)
     : inputs_(models.front().inputs()), adapter_(arguments.image, models) {
   for (const std::string& path : arguments.data) parts_.push_back(Open(path, arguments, models));
   first_ = DataSet::Next();
+  if (first_ && parts_[current_].images != nullptr) CheckImagesFit(models.front(), *first_);
   if (first_) return;
   const bool skipped = !ReportSkipped().empty();
   throw Error(Join(arguments.data) +

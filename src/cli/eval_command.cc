@@ -50,7 +50,6 @@ int EvalCommand(const Arguments& arguments) {
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   const std::vector<std::string> missed = MissedLimits(evaluation, budget);
   const std::vector<std::string> skipped = data.ReportSkipped();
-  if (evaluation.accuracy) WarnOfMissingClasses(arguments, models, data.counted_classes());
 
   if (arguments.json) {
     PrintJson(Json::Object(ToJson(evaluation))
@@ -63,6 +62,7 @@ int EvalCommand(const Arguments& arguments) {
     PrintLine(Format("%.1f samples a second, reading included",
                      static_cast<double>(evaluation.samples) / elapsed.count()));
   }
+  if (evaluation.accuracy) WarnOfMissingClasses(arguments, models, data.counted_classes());
   for (const std::string& limit : missed) Complain(limit);
   return missed.empty() ? kSuccess : kBadInput;
 }

@@ -45,11 +45,25 @@ ValueSummary FindInput(const std::vector<ValueSummary>& inputs, const std::strin
               "; the model takes " + Join(names));
 }
 
-std::optional<int64_t> DeclaredBatchSize(const Model& model) {
+std::optional<int64_t> FixedBatchSize(const Model& model) {
   const std::vector<ValueSummary> inputs = model.inputs();
   if (inputs.empty() || !inputs[0].shape || inputs[0].shape->empty()) return std::nullopt;
-  const int64_t size = inputs[0].shape->front();
-  return size > 0 ? std::optional(size) : std::nullopt;
+  const int64_t declared = inputs[0].shape->front();
+  if (declared <= 0) return std::nullopt;
+  // A reshape to (1, -1) would take a larger batch too, and mix its samples.
+  if (declared == 1) return declared;
+  // Checkpoints often declare the size that they happened to be trained at.
+  ShapeMap single;
+  for (const ValueSummary& input : inputs) {
+    if (!input.shape || input.shape->empty() || input.shape->front() != declared) continue;
+    (single[input.name] = *input.shape).front() = 1;
+  }
+  try {
+    model.Nodes(single);
+  } catch (const Error&) {
+    return declared;
+  }
+  return std::nullopt;
 }
 
 std::optional<Preprocess> SavedPreprocess(const Model& model) {
@@ -97,6 +111,11 @@ ShapeMap ChooseInputShapes(const Arguments& arguments, const std::vector<Model>&
   for (const auto& [name, shape] : arguments.input_shapes) {
     shapes[FindInput(inputs, name).name] = shape;
   }
+  if (inputs.empty()) return shapes;
+  const int64_t batch_size =
+      arguments.batch_size.value_or(FixedBatchSize(models.front()).value_or(1));
+  const int64_t first_rows =
+      inputs[0].shape && !inputs[0].shape->empty() ? inputs[0].shape->front() : kUnknownDim;
   for (const ValueSummary& input : inputs) {
     std::optional<Shape> shape = input.shape;
     const bool could_be_image = &input == inputs.data() && (!shape || shape->size() == 4);
@@ -107,10 +126,10 @@ ShapeMap ChooseInputShapes(const Arguments& arguments, const std::vector<Model>&
       shape = BatchShape(ChoosePreprocess({}, models));
     }
     if (!shape) continue;
-    if (!shape->empty()) {
-      const int64_t declared = input.shape && !input.shape->empty() ? input.shape->front() : 1;
-      shape->front() = arguments.batch_size.value_or(std::max<int64_t>(declared, 1));
-    }
+    // An input that differs from the first along this axis has no batch there.
+    const bool batched =
+        !shape->empty() && (shape->front() == kUnknownDim || shape->front() == first_rows);
+    if (batched) shape->front() = batch_size;
     if (std::ranges::count(*shape, kUnknownDim) == 0) shapes.emplace(input.name, *shape);
   }
   return shapes;

@@ -11,8 +11,8 @@ namespace octavo::cli {
 
 /// The input with this name, where "" is the only one.
 ValueSummary FindInput(const std::vector<ValueSummary>& inputs, const std::string& name);
-/// The batch size that the model's file declares, if it does.
-std::optional<int64_t> DeclaredBatchSize(const Model& model);
+/// The batch size that the model must be fed at, if there is one.
+std::optional<int64_t> FixedBatchSize(const Model& model);
 
 std::optional<Preprocess> SavedPreprocess(const Model& model);
 /// Each setting comes from the flags, or else from what was saved with the first of `models` that

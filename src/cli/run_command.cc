@@ -161,8 +161,13 @@ TensorMap ReadInputFile(const Model& model, const std::string& name, const std::
     }
   }
   if (!chosen.empty()) return chosen;
+  std::vector<std::string> names;
+  for (const auto& [key, array] : arrays) {
+    if (names.size() < 10) names.push_back("'" + key + "'");
+  }
   throw Error(path + ": no array is named after the input '" +
-              FindInput(model.inputs(), name).name + "'");
+              FindInput(model.inputs(), name).name + "'; the file holds " +
+              (names.empty() ? "none" : Join(names)));
 }
 
 /// Every input of one run, from tensor files and single images.
@@ -207,7 +212,7 @@ int RunCommand(const Arguments& arguments) {
   const Model model = Load(arguments.model, arguments.load);
   Runner runner(arguments, model);
   // Tensors go in whole, since their first axis need not be a batch, unless flags cut them up.
-  const bool in_batches = arguments.batch_size || arguments.num_batches;
+  const bool in_batches = arguments.is_data_set || arguments.batch_size || arguments.num_batches;
   const bool is_data_set = std::ranges::all_of(arguments.data, [&](const std::string& text) {
     return SplitInput(text).first.empty() && (in_batches || !IsTensorFile(text));
   });

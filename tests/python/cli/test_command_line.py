@@ -1,5 +1,7 @@
 """Usage, exit statuses, and the commands that only look at a model."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -91,6 +93,37 @@ def test_inspect(octavo, net, int8):
     assert summary["outputs"][0]["shape"] == [1, 3]
     assert "100.0% in INT8" in octavo("inspect", int8)
     assert octavo("inspect", int8, "--dot").startswith("digraph")
+
+
+def test_a_declared_batch_size_binds_only_if_the_graph_fixes_it(octavo, write_model, tmp_path):
+    for target, batch in (("(0, 6)", 1), ("(32, 6)", 32)):
+        path = tmp_path / write_model("m", [("flat", "Reshape", ["data"], {"shape": target})], {})
+        graph = json.loads(path.read_text())
+        graph["nodes"][0]["attrs"] = {"__shape__": "(32, 2, 3)"}
+        path.write_text(json.dumps(graph))
+        assert octavo.json("bench", path, "--seconds 0.01")["input_shapes"] == {
+            "data": [batch, 2, 3]
+        }
+
+
+def test_images_of_the_wrong_shape(octavo, net, photos):
+    assert "--image-shape" in octavo.fails("run", net, "photos --image-shape 1,16,16")
+
+
+def test_bench_names_the_slow_exact_route(octavo, write_model, tmp_path, monkeypatch):
+    conv = (
+        "conv",
+        "Convolution",
+        ["data", "w"],
+        {"kernel": "(1, 1)", "num_filter": "16", "no_bias": "1"},
+    )
+    model = write_model("ones", [conv], {"w": np.ones((16, 16, 1, 1))})
+    np.save(tmp_path / "x.npy", np.ones((1, 16, 8, 8)))
+    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX2")
+    for target in ("any", "vnni"):
+        octavo("quantize", model, "--calib-dataset x.npy --calib-mode naive -o q --target", target)
+        text = octavo("bench q-symbol.json --image-shape 16,8,8 --profile --seconds 0.01")
+        assert ("conv takes the slow exact route" in text) == (target == "vnni")
 
 
 def test_inspect_needs_no_weights(octavo, net, tmp_path):
