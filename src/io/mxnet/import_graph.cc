@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "core/check.h"
+#include "core/limits.h"
 #include "graph/algorithms.h"
 #include "io/mxnet/lower_int8.h"
 #include "io/mxnet/unequal_padding.h"
@@ -14,6 +16,8 @@ namespace {
 
 /// Gives its inputs one type, which they have anyway when all is float32.
 constexpr std::string_view kMultiCast = "amp_multicast";
+/// One short node can have thousands of outputs.
+constexpr int64_t kMaxValues = 2 * kMaxNodes;
 
 std::string Describe(const FileNode& node) {
   return Cat("node ", Quote(node.name), " (", Printable(node.op), ")");
@@ -77,7 +81,12 @@ class Importer {
   void Import(const std::vector<FileEntry>& roots) {
     const std::vector<int> order = NeededNodes(graph_, roots);
     RequireSupported(order);
-    for (const int id : order) values_[id] = MakeValues(graph_.nodes[id]);
+    int64_t count = 0;
+    for (const int id : order) {
+      values_[id] = MakeValues(graph_.nodes[id]);
+      count += std::ssize(values_[id]);
+      OCTAVO_REQUIRE(count <= kMaxValues, "the graph is past the limit of ", kMaxValues, " values");
+    }
   }
 
   Value ValueOf(FileEntry entry) const {
@@ -211,9 +220,10 @@ Graph ImportGraph(SymbolFile file, const Registry& registry, const ImportOptions
     outputs.push_back({is_named ? file.output_names[outputs.size()] : NameOf(value), value});
   }
   std::vector<NodePtr> inputs;
+  std::set<int> listed;
   for (const int id : file.inputs) {
     const NodePtr input = importer.ValueOf({id}).node;
-    OCTAVO_REQUIRE(input->is_variable() && std::ranges::count(inputs, input) == 0, "the input ",
+    OCTAVO_REQUIRE(input->is_variable() && listed.insert(id).second, "the input ",
                    Quote(input->name()), " is listed twice or is a parameter");
     inputs.push_back(input);
   }

@@ -36,8 +36,8 @@ Shape ReadShape(ByteReader& reader) { return ReadDims<int64_t>(reader, reader.Re
 DType ReadType(ByteReader& reader) { return FromTypeFlag(reader.Read<int32_t>()); }
 void SkipDevice(ByteReader& reader) { reader.Take(2 * sizeof(int32_t)); }
 
-/// Page faults are most of the cost of loading, and one call for all of a tensor's pages saves a
-/// third of it. A kernel that lacks the call loses only that.
+/// Page faults are much of the cost of loading, and one call for all of a tensor's pages is
+/// quicker. A kernel that lacks the call loses only that.
 void TakePagesAtOnce(Tensor& tensor) {
   constexpr size_t kPage = 4096;
   void* start = tensor.data();

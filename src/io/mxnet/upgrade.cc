@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/check.h"
+#include "core/dtype.h"
 #include "graph/attributes.h"
 #include "io/mxnet/lower_int8.h"
 
@@ -52,6 +53,11 @@ void HideTrainingHints(Attributes& attributes) {
 
 void ComputeInFloat32(FileNode& node) {
   if (node.op == "amp_cast") node.op = "Cast";
+  if (const auto flag = node.attributes.find("__dtype__"); flag != node.attributes.end()) {
+    for (const DType other : {DType::kFloat16, DType::kBFloat16, DType::kFloat64}) {
+      if (flag->second == Cat(TypeFlag(other))) flag->second = Cat(TypeFlag(DType::kFloat32));
+    }
+  }
   for (const char* key : {"dtype", "out_dtype"}) {
     const auto type = node.attributes.find(key);
     if (type == node.attributes.end()) continue;
@@ -61,12 +67,12 @@ void ComputeInFloat32(FileNode& node) {
 
 void UpgradeNode(FileNode& node, int64_t version) {
   HideTrainingHints(node.attributes);
+  ComputeInFloat32(node);
   if (node.is_variable()) {
     // A variable that MXNet made for an operator carries a copy of its parameters.
     std::erase_if(node.attributes, [](const auto& entry) { return !IsAnnotation(entry.first); });
     return;
   }
-  ComputeInFloat32(node);
   if (node.op == "_npi_concatenate") RenameKey(node.attributes, "axis", "dim");
   const auto twin = std::ranges::find(kNumpyTwins, node.op, [](auto pair) { return pair.first; });
   if (twin != kNumpyTwins.end()) node.op = twin->second;

@@ -13,17 +13,17 @@
 namespace octavo {
 namespace {
 
-using RowFunction = void (*)(const void* input, void* output, int64_t count);
+using MapFunction = void (*)(const void* input, void* output, int64_t count);
 
 /// One function's loop in each type. Integers go through float64 if they have none.
-struct Rows {
-  RowFunction float32;
-  RowFunction float64;
-  RowFunction int64 = nullptr;
+struct Maps {
+  MapFunction float32;
+  MapFunction float64;
+  MapFunction int64 = nullptr;
 };
 
 template <class T, class Function>
-void Row(const void* input, void* output, int64_t count) {
+void MapRun(const void* input, void* output, int64_t count) {
   const T* x = static_cast<const T*>(input);
   T* y = static_cast<T*>(output);
 #pragma omp simd
@@ -31,45 +31,45 @@ void Row(const void* input, void* output, int64_t count) {
 }
 
 template <class Function>
-Rows OnReals(Function /*function*/) {
-  return {Row<float, Function>, Row<double, Function>};
+Maps OnReals(Function /*function*/) {
+  return {MapRun<float, Function>, MapRun<double, Function>};
 }
 
 template <class Function>
-Rows OnNumbers(Function /*function*/) {
-  return {Row<float, Function>, Row<double, Function>, Row<int64_t, Function>};
+Maps OnNumbers(Function /*function*/) {
+  return {MapRun<float, Function>, MapRun<double, Function>, MapRun<int64_t, Function>};
 }
 
 /// For functions that networks apply to whole feature maps.
 template <void (*kVectorized)(const float*, float*, int64_t), class Function>
-Rows Vectorized(Function /*function*/) {
+Maps Vectorized(Function /*function*/) {
   return {[](const void* input, void* output, int64_t count) {
             kVectorized(static_cast<const float*>(input), static_cast<float*>(output), count);
           },
-          Row<double, Function>};
+          MapRun<double, Function>};
 }
 
-/// `row(input, output, count)` works on elements of the type `compute`.
-template <class RowWork>
-std::vector<KernelOffer> UnaryOffers(const PrepareContext& context, DType compute, RowWork row) {
-  const auto run = [row, size = SizeOf(compute),
+/// `map(input, output, count)` works on elements of the type `compute`.
+template <class MapWork>
+std::vector<KernelOffer> UnaryOffers(const PrepareContext& context, DType compute, MapWork map) {
+  const auto run = [map, size = SizeOf(compute),
                     count = NumElements(context.shape(0))](const KernelArgs& args) {
     ParallelFor(count, kElementsPerThread, [&](int64_t begin, int64_t end, int /*thread*/) {
-      row(args.in<std::byte>(0) + begin * size, args.out<std::byte>() + begin * size, end - begin);
+      map(args.in<std::byte>(0) + begin * size, args.out<std::byte>() + begin * size, end - begin);
     });
   };
   return {PointwiseOffer(context,
                          ConvertingOffer("plain:unary", context, {{compute}, {compute}}, run))};
 }
 
-Operator Unary(const char* name, const char* formula, Rows rows) {
-  const auto prepare = [rows](const PrepareContext& context) {
+Operator Unary(const char* name, const char* formula, Maps maps) {
+  const auto prepare = [maps](const PrepareContext& context) {
     const DType compute = ComputeType(context.dtype(0));
-    if (compute == DType::kFloat32) return UnaryOffers(context, compute, rows.float32);
-    if (compute == DType::kInt64 && rows.int64 != nullptr) {
-      return UnaryOffers(context, compute, rows.int64);
+    if (compute == DType::kFloat32) return UnaryOffers(context, compute, maps.float32);
+    if (compute == DType::kInt64 && maps.int64 != nullptr) {
+      return UnaryOffers(context, compute, maps.int64);
     }
-    return UnaryOffers(context, DType::kFloat64, rows.float64);
+    return UnaryOffers(context, DType::kFloat64, maps.float64);
   };
   return {.name = name,
           .doc = Cat(formula, ", for each element x."),
@@ -119,8 +119,8 @@ constexpr auto kNegate = []<class T>(T x) { return static_cast<T>(-Wrapping(x));
 }  // namespace
 
 void RegisterUnaryOperators(Registry& registry) {
-  const auto add = [&](const char* name, const char* formula, Rows rows) {
-    registry.Add(Unary(name, formula, rows));
+  const auto add = [&](const char* name, const char* formula, Maps maps) {
+    registry.Add(Unary(name, formula, maps));
   };
   add("relu", "max(x, 0)", OnNumbers([](auto x) { return x < 0 ? 0 : x; }));
   add("sigmoid", "1 / (1 + exp(-x))",
