@@ -71,8 +71,8 @@ HWY_INLINE void CombineWith(const Combination& combination, const CombinedOperan
   }
 }
 
-void CombineRun(const Combination& combination, const CombinedOperand& a, const CombinedOperand& b,
-                void* output, int64_t count) {
+HWY_FLATTEN void CombineRun(const Combination& combination, const CombinedOperand& a,
+                            const CombinedOperand& b, void* output, int64_t count) {
   const auto with = [&](const auto& writer)
                         HWY_ATTR { CombineWith(combination, a, b, writer, output, count); };
   if (combination.output_type == DType::kFloat32) {

@@ -23,8 +23,8 @@ namespace {
 
 using namespace codes;  // NOLINT(google-build-using-namespace)
 
-void QuantizeRun(const float* values, uint8_t* bytes, int64_t count, DType dtype,
-                 QuantParams params) {
+HWY_FLATTEN void QuantizeRun(const float* values, uint8_t* bytes, int64_t count, DType dtype,
+                             QuantParams params) {
   const CodeWriter writer(dtype, params.zero_point);
   const Floats inverse = Splat(1.0F / params.scale);
   ForEachVector(count, [=](int64_t i, auto extent) HWY_ATTR {
@@ -33,8 +33,8 @@ void QuantizeRun(const float* values, uint8_t* bytes, int64_t count, DType dtype
 }
 
 /// Quantizes `pixels` values of each channel, whose planes lie `plane` apart, and interleaves them.
-void QuantizePixels(const float* values, uint8_t* bytes, int64_t pixels, int64_t channels,
-                    int64_t plane, DType dtype, QuantParams params) {
+HWY_FLATTEN void QuantizePixels(const float* values, uint8_t* bytes, int64_t pixels,
+                                int64_t channels, int64_t plane, DType dtype, QuantParams params) {
   const CodeWriter writer(dtype, params.zero_point);
   const Floats inverse = Splat(1.0F / params.scale);
   int64_t pixel = 0;
@@ -67,8 +67,8 @@ void QuantizePixels(const float* values, uint8_t* bytes, int64_t pixels, int64_t
   }
 }
 
-void DequantizeRun(const uint8_t* bytes, float* values, int64_t count, DType dtype,
-                   QuantParams params) {
+HWY_FLATTEN void DequantizeRun(const uint8_t* bytes, float* values, int64_t count, DType dtype,
+                               QuantParams params) {
   const CodeReader reader(dtype, params.zero_point);
   const Floats scale = Splat(params.scale);
   ForEachVector(count, [=](int64_t i, auto extent) HWY_ATTR {
@@ -77,7 +77,7 @@ void DequantizeRun(const uint8_t* bytes, float* values, int64_t count, DType dty
 }
 
 /// Both ends are NaN if a value is not finite.
-Range ExtremesOfRun(const float* values, int64_t count) {
+HWY_FLATTEN Range ExtremesOfRun(const float* values, int64_t count) {
   const FloatTag tag;
   const Floats first = Splat(values[0]);
   Floats low = first;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/check.h"
 #include "core/parallel.h"
 #include "core/shape.h"
 #include "operator/quantization/codes.h"
@@ -32,6 +33,36 @@ std::array<float, 2> LayerScales::Fold(int64_t channel, int64_t weight_sum, doub
   const double real_bias = bias.empty() ? 0 : bias[channel];
   const double zero_point_share = static_cast<double>(source.zero_point * weight_sum) * multiplier;
   return {multiplier, static_cast<float>(real_bias / step + offset - zero_point_share)};
+}
+
+ScaleReader::ScaleReader(const NodeFacts& facts)
+    : data_(facts),
+      min_weight_(facts.node().SlotIndex("min_weight")),
+      bias_(facts.node().FindSlot("bias")),
+      range_size_(NumElements(facts.shape(min_weight_))) {
+  if (const auto& params = facts.input(kWeightSlot).explicit_params) {
+    OCTAVO_REQUIRE(params->zero_point == 0, "weights must have the zero point 0, not ",
+                   params->zero_point);
+    explicit_weight_scale_ = params->scale;
+  }
+  if (bias_ >= 0 && facts.input(bias_).shape) bias_size_ = NumElements(facts.shape(bias_));
+
+  std::vector<const void*> constants(facts.num_inputs());
+  for (const int slot : {min_weight_, min_weight_ + 1, bias_}) {
+    if (slot < 0) continue;
+    if (facts.constant(slot) == nullptr) return;
+    constants[slot] = facts.constant(slot)->data();
+  }
+  if (data_.fixed()) fixed_ = At({.inputs = constants});
+}
+
+LayerScales ScaleReader::At(const KernelArgs& args) const {
+  const QuantParams source = data_.At(args).params();
+  return {.source = {source.scale, Unsigned(source.zero_point, data_.dtype())},
+          .min_weight = {args.in<float>(min_weight_), range_size_},
+          .max_weight = {args.in<float>(min_weight_ + 1), range_size_},
+          .explicit_weight_scale = explicit_weight_scale_,
+          .bias = {bias_ >= 0 ? args.in<float>(bias_) : nullptr, bias_size_}};
 }
 
 Bounds TakeTrailingBounds(Epilogue& epilogue) {

@@ -7,6 +7,7 @@
 
 #include "graph/kernel.h"
 #include "operator/nn/epilogue.h"
+#include "operator/quantization/encodings.h"
 
 namespace octavo {
 
@@ -29,6 +30,28 @@ struct LayerScales {
   /// The multiplier and bias that take the raw sum of a channel, whose weights add up to
   /// `weight_sum`, to `real / step + offset`.
   std::array<float, 2> Fold(int64_t channel, int64_t weight_sum, double step, double offset) const;
+};
+
+inline constexpr int kWeightSlot = 1;
+
+/// Finds a layer's scales among its inputs.
+class ScaleReader {
+ public:
+  explicit ScaleReader(const NodeFacts& facts);
+
+  /// Set if they are known before the run. They point into the node's constants.
+  const std::optional<LayerScales>& fixed() const { return fixed_; }
+  LayerScales At(const KernelArgs& args) const;
+
+ private:
+  InputEncoding data_;
+  /// Positions among the inputs; -1 for no bias.
+  int min_weight_;
+  int bias_;
+  size_t range_size_;
+  size_t bias_size_ = 0;
+  std::optional<float> explicit_weight_scale_;
+  std::optional<LayerScales> fixed_;
 };
 
 struct Bounds {

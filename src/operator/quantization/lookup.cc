@@ -17,7 +17,8 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-void LookUpRun(const uint8_t* table, const uint8_t* source, uint8_t* output, int64_t count) {
+HWY_FLATTEN void LookUpRun(const uint8_t* table, const uint8_t* source, uint8_t* output,
+                           int64_t count) {
   int64_t i = 0;
   // On narrower vectors, sixteen shuffles are no faster than scalar loads.
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2

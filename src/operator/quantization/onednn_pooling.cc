@@ -14,8 +14,6 @@
 namespace octavo {
 namespace {
 
-using Type = PoolingParams::Type;
-
 /// oneDNN pools codes only within one type, and takes padding for the code 0.
 std::optional<KernelOffer> OfferOnCodes(const PrepareContext& context, const PoolingParams& params,
                                         const OutputForm& form) {
@@ -50,7 +48,7 @@ std::vector<float> AverageFactors(const PoolingParams& params, const Window& win
       for (const WindowSpan& span : spans) {
         const int64_t counted =
             params.count_include_pad.value_or(true) ? span.padded_count : span.count;
-        const int64_t divisor = params.pool_type == Type::kSum ? 1 : counted;
+        const int64_t divisor = params.pool_type == PoolingParams::Type::kSum ? 1 : counted;
         factors.push_back(outer * (static_cast<float>(span.count) / static_cast<float>(divisor)));
       }
     }
@@ -105,10 +103,10 @@ class RealAverageKernel final : public Kernel {
 std::optional<KernelOffer> OneDnnPoolingOffer(const PrepareContext& context,
                                               const PoolingParams& params, const OutputForm& form) {
   std::optional<KernelOffer> on_codes = OfferOnCodes(context, params, form);
-  if (on_codes || params.pool_type == Type::kMax) return on_codes;
+  if (on_codes || params.pool_type == PoolingParams::Type::kMax) return on_codes;
 
   PoolingParams of_data = params;
-  of_data.pool_type = Type::kAvg;
+  of_data.pool_type = PoolingParams::Type::kAvg;
   of_data.count_include_pad = false;
   const dnnl::pooling_forward::primitive_desc desc =
       DescribePooling(of_data, context.shape(0), DType::kFloat32, UserScratchpadAttr());

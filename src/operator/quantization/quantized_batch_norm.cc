@@ -23,7 +23,7 @@
 namespace octavo {
 namespace {
 
-using Params = QuantizedParams<BatchNormParams>;
+using NormParams = QuantizedParams<BatchNormParams>;
 enum NormSlot : uint8_t { kData, kGamma, kBeta, kMean, kVariance, kSlope };
 
 /// Each channel's map from the source's steps to the output's: made once if all is constant, and
@@ -32,7 +32,7 @@ class Coefficients {
  public:
   /// With `raw`, the map takes bytes to codes, zero points included.
   Coefficients(const PrepareContext& context, const OutputForm& form, bool raw)
-      : params_(context.params<Params>().twin),
+      : params_(context.params<NormParams>().twin),
         input_(context),
         output_(form.params()),
         channels_(context.shape(kGamma)[0]),
@@ -80,9 +80,9 @@ class Coefficients {
 
 /// oneDNN's own INT8 batch norm takes neither uint8 nor a change of type, and is half as fast as a
 /// depthwise 1x1 convolution with weights of 1.
-class OneDnnKernel final : public Kernel {
+class OneDnnNormKernel final : public Kernel {
  public:
-  OneDnnKernel(const PrepareContext& context, const OutputForm& form, AxisView view, bool relu)
+  OneDnnNormKernel(const PrepareContext& context, const OutputForm& form, AxisView view, bool relu)
       : coefficients_(context, form, /*raw=*/true), channels_(view.size) {
     constexpr float kInfinity = std::numeric_limits<float>::infinity();
     // oneDNN shares out whole rows among its threads.
@@ -126,8 +126,8 @@ bool IsOnly(const Epilogue& epilogue, StepKind kind) {
 }
 
 /// `epilogue` is at most one ReLU, leaky ReLU or PReLU.
-KernelOffer HighwayOffer(const PrepareContext& context, const OutputForm& form, int axis,
-                         const Epilogue& epilogue) {
+KernelOffer HighwayNormOffer(const PrepareContext& context, const OutputForm& form, int axis,
+                             const Epilogue& epilogue) {
   const Layout layout = axis == 1 ? context.layout(kData) : Layout::kPlain;
   const AxisView view = ViewAlong(context.shape(kData), axis, layout);
   const Coefficients coefficients(context, form, /*raw=*/false);
@@ -156,20 +156,20 @@ KernelOffer HighwayOffer(const PrepareContext& context, const OutputForm& form, 
 }
 
 /// `epilogue` is at most one ReLU. The channels must be able to lie last.
-KernelOffer OneDnnOffer(const PrepareContext& context, const OutputForm& form, int axis,
-                        const Epilogue& epilogue) {
+KernelOffer OneDnnNormOffer(const PrepareContext& context, const OutputForm& form, int axis,
+                            const Epilogue& epilogue) {
   const Layout layout = axis == 1 ? Layout::kChannelsLast : Layout::kPlain;
   const AxisView view = ViewAlong(context.shape(kData), axis, layout);
   return InLayout({.uses_onednn = true,
                    .build =
                        [&context, form, view, relu = !epilogue.empty()](const Placement&) {
-                         return std::make_unique<OneDnnKernel>(context, form, view, relu);
+                         return std::make_unique<OneDnnNormKernel>(context, form, view, relu);
                        }},
                   layout);
 }
 
-std::vector<KernelOffer> Prepare(const PrepareContext& context) {
-  const auto& [twin, output] = context.params<Params>();
+std::vector<KernelOffer> PrepareNorm(const PrepareContext& context) {
+  const auto& [twin, output] = context.params<NormParams>();
   const Shape& shape = context.shape(kData);
   const int axis = NormalizeAxis(twin.axis, Rank(shape));
   const Epilogue epilogue = ParseEpilogue(twin.epilogue);
@@ -182,14 +182,14 @@ std::vector<KernelOffer> Prepare(const PrepareContext& context) {
           WithActivations(make(context, {DType::kFloat32}, axis, {}), context, epilogue, axis);
       return EncodedFromFloat({std::move(real)}, NumElements(shape), form).front();
     };
-    std::vector offers = {offer(HighwayOffer, only_relu || only_leaks)};
-    if (axis == 1 || axis == Rank(shape) - 1) offers.push_back(offer(OneDnnOffer, only_relu));
+    std::vector offers = {offer(HighwayNormOffer, only_relu || only_leaks)};
+    if (axis == 1 || axis == Rank(shape) - 1) offers.push_back(offer(OneDnnNormOffer, only_relu));
     return offers;
   });
 }
 
-void InferTypes(InferContext& context) {
-  const auto& [twin, output] = context.params<Params>();
+void InferNormTypes(InferContext& context) {
+  const auto& [twin, output] = context.params<NormParams>();
   OCTAVO_REQUIRE(!twin.output_mean_var, "output_mean_var must be false");
   for (int slot = kGamma; slot < context.node().SlotIndex("min_data"); ++slot) {
     context.ExpectType(slot, DType::kFloat32);
@@ -197,7 +197,7 @@ void InferTypes(InferContext& context) {
   SetOutputForm(context, output.Form(ExpectCodes(context).dtype()));
 }
 
-QuantizeRule Rule(const RuleContext& context) {
+QuantizeRule NormRule(const RuleContext& context) {
   if (context.params<BatchNormParams>().output_mean_var) {
     return QuantizeRule::StayFloat("it also outputs its statistics");
   }
@@ -212,7 +212,7 @@ void RegisterQuantizedBatchNorm(Registry& registry) {
        .doc =
            "BatchNorm of 8-bit data, with float32 parameters. `epilogue=\"relu\"` adds a ReLU.\n\n"
            "By default the output has the input's type and finds its range in each run.",
-       .parameters = ParametersOf<Params>(),
+       .parameters = ParametersOf<NormParams>(),
        .inputs = WithRangeSlots({{"data"},
                                  {"gamma", SlotKind::kParameter},
                                  {"beta", SlotKind::kParameter},
@@ -222,15 +222,17 @@ void RegisterQuantizedBatchNorm(Registry& registry) {
                                 {"data"}),
        .has_input =
            [](const Node& node, const std::string& slot) {
-             return LayerHasInput(true, node.params<Params>().twin.epilogue, slot);
+             return LayerHasInput(true, node.params<NormParams>().twin.epilogue, slot);
            },
-       .outputs = OutputSlotsOf<Params>,
-       .infer_type = InferTypes,
+       .outputs = OutputSlotsOf<NormParams>,
+       .infer_type = InferNormTypes,
        .infer =
-           [](InferContext& context) { InferBatchNorm(context.params<Params>().twin, context); },
-       .prepare = Prepare,
+           [](InferContext& context) {
+             InferBatchNorm(context.params<NormParams>().twin, context);
+           },
+       .prepare = PrepareNorm,
        .float_twin = "BatchNorm"});
-  registry.SetQuantizeRule("BatchNorm", Rule);
+  registry.SetQuantizeRule("BatchNorm", NormRule);
 }
 
 }  // namespace octavo

@@ -11,10 +11,10 @@
 namespace octavo {
 namespace {
 
-using Params = QuantizedParams<ConvolutionParams>;
+using QuantizedConvParams = QuantizedParams<ConvolutionParams>;
 
-std::vector<KernelOffer> Prepare(const PrepareContext& context) {
-  const auto& [twin, output] = context.params<Params>();
+std::vector<KernelOffer> PrepareConv(const PrepareContext& context) {
+  const auto& [twin, output] = context.params<QuantizedConvParams>();
   const Shape& data = context.shape("data");
   Layer layer{.convolution = {.window = ConvolutionWindow(twin, data),
                               .batch = data[0],
@@ -27,7 +27,7 @@ std::vector<KernelOffer> Prepare(const PrepareContext& context) {
                    [&](const OutputForm& form) { return LayerOffers(context, layer, form); });
 }
 
-QuantizeRule Rule(const RuleContext& context) {
+QuantizeRule ConvRule(const RuleContext& context) {
   if (context.params<ConvolutionParams>().channels_last()) return ChannelsLastRule();
   return LayerRule(context, "quantized_conv", context.constant("weight"));
 }
@@ -40,26 +40,28 @@ void RegisterQuantizedConv(Registry& registry) {
        .doc = "Convolution of 8-bit data with int8 weights.\n\n"
               "The weights have one range, or one for each output channel. The bias is float32. "
               "The output is int32 unless `out_type` or a range says otherwise.",
-       .parameters = ParametersOf<Params>(),
+       .parameters = ParametersOf<QuantizedConvParams>(),
        .inputs = QuantizedLayerSlots(LayerSlots()),
        .has_input =
            [](const Node& node, const std::string& slot) {
-             const ConvolutionParams& twin = node.params<Params>().twin;
+             const ConvolutionParams& twin = node.params<QuantizedConvParams>().twin;
              return QuantizedLayerHasInput(twin.no_bias, twin.epilogue, slot);
            },
-       .outputs = OutputSlotsOf<Params>,
+       .outputs = OutputSlotsOf<QuantizedConvParams>,
        .infer_type =
            [](InferContext& context) {
-             const auto& [twin, output] = context.params<Params>();
+             const auto& [twin, output] = context.params<QuantizedConvParams>();
              InferLayerTypes(context, output, twin.num_filter);
            },
        .infer =
-           [](InferContext& context) { InferConvolution(context.params<Params>().twin, context); },
+           [](InferContext& context) {
+             InferConvolution(context.params<QuantizedConvParams>().twin, context);
+           },
        .infers_inputs = true,
-       .prepare = Prepare,
+       .prepare = PrepareConv,
        .multiplies = ConvolutionMultiplies,
        .float_twin = "Convolution"});
-  registry.SetQuantizeRule("Convolution", Rule);
+  registry.SetQuantizeRule("Convolution", ConvRule);
 }
 
 }  // namespace octavo

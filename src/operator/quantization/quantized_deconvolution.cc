@@ -25,7 +25,7 @@
 namespace octavo {
 namespace {
 
-using Params = QuantizedParams<DeconvolutionParams>;
+using DeconvParams = QuantizedParams<DeconvolutionParams>;
 
 /// How many times as many weights the phases have as the layer, the others being zeros.
 double Growth(const DeconvolutionParams& params) {
@@ -40,8 +40,8 @@ double Growth(const DeconvolutionParams& params) {
 constexpr double kWorthwhileGrowth = 8;
 constexpr double kLargestGrowth = 4096;
 
-void Infer(InferContext& context) {
-  const DeconvolutionParams& twin = context.params<Params>().twin;
+void InferDeconv(InferContext& context) {
+  const DeconvolutionParams& twin = context.params<DeconvParams>().twin;
   const Shape data = context.shape("data");
   const Window window = DeconvolutionWindow(twin, data);
   const int64_t inputs = ChannelsPerGroup(data[1], twin.num_group);
@@ -161,8 +161,8 @@ class Interleaver {
   int64_t run_bytes_;
 };
 
-std::vector<KernelOffer> Prepare(const PrepareContext& context) {
-  const auto& [twin, output] = context.params<Params>();
+std::vector<KernelOffer> PrepareDeconv(const PrepareContext& context) {
+  const auto& [twin, output] = context.params<DeconvParams>();
   const Tensor* weights = context.constant("weight");
   OCTAVO_REQUIRE(weights != nullptr, "the weights must be constant");
   OCTAVO_REQUIRE(Growth(twin) <= kLargestGrowth,
@@ -194,14 +194,14 @@ std::vector<KernelOffer> Prepare(const PrepareContext& context) {
   });
 }
 
-int64_t Multiplies(const NodeFacts& facts) {
+int64_t DeconvMultiplies(const NodeFacts& facts) {
   const Shape& weight = facts.shape("weight");
-  const int64_t width = weight[0] / facts.params<Params>().twin.num_group;
+  const int64_t width = weight[0] / facts.params<DeconvParams>().twin.num_group;
   return CountMultiplies(NumElements(facts.shape("data")),
                          width * Product(weight, 2, Rank(weight)));
 }
 
-QuantizeRule Rule(const RuleContext& context) {
+QuantizeRule DeconvRule(const RuleContext& context) {
   const auto& params = context.params<DeconvolutionParams>();
   if (params.channels_last()) return ChannelsLastRule();
   if (Growth(params) > kWorthwhileGrowth) {
@@ -241,24 +241,24 @@ void RegisterQuantizedDeconvolution(Registry& registry) {
            "Deconvolution of 8-bit data with constant int8 weights.\n\n"
            "Unlike Deconvolution's, the weight is (num_filter, channels / num_group, kernel...), "
            "so that each output channel can have a range. Otherwise as quantized_conv.",
-       .parameters = ParametersOf<Params>(),
+       .parameters = ParametersOf<DeconvParams>(),
        .inputs = QuantizedLayerSlots(
            {{"data"}, {"weight", SlotKind::kParameter}, {"bias", SlotKind::kParameter}}),
        .has_input =
            [](const Node& node, const std::string& slot) {
-             return slot != "bias" || !node.params<Params>().twin.no_bias;
+             return slot != "bias" || !node.params<DeconvParams>().twin.no_bias;
            },
-       .outputs = OutputSlotsOf<Params>,
+       .outputs = OutputSlotsOf<DeconvParams>,
        .infer_type =
            [](InferContext& context) {
-             const auto& [twin, output] = context.params<Params>();
+             const auto& [twin, output] = context.params<DeconvParams>();
              InferLayerTypes(context, output, twin.num_filter);
            },
-       .infer = Infer,
-       .prepare = Prepare,
-       .multiplies = Multiplies,
+       .infer = InferDeconv,
+       .prepare = PrepareDeconv,
+       .multiplies = DeconvMultiplies,
        .float_twin = "Deconvolution"});
-  registry.SetQuantizeRule("Deconvolution", Rule);
+  registry.SetQuantizeRule("Deconvolution", DeconvRule);
 }
 
 }  // namespace octavo

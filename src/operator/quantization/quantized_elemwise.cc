@@ -25,7 +25,7 @@ namespace {
 
 constexpr std::array<const char*, 2> kSides = {"lhs", "rhs"};
 
-struct Params : QuantizedParams<FusedAddParams> {
+struct ElemwiseParams : QuantizedParams<FusedAddParams> {
   enum class Side : uint8_t { kLhs, kRhs, kNone };
   Side float_operand = Side::kNone;
 
@@ -45,7 +45,7 @@ class Operands {
   explicit Operands(const NodeFacts& facts)
       : multiplies_(facts.node().Is("quantized_elemwise_mul")) {
     for (const int side : {0, 1}) {
-      if (facts.params<Params>().IsFloat(side)) continue;
+      if (facts.params<ElemwiseParams>().IsFloat(side)) continue;
       encodings_[side].emplace(facts, side, Cat(kSides[side], "_min"));
     }
   }
@@ -107,31 +107,32 @@ class Operands {
   std::array<std::optional<InputEncoding>, 2> encodings_;
 };
 
-OutputForm FormOf(const NodeFacts& facts) {
-  const auto& params = facts.params<Params>();
+OutputForm ElemwiseForm(const NodeFacts& facts) {
+  const auto& params = facts.params<ElemwiseParams>();
   OutputForm form = params.output.Form(DType::kInt32);
   if (form.dtype != DType::kInt32) return form;
-  OCTAVO_REQUIRE(params.float_operand == Params::Side::kNone && params.twin.epilogue.empty(),
-                 "an epilogue or a float operand needs out_type uint8, int8 or float32");
+  OCTAVO_REQUIRE(
+      params.float_operand == ElemwiseParams::Side::kNone && params.twin.epilogue.empty(),
+      "an epilogue or a float operand needs out_type uint8, int8 or float32");
   const Operands operands(facts);
   if (const auto fixed = operands.Fixed())
     form.encoding = {DType::kInt32, operands.Int32Range(*fixed)};
   return form;
 }
 
-void InferTypes(InferContext& context) {
+void InferElemwiseTypes(InferContext& context) {
   for (const int side : {0, 1}) {
-    if (context.params<Params>().IsFloat(side)) {
+    if (context.params<ElemwiseParams>().IsFloat(side)) {
       context.ExpectType(side, DType::kFloat32);
     } else {
       ExpectCodes(context, side, Cat(kSides[side], "_min"));
     }
   }
   if (context.Has("slope")) context.ExpectType("slope", DType::kFloat32);
-  SetOutputForm(context, FormOf(context));
+  SetOutputForm(context, ElemwiseForm(context));
 }
 
-void Infer(InferContext& context) {
+void InferElemwise(InferContext& context) {
   InferBroadcast(context);
   if (!context.Has("slope")) return;
   const Shape shape = context.output_shape();
@@ -242,12 +243,12 @@ KernelOffer DirectOffer(const PrepareContext& context, const OutputForm& form, E
   return offer;
 }
 
-std::vector<KernelOffer> Prepare(const PrepareContext& context) {
-  const Epilogue epilogue = ParseEpilogue(context.params<Params>().twin.epilogue);
+std::vector<KernelOffer> PrepareElemwise(const PrepareContext& context) {
+  const Epilogue epilogue = ParseEpilogue(context.params<ElemwiseParams>().twin.epilogue);
   Epilogue curved = epilogue;
   TakeTrailingBounds(curved);
   return OffersFor(
-      context, FormOf(context), [&](const OutputForm& form) -> std::vector<KernelOffer> {
+      context, ElemwiseForm(context), [&](const OutputForm& form) -> std::vector<KernelOffer> {
         if (curved.empty()) return {DirectOffer(context, form, epilogue)};
         return EncodedFromFloat(
             {WithActivations(DirectOffer(context, {DType::kFloat32}, {}), context, epilogue)},
@@ -255,7 +256,7 @@ std::vector<KernelOffer> Prepare(const PrepareContext& context) {
       });
 }
 
-QuantizeRule Rule(const RuleContext& context, const std::string& target) {
+QuantizeRule ElemwiseRule(const RuleContext& context, const std::string& target) {
   QuantizeRule rule{.target = target, .roles = {InputRole::kActivation, InputRole::kActivation}};
   if (context.node().Is("fused_add")) rule.attributes = context.node().attributes();
   for (const int side : {0, 1}) {
@@ -270,14 +271,14 @@ QuantizeRule Rule(const RuleContext& context, const std::string& target) {
   return rule;
 }
 
-void Register(Registry& registry, const std::string& name, const std::string& formula,
-              const std::vector<std::string>& twins) {
+void AddElemwise(Registry& registry, const std::string& name, const std::string& formula,
+                 const std::vector<std::string>& twins) {
   registry.Add(
       {.name = name,
        .doc = "output = epilogue(" + formula +
               ")\n\nThe operands are 8-bit, of either type, and broadcast as in NumPy. The "
               "output is int32 unless `out_type` or a range says otherwise.",
-       .parameters = ParametersOf<Params>(),
+       .parameters = ParametersOf<ElemwiseParams>(),
        .inputs = {{"lhs"},
                   {"rhs"},
                   {"slope", SlotKind::kParameter},
@@ -287,28 +288,28 @@ void Register(Registry& registry, const std::string& name, const std::string& fo
                   {"rhs_max", SlotKind::kRange}},
        .has_input =
            [](const Node& node, const std::string& slot) {
-             const auto& params = node.params<Params>();
+             const auto& params = node.params<ElemwiseParams>();
              if (slot.starts_with("lhs_")) return !params.IsFloat(0);
              if (slot.starts_with("rhs_")) return !params.IsFloat(1);
              return LayerHasInput(true, params.twin.epilogue, slot);
            },
-       .outputs = OutputSlotsOf<Params>,
-       .infer_type = InferTypes,
-       .infer = Infer,
-       .prepare = Prepare,
+       .outputs = OutputSlotsOf<ElemwiseParams>,
+       .infer_type = InferElemwiseTypes,
+       .infer = InferElemwise,
+       .prepare = PrepareElemwise,
        .float_twin = twins[0]});
   for (const std::string& twin : twins) {
-    registry.SetQuantizeRule(twin,
-                             [name](const RuleContext& context) { return Rule(context, name); });
+    registry.SetQuantizeRule(
+        twin, [name](const RuleContext& context) { return ElemwiseRule(context, name); });
   }
 }
 
 }  // namespace
 
 void RegisterQuantizedElemwise(Registry& registry) {
-  Register(registry, "quantized_elemwise_add", "lhs + rhs",
-           {"broadcast_add", "elemwise_add", "fused_add"});
-  Register(registry, "quantized_elemwise_mul", "lhs * rhs", {"broadcast_mul", "elemwise_mul"});
+  AddElemwise(registry, "quantized_elemwise_add", "lhs + rhs",
+              {"broadcast_add", "elemwise_add", "fused_add"});
+  AddElemwise(registry, "quantized_elemwise_mul", "lhs * rhs", {"broadcast_mul", "elemwise_mul"});
 }
 
 }  // namespace octavo

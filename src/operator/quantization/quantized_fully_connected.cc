@@ -11,7 +11,7 @@
 namespace octavo {
 namespace {
 
-struct Params : QuantizedParams<FullyConnectedParams> {
+struct DenseParams : QuantizedParams<FullyConnectedParams> {
   int64_t input_channels = 0;
 
   void Declare(Fields& fields) {
@@ -24,8 +24,8 @@ struct Params : QuantizedParams<FullyConnectedParams> {
 
 /// The rows become pixels under a 1x1 kernel. As a convolution the layer shares every kernel and
 /// safeguard, and avoids oneDNN's inner product, whose pairing depends on the length of a row.
-std::vector<KernelOffer> Prepare(const PrepareContext& context) {
-  const auto& params = context.params<Params>();
+std::vector<KernelOffer> PrepareDense(const PrepareContext& context) {
+  const auto& params = context.params<DenseParams>();
   const int64_t outputs = params.twin.num_hidden;
   const int64_t inputs = context.shape("weight")[1];
   Layer layer{
@@ -57,7 +57,7 @@ int64_t InputChannels(const RuleContext& context, int64_t inputs) {
   return channels > 1 && inputs % channels == 0 ? channels : inputs;
 }
 
-QuantizeRule Rule(const RuleContext& context) {
+QuantizeRule DenseRule(const RuleContext& context) {
   QuantizeRule rule = LayerRule(context, "quantized_fully_connected", context.constant("weight"));
   const int64_t channels = InputChannels(context, rule.pairing.channels);
   if (channels != rule.pairing.channels) {
@@ -75,28 +75,28 @@ void RegisterQuantizedFullyConnected(Registry& registry) {
        .doc = "FullyConnected of 8-bit data with int8 weights.\n\n"
               "The weights have one range, or one for each output. The bias is float32. The output "
               "is int32 unless `out_type` or a range says otherwise.",
-       .parameters = ParametersOf<Params>(),
+       .parameters = ParametersOf<DenseParams>(),
        .inputs = QuantizedLayerSlots(LayerSlots()),
        .has_input =
            [](const Node& node, const std::string& slot) {
-             const FullyConnectedParams& twin = node.params<Params>().twin;
+             const FullyConnectedParams& twin = node.params<DenseParams>().twin;
              return QuantizedLayerHasInput(twin.no_bias, twin.epilogue, slot);
            },
-       .outputs = OutputSlotsOf<Params>,
+       .outputs = OutputSlotsOf<DenseParams>,
        .infer_type =
            [](InferContext& context) {
-             const auto& params = context.params<Params>();
+             const auto& params = context.params<DenseParams>();
              InferLayerTypes(context, params.output, params.twin.num_hidden);
            },
        .infer =
            [](InferContext& context) {
-             InferFullyConnected(context.params<Params>().twin, context);
+             InferFullyConnected(context.params<DenseParams>().twin, context);
            },
        .infers_inputs = true,
-       .prepare = Prepare,
+       .prepare = PrepareDense,
        .multiplies = FullyConnectedMultiplies,
        .float_twin = "FullyConnected"});
-  registry.SetQuantizeRule("FullyConnected", Rule);
+  registry.SetQuantizeRule("FullyConnected", DenseRule);
 }
 
 }  // namespace octavo

@@ -17,7 +17,7 @@ namespace {
 
 using Type = PoolingParams::Type;
 
-struct Params : QuantizedParams<PoolingParams> {
+struct PoolParams : QuantizedParams<PoolingParams> {
   void Check() const {
     QuantizedParams::Check();
     OCTAVO_REQUIRE(twin.pool_type != Type::kLp, "pool_type must be max, avg or sum");
@@ -28,15 +28,15 @@ struct Params : QuantizedParams<PoolingParams> {
   }
 };
 
-void InferTypes(InferContext& context) {
+void InferPoolTypes(InferContext& context) {
   const InputEncoding input = ExpectCodes(context);
-  const OutputParams& output = context.params<Params>().output;
+  const OutputParams& output = context.params<PoolParams>().output;
   SetOutputForm(context, output.is_open() ? Inherited(input) : output.Form(input.dtype()));
 }
 
 /// A `form` of 8 bits without an encoding keeps the input's.
-KernelOffer HighwayOffer(const PrepareContext& context, const OutputForm& form) {
-  const PoolingParams& twin = context.params<Params>().twin;
+KernelOffer HighwayPoolOffer(const PrepareContext& context, const OutputForm& form) {
+  const PoolingParams& twin = context.params<PoolParams>().twin;
   const Shape& data = context.shape(0);
   const Window window = WithThreeAxes(PoolingWindow(twin, data));
   const bool is_max = twin.pool_type == Type::kMax;
@@ -66,27 +66,27 @@ KernelOffer HighwayOffer(const PrepareContext& context, const OutputForm& form) 
   return {.writes_strided = true, .build = build};
 }
 
-std::vector<KernelOffer> DirectOffers(const PrepareContext& context, const OutputForm& form) {
-  std::vector offers = {InLayout(HighwayOffer(context, form), Layout::kChannelsLast)};
-  const PoolingParams& twin = context.params<Params>().twin;
+std::vector<KernelOffer> PoolOffers(const PrepareContext& context, const OutputForm& form) {
+  std::vector offers = {InLayout(HighwayPoolOffer(context, form), Layout::kChannelsLast)};
+  const PoolingParams& twin = context.params<PoolParams>().twin;
   if (auto offer = OneDnnPoolingOffer(context, twin, form)) offers.push_back(*std::move(offer));
   return offers;
 }
 
-std::vector<KernelOffer> Prepare(const PrepareContext& context) {
-  const OutputParams& output = context.params<Params>().output;
+std::vector<KernelOffer> PreparePool(const PrepareContext& context) {
+  const OutputParams& output = context.params<PoolParams>().output;
   const InputEncoding input(context);
   if (!output.is_open()) {
     return OffersFor(context, output.Form(input.dtype()),
-                     [&](const OutputForm& form) { return DirectOffers(context, form); });
+                     [&](const OutputForm& form) { return PoolOffers(context, form); });
   }
   if (NumElements(context.output_shape()) == 0) return {EmptyOutputOffer()};
-  std::vector<KernelOffer> offers = DirectOffers(context, Inherited(input));
+  std::vector<KernelOffer> offers = PoolOffers(context, Inherited(input));
   for (KernelOffer& offer : offers) offer = PassingRangeOn(std::move(offer), input);
   return offers;
 }
 
-QuantizeRule Rule(const RuleContext& context) {
+QuantizeRule PoolRule(const RuleContext& context) {
   const auto& params = context.params<PoolingParams>();
   if (params.channels_last()) return ChannelsLastRule();
   if (params.pool_type == Type::kLp) return QuantizeRule::StayFloat("lp pooling has no INT8 form");
@@ -103,14 +103,15 @@ void RegisterQuantizedPooling(Registry& registry) {
       {.name = "quantized_pooling",
        .doc = "Pooling of 8-bit data, in every convention of Pooling.\n\nA maximum keeps the "
               "input's type and range. So does an average, unless the attributes say otherwise.",
-       .parameters = ParametersOf<Params>(),
+       .parameters = ParametersOf<PoolParams>(),
        .inputs = WithRangeSlots({{"data"}}, {"data"}),
-       .outputs = OutputSlotsOf<Params>,
-       .infer_type = InferTypes,
-       .infer = [](InferContext& context) { InferPooling(context.params<Params>().twin, context); },
-       .prepare = Prepare,
+       .outputs = OutputSlotsOf<PoolParams>,
+       .infer_type = InferPoolTypes,
+       .infer =
+           [](InferContext& context) { InferPooling(context.params<PoolParams>().twin, context); },
+       .prepare = PreparePool,
        .float_twin = "Pooling"});
-  registry.SetQuantizeRule("Pooling", Rule);
+  registry.SetQuantizeRule("Pooling", PoolRule);
 }
 
 }  // namespace octavo

@@ -53,7 +53,7 @@ struct NormCase {
 
 TEST(QuantizedBatchNorm, MatchesTheReferenceAtRanks2To5) {
   for (const Shape& shape :
-       {Shape{5, 19}, Shape{2, 7, 21}, Shape{2, 35, 3, 6}, Shape{1, 1, 2, 3, 4}}) {
+       {Shape{5, 19}, Shape{2, 7, 150}, Shape{2, 35, 3, 6}, Shape{1, 1, 2, 3, 4}}) {
     for (const DType dtype : {kU8, kS8}) {
       SCOPED_TRACE(Cat(dtype, shape));
       const NormCase norm{Codes::Random(dtype, shape, {-2, 3})};
@@ -61,6 +61,14 @@ TEST(QuantizedBatchNorm, MatchesTheReferenceAtRanks2To5) {
       ExpectInEveryForm(norm.Node().With({{"epilogue", "relu"}}), Relu(norm.Expected()));
       EXPECT_TRUE(norm.Node().Run({.run_time_parameters = true}).Holds(norm.Expected()));
     }
+  }
+}
+
+TEST(QuantizedBatchNorm, SaturatesFarPastItsRange) {
+  NormCase norm{Codes::Random(kS8, {1, 4, 200}, {-2, 2})};
+  norm.gamma = Tensor({4}, std::vector<float>{1e3, -1e5, 1e12, -1e20});
+  for (const Mode& mode : kModes) {
+    EXPECT_TRUE(norm.Node().With(Calibrated(kU8, {-1, 2})).Run(mode).Holds(norm.Expected()));
   }
 }
 
