@@ -6,6 +6,7 @@
 #include "io/onnx/export_window.h"
 #include "io/onnx/exporter.h"
 #include "operator/nn/pooling.h"
+#include "operator/onnx/pool_indices.h"
 
 namespace octavo::onnx_io {
 namespace {
@@ -111,6 +112,18 @@ Names Pooling(NodeExport& out) {
   return {FromChannelsFirst(out, params, pooled)};
 }
 
+Names MaxPoolIndices(NodeExport& out) {
+  const auto& [pooling, column_major] = out.node().params<PoolIndicesParams>();
+  const Window window = PoolingWindow(pooling, out.facts().shape(0));
+  OCTAVO_REQUIRE(
+      pooling.pooling_convention != Convention::kSame && !MayKeepEmptyWindow(pooling, window),
+      "ONNX has no indices for this pooling convention");
+  OnnxAttributes attributes = WindowAttributes(window, pooling.auto_pad);
+  attributes["ceil_mode"] = int64_t{pooling.pooling_convention != Convention::kValid};
+  attributes["storage_order"] = int64_t{column_major};
+  return {out.EmitAll("MaxPool", {out.In()}, attributes, 2)[1]};
+}
+
 /// Row i averages the inputs that output i of an adaptive pooling covers.
 Tensor AveragingMatrix(int64_t outputs, int64_t inputs) {
   Tensor matrix(DType::kFloat32, {outputs, inputs});
@@ -138,6 +151,7 @@ Names AdaptivePooling(NodeExport& out) {
 
 void AddPoolingRules(ExportRules& rules) {
   rules["Pooling"] = rules["Pooling_v1"] = Pooling;
+  rules["onnx_MaxPoolIndices"] = MaxPoolIndices;
   rules["_contrib_AdaptiveAvgPooling2D"] = AdaptivePooling;
 }
 

@@ -202,7 +202,8 @@ Names NodeExport::Append(const std::string& op, Names inputs, OnnxAttributes att
 Names NodeExport::EmitAll(const std::string& op, Names inputs, OnnxAttributes attributes,
                           int outputs) {
   const std::optional<Grid> grid =
-      OnlyMovesValues(op, attributes) ? GridOf(inputs.front()) : std::nullopt;
+      OnlyMovesValues(op, attributes) && (outputs == 1 || op == "Split") ? GridOf(inputs.front())
+                                                                         : std::nullopt;
   Names results = Append(op, std::move(inputs), std::move(attributes), outputs);
   if (grid) {
     for (Name& result : results) result = Round(result, *grid);

@@ -17,9 +17,6 @@
 
 namespace octavo::onnx_io {
 
-/// The first that has dilated average pooling, wrapped padding and antialiased resizing.
-inline constexpr int64_t kWrittenOpset = 19;
-
 class NodeExport;
 /// Of a tensor in the file.
 using Name = std::string;

@@ -11,7 +11,7 @@ namespace {
 
 Values Constant(NodeImport& in) {
   if (in.HasAttribute("value_int")) {
-    return {in.Constant(Tensor({}, Shape{in.Attribute<int64_t>("value_int")}))};
+    return {in.Constant(Tensor(Shape(), Shape{in.Attribute<int64_t>("value_int")}))};
   }
   if (in.HasAttribute("value_ints")) return {in.IntList(in.Ints("value_ints"))};
   if (in.HasAttribute("value_float")) return {in.Scalar(in.Attribute<float>("value_float"))};

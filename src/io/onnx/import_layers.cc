@@ -1,57 +1,13 @@
-// Convolutions, pooling, matrix products and recurrent layers.
+// Convolutions, matrix products and recurrent layers.
 
 #include <algorithm>
 
 #include "core/shape.h"
+#include "io/onnx/import_window.h"
 #include "io/onnx/importer.h"
-#include "operator/nn/window.h"
 
 namespace octavo::onnx_io {
 namespace {
-
-/// ONNX's attributes of a window, with their defaults filled in.
-WindowParams ReadWindow(const NodeImport& in, const Shape& kernel) {
-  const auto list = [&](const char* name, size_t size, int64_t otherwise) {
-    const Shape given = in.Ints(name);
-    OCTAVO_REQUIRE(given.empty() || given.size() == size, "the attribute '", name, "' has ",
-                   given.size(), " entries, not ", size);
-    return given.empty() ? Shape(size, otherwise) : given;
-  };
-  const size_t rank = kernel.size();
-  WindowParams window{.kernel = kernel,
-                      .stride = list("strides", rank, 1),
-                      .dilate = list("dilations", rank, 1),
-                      .pad = Shape(rank, 0),
-                      .pad_end = Shape(rank, 0)};
-  const std::string auto_pad = in.Text("auto_pad", "NOTSET");
-  if (auto_pad == "SAME_UPPER" || auto_pad == "SAME_LOWER") {
-    window.auto_pad = auto_pad == "SAME_UPPER" ? AutoPad::kSameUpper : AutoPad::kSameLower;
-  } else if (auto_pad != "VALID") {
-    OCTAVO_REQUIRE(auto_pad == "NOTSET" || auto_pad.empty(), "unknown auto_pad ", Quote(auto_pad));
-    const Shape pads = list("pads", 2 * rank, 0);
-    window.pad.assign(pads.begin(), pads.begin() + std::ssize(kernel));
-    window.pad_end.assign(pads.begin() + std::ssize(kernel), pads.end());
-  }
-  window.CheckWindow();
-  return window;
-}
-
-bool AllOnes(const Shape& numbers) {
-  return std::ranges::all_of(numbers, [](int64_t number) { return number == 1; });
-}
-
-/// Leaves out what MXNet does not have wherever it is not needed, so that MXNet can read the node.
-Attributes WindowAttributes(const WindowParams& window) {
-  Attributes attributes = {{"kernel", FormatAttribute(window.kernel)},
-                           {"stride", FormatAttribute(window.stride)},
-                           {"pad", FormatAttribute(window.pad)}};
-  if (!AllOnes(window.dilate)) attributes["dilate"] = FormatAttribute(window.dilate);
-  if (window.pad_end != window.pad) attributes["pad_end"] = FormatAttribute(window.pad_end);
-  if (window.auto_pad != AutoPad::kNone) {
-    attributes["auto_pad"] = window.auto_pad == AutoPad::kSameUpper ? "same_upper" : "same_lower";
-  }
-  return attributes;
-}
 
 const Shape& WeightShape(const NodeImport& in) {
   const Shape& shape = in.DeclaredShape(in.Input(1));
@@ -114,35 +70,6 @@ Values ConvTranspose(NodeImport& in) {
   attributes["adj"] = FormatAttribute(adj);
   const int64_t filters = NumElements({WeightShape(in)[1], in.Int("group", 1)});
   return {ApplyFilter(in, "Deconvolution", filters, attributes)};
-}
-
-/// Whether rounding up can give a last window that holds no data, which "ceil" drops.
-bool MayEndPastData(const WindowParams& window) {
-  for (size_t axis = 0; axis < window.kernel.size(); ++axis) {
-    const int64_t extent = (window.kernel[axis] - 1) * window.dilate[axis] + 1;
-    if (window.stride[axis] + window.pad_end[axis] > extent) return true;
-  }
-  return false;
-}
-
-ImportRule Pool(const std::string& type, bool global) {
-  return [=](NodeImport& in) -> Values {
-    Attributes attributes = {{"global_pool", "True"}};
-    if (!global) {
-      const WindowParams window = ReadWindow(in, in.Attribute<Shape>("kernel_shape"));
-      attributes = WindowAttributes(window);
-      if (in.Int("ceil_mode", 0) != 0 && window.auto_pad == AutoPad::kNone) {
-        attributes["pooling_convention"] = MayEndPastData(window) ? "ceil" : "full";
-      }
-      if (type == "avg") {
-        attributes["count_include_pad"] = FormatAttribute(in.Int("count_include_pad", 0) != 0);
-      }
-    }
-    attributes["pool_type"] = type;
-    if (type == "lp") attributes["p_value"] = FormatAttribute(in.Int("p", 2));
-    const Value pooled = in.Apply("Pooling", {in.Cast(in.Input(0), DType::kFloat32)}, attributes);
-    return {in.Cast(pooled, in.TypeOf(in.Input(0)))};
-  };
 }
 
 bool IsWeightMatrix(const Value& value) {
@@ -246,12 +173,6 @@ Values Recurrent(NodeImport& in) {
 void AddLayerRules(ImportRules& rules) {
   rules["Conv"] = Conv;
   rules["ConvTranspose"] = ConvTranspose;
-  rules["MaxPool"] = Pool("max", false);
-  rules["AveragePool"] = Pool("avg", false);
-  rules["LpPool"] = Pool("lp", false);
-  rules["GlobalMaxPool"] = Pool("max", true);
-  rules["GlobalAveragePool"] = Pool("avg", true);
-  rules["GlobalLpPool"] = Pool("lp", true);
   rules["Gemm"] = Gemm;
   rules["MatMul"] = MatMul;
   rules["LSTM"] = rules["GRU"] = rules["RNN"] = Recurrent;

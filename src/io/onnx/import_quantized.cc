@@ -157,7 +157,7 @@ Values ConcatInputs(NodeImport& in) {
 ImportRule OnRealValues(const ImportRule& rule) {
   return [rule](NodeImport& in) {
     const Rounded* rounded = in.FindRounded(in.Input(0));
-    if (rounded == nullptr) return rule(in);
+    if (rounded == nullptr || (in.node().op == "MaxPool" && in.HasOutput(1))) return rule(in);
     const DType dtype = in.TypeOf(in.Input(0));
     const QuantParams params = rounded->params;
     Values inputs = {RoundTrip(in, rounded->real, dtype, params)};

@@ -29,6 +29,7 @@ const ImportRules& AllImportRules() {
   static const ImportRules kRules = [] {
     ImportRules rules;
     AddLayerRules(rules);
+    AddPoolingRules(rules);
     AddNormalizationRules(rules);
     AddElementwiseRules(rules);
     AddReductionRules(rules);

@@ -25,6 +25,7 @@ using ImportRules = std::map<std::string, ImportRule>;
 /// By ONNX's operator name.
 const ImportRules& AllImportRules();
 void AddLayerRules(ImportRules& rules);
+void AddPoolingRules(ImportRules& rules);
 void AddNormalizationRules(ImportRules& rules);
 void AddElementwiseRules(ImportRules& rules);
 void AddReductionRules(ImportRules& rules);

@@ -95,8 +95,8 @@ void WriteMetadata(const std::string& key, const std::string& text, onnx::ModelP
 
 std::string SerializeOnnx(const OnnxModel& model) {
   onnx::ModelProto proto;
-  // The oldest version that holds the opset which Octavo writes.
-  proto.set_ir_version(onnx::IR_VERSION_2023_5_5);
+  // The oldest version that goes with the opset.
+  proto.set_ir_version(model.opset <= 20 ? onnx::IR_VERSION_2023_5_5 : onnx::IR_VERSION_2024_3_25);
   proto.set_producer_name("Octavo");
   proto.add_opset_import()->set_version(model.opset);
   proto.mutable_opset_import(0)->set_domain("");

@@ -14,9 +14,21 @@ namespace {
 
 constexpr int64_t kOldestOpset = 7;
 
-void RequireKnownOpset(int64_t opset) {
-  OCTAVO_REQUIRE(opset != 0, "the model names no ONNX opset; it may be damaged or cut short");
-  OCTAVO_REQUIRE(opset >= kOldestOpset, "opset ", opset, " is older than ", kOldestOpset,
+/// A file states the oldest opset that its operators allow, and these meant the same from the
+/// first.
+bool IsAsInOpset1(const OnnxNode* node) {
+  static const std::unordered_set<std::string> kUnchanged = {
+      "Constant",      "Conv",     "ConvTranspose", "Flatten",    "Gather",  "GlobalAveragePool",
+      "GlobalMaxPool", "Identity", "LRN",           "LogSoftmax", "MatMul",  "MaxPool",
+      "Not",           "Shape",    "Size",          "Slice",      "Softmax", "Softplus",
+      "Softsign",      "Squeeze",  "Transpose",     "Unsqueeze"};
+  return kUnchanged.contains(node->op);
+}
+
+void RequireKnownOpset(int64_t opset, const std::vector<const OnnxNode*>& nodes) {
+  OCTAVO_REQUIRE(opset > 0, "the model names no ONNX opset; it may be damaged or cut short");
+  OCTAVO_REQUIRE(opset >= kOldestOpset || std::ranges::all_of(nodes, IsAsInOpset1), "opset ", opset,
+                 " is older than ", kOldestOpset,
                  "; upgrade the model with onnx.version_converter");
 }
 
@@ -48,11 +60,11 @@ Graph Import(const OnnxModel& model, const std::vector<const OnnxNode*>& nodes,
 }
 
 Graph Read(OnnxModel model, const std::vector<std::string>& outputs, const Registry& registry) {
-  RequireKnownOpset(model.opset);
   InlineFunctions(model);
   if (!outputs.empty()) CutAt(model.graph, outputs);
   OCTAVO_REQUIRE(!model.graph.outputs.empty(), "the graph has no outputs");
   const std::vector<const OnnxNode*> nodes = NeededNodes(model.graph);
+  RequireKnownOpset(model.opset, nodes);
   RequireSupport(nodes, [](const OnnxNode& node) { return AllImportRules().contains(node.op); });
   if (!outputs.empty()) DropUnusedInputs(model.graph, nodes);
   return LowerQdq(Import(model, nodes, registry), registry);

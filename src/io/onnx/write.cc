@@ -59,10 +59,20 @@ InfoMap RankedInputs(const Graph& graph) {
   Fail("cannot tell the ranks of the inputs; give their variables a shape (", first_refusal, ")");
 }
 
+/// 19 is the first with dilated averages and wrapped padding. Only from 22 on does pooling that
+/// rounds up drop a last window that holds no data.
+int64_t OpsetFor(const Graph& graph) {
+  const bool drops_windows = std::ranges::any_of(graph.nodes(), [](const NodePtr& node) {
+    const auto convention = node->attributes().find("pooling_convention");
+    return convention != node->attributes().end() && convention->second == "ceil";
+  });
+  return drops_windows ? 22 : 19;
+}
+
 std::string Write(const Graph& graph, const Registry& registry) {
   const Graph floats = IsQuantized(graph) ? Simulate(graph, registry) : graph;
   const Graph plain = ToQdqForm(WithoutEpilogues(floats, registry), registry);
-  OnnxModel model{.opset = kWrittenOpset,
+  OnnxModel model{.opset = OpsetFor(plain),
                   .graph = Exporter(plain, RankedInputs(plain)).Run(),
                   .metadata = WithoutSymbols(graph.metadata())};
   for (OnnxPort& port : model.graph.inputs) RestoreSymbols(port, graph.metadata());

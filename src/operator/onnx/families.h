@@ -7,6 +7,7 @@ class Registry;
 // One for each file of this folder that defines operators.
 void RegisterComputedShapeOperators(Registry& registry);
 void RegisterGatherScatterOperators(Registry& registry);
+void RegisterPoolIndicesOperator(Registry& registry);
 void RegisterRecurrentOperators(Registry& registry);
 void RegisterResizeOperator(Registry& registry);
 

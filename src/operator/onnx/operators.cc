@@ -7,6 +7,7 @@ namespace octavo {
 void RegisterOnnxOperators(Registry& registry) {
   RegisterComputedShapeOperators(registry);
   RegisterGatherScatterOperators(registry);
+  RegisterPoolIndicesOperator(registry);
   RegisterRecurrentOperators(registry);
   RegisterResizeOperator(registry);
 }
