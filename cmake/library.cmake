@@ -17,6 +17,7 @@ list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
 
 # Tests link the objects, to reach what the shared library hides.
 add_library(octavo_objects OBJECT ${library_sources})
+octavo_compile_in_groups(octavo_objects)
 target_include_directories(octavo_objects PUBLIC include src)
 target_include_directories(octavo_objects SYSTEM PRIVATE ${BOOST_GRAPH_INCLUDE_DIR})
 target_link_libraries(octavo_objects PUBLIC

@@ -2,7 +2,9 @@
 if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   cmake_minimum_required(VERSION 3.28)
   project(OctavoPython LANGUAGES CXX)
+  set(OCTAVO_UNITY_BUILD ON)
   include(../cmake/compiler.cmake)
+  include(../cmake/unity.cmake)
   find_package(Octavo CONFIG REQUIRED)
 endif()
 
@@ -27,6 +29,7 @@ endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cc)
 nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN octavo ${sources})
+octavo_compile_in_groups(_core)
 target_link_libraries(_core PRIVATE octavo::octavo)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 

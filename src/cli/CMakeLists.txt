@@ -11,3 +11,4 @@ target_link_libraries(octavo_cli PRIVATE
 set_property(SOURCE command_line.cc flag_parser.cc json.cc progress_bar.cc PROPERTY COMPILE_OPTIONS -O0)
 set_property(SOURCE flag_parser.cc PROPERTY COMPILE_DEFINITIONS
   OCTAVO_VERSION="${PROJECT_VERSION}")
+octavo_compile_in_groups(octavo_cli)

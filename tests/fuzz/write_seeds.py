@@ -1,0 +1,100 @@
+"""Writes small valid files for each fuzz target to start from: FOLDER."""
+
+import contextlib
+import io
+import json
+import struct
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import octavo
+
+DATA = Path(__file__).resolve().parents[1] / "data"
+
+
+def saved(write):
+    stream = io.BytesIO()
+    write(stream)
+    return stream.getvalue()
+
+
+def symbols():
+    """Single operators with their input shapes declared, and whole graphs."""
+    arrays = np.load(DATA / "tensor_cases.npz")
+    for case in json.loads((DATA / "tensor_cases.json").read_text()):
+        for node in case["symbol"]["nodes"]:
+            if key := case["inputs"].get(node["name"]):
+                node["attrs"] = {"__shape__": str(arrays[key].shape)}
+        yield json.dumps(case["symbol"], separators=(",", ":")).encode()
+    for path in DATA.glob("*/*-symbol.json"):
+        yield json.dumps(json.loads(path.read_text()), separators=(",", ":")).encode()
+
+
+def onnx_models():
+    """ONNX's own node tests, with every input but the first as a constant, and exports."""
+    import onnx
+
+    for case in (Path(onnx.__file__).parent / "backend/test/data/node").iterdir():
+        model = onnx.load(case / "model.onnx")
+        with contextlib.suppress(Exception):  # Cases of other types, or of other operators.
+            for number, value in enumerate(model.graph.input[1:], 1):
+                tensor = onnx.load_tensor(case / f"test_data_set_0/input_{number}.pb")
+                tensor.name = value.name
+                model.graph.initializer.append(tensor)
+            octavo.load(model.SerializeToString())
+            yield model.SerializeToString()
+    with tempfile.TemporaryDirectory() as folder:
+        for path in DATA.glob("format1/*-symbol.json"):
+            yield Path(octavo.load(path).save(f"{folder}/model.onnx")[0]).read_bytes()
+
+
+def images():
+    pixels = Image.fromarray(np.arange(192, dtype=np.uint8).reshape(8, 8, 3))
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    for mode, kind in [("RGB", "JPEG"), ("CMYK", "JPEG"), ("P", "PNG"), ("LA", "PNG")]:
+        stream = io.BytesIO()
+        pixels.convert(mode).save(stream, kind, exif=exif, progressive=mode == "CMYK")
+        yield stream.getvalue()
+
+
+def record(payload, part=0):
+    padding = b"\0" * (-len(payload) % 4)
+    return struct.pack("<II", 0xCED7230A, part << 29 | len(payload)) + payload + padding
+
+
+def seeds():
+    array = np.arange(6, dtype=np.float32).reshape(2, 3)
+    header = json.dumps({"w": {"dtype": "F32", "shape": [2, 3], "data_offsets": [0, 24]}}).encode()
+    labelled = struct.pack("<IfQQff", 2, 0, 1, 0, 3, 4) + next(images())[:40]
+    table = octavo.calibrate(octavo.Model(octavo.sym.relu(octavo.sym.var("x"))), array)
+    sparse = struct.pack("<QQQIi", 0x112, 0, 1, 0xF993FAC9, 1) + struct.pack("<iqq", 2, 1, 2)
+    sparse += struct.pack("<iqqiii", 2, 3, 2, 1, 0, 0) + struct.pack("<iiq", 6, 1, 1)
+    sparse += struct.pack("<ffqQ", 1, 2, 1, 0)
+    return {
+        "symbol": symbols(),
+        "onnx": onnx_models(),
+        "params": [sparse, *(path.read_bytes() for path in DATA.glob("*/*.params"))],
+        "safetensors": [struct.pack("<Q", len(header)) + header + array.tobytes()],
+        "numpy": [
+            saved(lambda file: np.save(file, array.T.astype(">i2"))),
+            saved(lambda file: np.savez(file, a=array, b=array > 1)),
+            saved(lambda file: np.savez_compressed(file, a=array)),
+        ],
+        "recordio": [record(labelled) + record(labelled, 1) + record(b"rest", 3)],
+        "list": [b"0\t3.000000\ta/b.jpg\n1\t4\tc d.png\n", b'\xef\xbb\xbfpath,label\r\n"a,b.jpg",1\r\n'],
+        "image": images(),
+        "calibration": [table.__reduce__()[1][0]],
+    }
+
+
+if __name__ == "__main__":
+    for target, files in seeds().items():
+        folder = Path(sys.argv[1], target)
+        folder.mkdir(parents=True, exist_ok=True)
+        for number, contents in enumerate(files):
+            (folder / f"seed-{number}").write_bytes(contents)
