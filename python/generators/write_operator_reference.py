@@ -8,9 +8,9 @@ from octavo import _core, _operators
 INTRODUCTION = """\
 # Operators
 
-`./run docs` writes this page from the registry. In C++, `octavo::Call` applies an operator by any of
-its names. In Python, each is a function of `octavo.sym`. An operator with an INT8 form can be part
-of a quantized region; the others stay float. [onnx.md](onnx.md) lists the ONNX operators that are
+`./run docs` writes this page from the registry. In C++, `octavo::Call` applies an operator by any
+of its names. In Python, each is a function of `octavo.sym`. An operator with an INT8 form can be in
+a quantized region; the others stay float. [onnx.md](onnx.md) lists the ONNX operators that are
 mapped onto these, and the cases that are not supported.
 """
 

@@ -43,7 +43,7 @@ void BindReport(nb::module_& module) {
       .def_ro("dtype", &LayerReport::dtype)
       .def_ro("range", &LayerReport::range)
       .def_ro("clipped_share", &LayerReport::clipped_share)
-      .def_ro("own_sqnr_db", &LayerReport::own_sqnr_db, "The model's SQNR if nothing else rounded.")
+      .def_ro("own_sqnr_db", &LayerReport::own_sqnr_db, "Given the float model's own inputs.")
       .def_ro("output_sqnr_db", &LayerReport::output_sqnr_db)
       .def_ro("multiplies", &LayerReport::multiplies);
   nb::class_<StepReport>(module, "StepReport", "One thing that calib_mode='auto' tried.")

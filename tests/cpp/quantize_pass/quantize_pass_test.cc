@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/weights.h"
+#include "octavo/files.h"
 #include "octavo/ops.h"
 #include "octavo/quantize.h"
 #include "support/models.h"
@@ -127,13 +128,18 @@ TEST(QuantizePass, AnInnerConcatSharesOneRangeAndAFinalOneStaysFloat) {
 }
 
 TEST(QuantizePass, AChainOf100000NodesNeedsNoDeepStack) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "it takes minutes under a sanitizer";
+#endif
   Symbol x = FullyConnected(Variable("data"), {.num_hidden = 2, .name = "fc"});
   for (int i = 0; i < 100'000; ++i) x = Call("transpose", {x});
   const Model model(FullyConnected(x, {.num_hidden = 1, .no_bias = true, .name = "last"}),
                     {{"fc_weight", Tensor({2, 1}, std::vector<float>{1, 2})},
                      {"fc_bias", Tensor(DType::kFloat32, {2})},
                      {"last_weight", Tensor({1, 2}, std::vector<float>{1, 1})}});
-  const Model int8 = QuantizeModel(model, {.calib_mode = CalibMode::kNone});
+  const CheckpointBytes saved = SaveToMemory(model);
+  const Model int8 =
+      QuantizeModel(LoadFromMemory(saved.graph, saved.params), {.calib_mode = CalibMode::kNone});
   EXPECT_NEAR(Floats(Session(int8).Run(Tensor({1, 1}, std::vector<float>{1}))[0])[0], 3, 0.02);
 }
 
