@@ -34,7 +34,11 @@ def _clang_variables(prefix: Path) -> dict[str, str]:
 def clang_flags(prefix: Path) -> list[str]:
     """Shows clang where the environment's GCC has its system and C++ headers."""
     triple = "x86_64-conda-linux-gnu"
-    return [f"--target={triple}", f"--sysroot={prefix}/{triple}/sysroot", f"--gcc-toolchain={prefix}"]
+    return [
+        f"--target={triple}",
+        f"--sysroot={prefix}/{triple}/sysroot",
+        f"--gcc-toolchain={prefix}",
+    ]
 
 
 def configure(preset: str = "release") -> Build:

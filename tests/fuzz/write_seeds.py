@@ -86,7 +86,10 @@ def seeds():
             saved(lambda file: np.savez_compressed(file, a=array)),
         ],
         "recordio": [record(labelled) + record(labelled, 1) + record(b"rest", 3)],
-        "list": [b"0\t3.000000\ta/b.jpg\n1\t4\tc d.png\n", b'\xef\xbb\xbfpath,label\r\n"a,b.jpg",1\r\n'],
+        "list": [
+            b"0\t3.000000\ta/b.jpg\n1\t4\tc d.png\n",
+            b'\xef\xbb\xbfpath,label\r\n"a,b.jpg",1\r\n',
+        ],
         "image": images(),
         "calibration": [table.__reduce__()[1][0]],
     }

@@ -11,7 +11,8 @@ namespace {
 
 TEST(Fuzz, EveryFindIsNowTakenOrRefused) {
   int finds = 0;
-  for (const auto& entry : std::filesystem::directory_iterator(SourcePath("tests/data/fuzz_finds"))) {
+  for (const auto& entry :
+       std::filesystem::directory_iterator(SourcePath("tests/data/fuzz_finds"))) {
     const std::string name = entry.path().filename();
     const std::string bytes = ReadFile(entry.path());
     EXPECT_NO_THROW(RunFuzzTarget(name.substr(0, name.find('-')), bytes)) << name;

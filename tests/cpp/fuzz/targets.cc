@@ -39,7 +39,8 @@ void RunIfSmall(const Model& model) {
   TensorMap inputs;
   for (const auto& [name, shape] : shapes) {
     Tensor& input = inputs[name] = Tensor(DType::kFloat32, shape);
-    for (int64_t i = 0; i < input.size(); ++i) input.values<float>()[i] = static_cast<float>(i % 7 - 2);
+    for (int64_t i = 0; i < input.size(); ++i)
+      input.values<float>()[i] = static_cast<float>(i % 7 - 2);
   }
   Session(model, {.threads = 1}).Run(inputs);
 }
