@@ -16,7 +16,7 @@ using Json = nlohmann::json;
 constexpr std::array<std::string_view, 13> kTypeNames = {
     "F32", "F64", "F16", "BF16", "U8", "I8", "U16", "I16", "U32", "I32", "U64", "I64", "BOOL"};
 /// The format's own limit.
-constexpr uint64_t kMaxHeaderBytes = 100'000'000;
+constexpr uint64_t kMaxJsonBytes = 100'000'000;
 
 const Json& Field(const Json& entry, const char* key) {
   const auto found = entry.find(key);
@@ -61,7 +61,7 @@ bool IsSafetensors(std::string_view bytes) { return bytes.size() > 8 && bytes[8]
 TensorMap ParseSafetensors(std::string_view bytes) {
   ByteReader file(bytes);
   const auto header_size = file.Read<uint64_t>();
-  OCTAVO_REQUIRE(header_size <= kMaxHeaderBytes, "the header claims ", header_size, " bytes");
+  OCTAVO_REQUIRE(header_size <= kMaxJsonBytes, "the header claims ", header_size, " bytes");
   const auto refuse_depth = [](int depth, Json::parse_event_t, Json&) {
     OCTAVO_REQUIRE(depth <= 4, "the header is nested too deeply");
     return true;

@@ -18,6 +18,9 @@ constexpr std::string_view kBlanks = " \t";
 constexpr std::array<std::string_view, 6> kLabelHeadings = {"label",    "labels", "class",
                                                             "class_id", "target", "category"};
 
+constexpr std::array<std::string_view, 6> kPathHeadings = {"path", "file", "image",
+                                                           "img",  "name", "photo"};
+
 bool IsNumber(const std::string& field) { return ParseDecimal(field).has_value(); }
 
 std::string Unquote(std::string_view text) { return SplitFields(text, '\n').front(); }
@@ -68,9 +71,15 @@ std::optional<size_t> FindPath(const Fields& fields) {
   return in_mxnet_form ? std::optional(fields.size() - 1) : std::nullopt;
 }
 
-std::optional<size_t> FindLabelHeading(std::string_view header, char separator) {
+/// A title may hold the word "label" too, so a header must also head the column of the paths.
+std::optional<size_t> FindLabelHeading(std::string_view header, char separator, size_t path) {
   Fields headings = SplitFields(ToLower(header), separator);
   if (separator == ' ') std::erase(headings, "");
+  const auto heads_paths = [&](std::string_view word) {
+    return headings[path].find(word) != std::string::npos;
+  };
+  if (path >= headings.size() || std::ranges::none_of(kPathHeadings, heads_paths))
+    return std::nullopt;
   const auto label = std::ranges::find_first_of(headings, kLabelHeadings);
   return label != headings.end() ? std::optional<size_t>(label - headings.begin()) : std::nullopt;
 }
@@ -78,7 +87,7 @@ std::optional<size_t> FindLabelHeading(std::string_view header, char separator) 
 /// The label's text, or nullopt if the row has none.
 std::optional<std::string> FindLabel(const Row& row, size_t path, std::string_view header) {
   const Fields& fields = row.fields;
-  if (const auto column = FindLabelHeading(header, row.separator)) {
+  if (const auto column = FindLabelHeading(header, row.separator, path)) {
     return *column < fields.size() ? fields[*column] : "";
   }
   // Spreadsheets leave empty columns at the left, and tabs get doubled to line things up.

@@ -98,11 +98,10 @@ Tensor Normalize(const Image& image, const Preprocess& preprocess) {
 
 void CheckPerChannel(const char* name, const std::vector<float>& values, int64_t channels) {
   // "0,0,0" is harmless for a grey image.
-  const bool all_equal =
-      !values.empty() && std::ranges::count(values, values[0]) == std::ssize(values);
-  OCTAVO_REQUIRE(std::ssize(values) == channels || (all_equal && values.size() % 2 == 1), name,
-                 " has ", values.size(), " values for ", channels,
-                 channels == 1 ? " channel" : " channels");
+  const bool one_value =
+      values.size() == 1 || (values.size() == 3 && std::ranges::count(values, values[0]) == 3);
+  OCTAVO_REQUIRE(std::ssize(values) == channels || one_value, name, " has ", values.size(),
+                 " values for ", channels, channels == 1 ? " channel" : " channels");
   for (const float value : values) OCTAVO_REQUIRE(std::isfinite(value), name, " cannot be ", value);
 }
 

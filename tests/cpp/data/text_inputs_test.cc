@@ -32,6 +32,7 @@ TEST(ImageList, EverySpellingGivesTheCleanResult) {
            "# comment\n0;3,000000;a/café 1.jpg\n1;10,000000;b.PNG\n",
            "0\t3\t0.5\t7\ta/café 1.jpg\n1\t10\t0.5\tb.PNG\n",
            "a/café 1.jpg 3\nb.PNG 10\n",
+           "Class list export\n0 3 a/café 1.jpg\n1 10 b.PNG\n",
            "label,file\n3,a/café 1.jpg\n10,b.PNG\n",
            "file\tid\tLabel\na/café 1.jpg\t0\t3\nb.PNG\t1\t10\n",
        }) {
