@@ -308,6 +308,10 @@ TEST(QuantizedConv, AppliesItsEpilogue) {
   CheckEpilogues({data, {19, 6, 1, 1}}, kU8, kS8);
   CheckEpilogues({data, {6, 1, 3, 3}, {.groups = 6}}, kS8, kU8);
   CheckEpilogues({data, {10, 3, 3, 3}, {.groups = 2}}, kS8, DType::kFloat32);
+  CheckEpilogues({Codes::Random(kS8, {1, 19, 9}, {-2, 2}), {19, 1, 3}, {.groups = 19}}, kU8,
+                 DType::kFloat32);
+  CheckEpilogues({Codes::Random(kU8, {1, 3, 3, 4, 4}, {0, 2}), {3, 1, 2, 2, 2}, {.groups = 3}}, kU8,
+                 kU8);
 }
 
 TEST(QuantizedFullyConnected, MatchesTheReference) {
