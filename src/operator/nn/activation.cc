@@ -157,13 +157,6 @@ std::vector<KernelOffer> PrepareActivation(const PrepareContext& context) {
   return {InLayout(std::move(offer), context.layout(0))};
 }
 
-void InferLeakyRelu(InferContext& context) {
-  InferLikeData(context);
-  if (!context.Has("gamma") || context.input("gamma").shape == Shape{1}) return;
-  const Shape& data = context.shape("data");
-  context.ExpectShape("gamma", {data.empty() ? 1 : data[std::min(1, Rank(data) - 1)]});
-}
-
 }  // namespace
 
 void ActivationParams::Declare(Fields& fields) {
@@ -181,6 +174,13 @@ void LeakyReluParams::Declare(Fields& fields) {
   fields.Optional("slope", slope, "For leaky and elu.");
   fields.Optional("lower_bound", lower_bound, "For rrelu.");
   fields.Optional("upper_bound", upper_bound, "For rrelu.");
+}
+
+void InferLeakyRelu(InferContext& context) {
+  InferLikeData(context);
+  if (!context.Has("gamma") || context.input("gamma").shape == Shape{1}) return;
+  const Shape& data = context.shape("data");
+  context.ExpectShape("gamma", {data.empty() ? 1 : data[std::min(1, Rank(data) - 1)]});
 }
 
 void HardSigmoidParams::Declare(Fields& fields) {

@@ -10,6 +10,7 @@
 namespace octavo {
 
 class Fields;
+class InferContext;
 class Registry;
 
 struct ActivationParams {
@@ -46,6 +47,9 @@ struct LeakyReluParams {
 
   void Declare(Fields& fields);
 };
+
+/// The shapes of output 0 and of the slot "gamma", if the node has it.
+void InferLeakyRelu(InferContext& context);
 
 struct HardSigmoidParams {
   float alpha = 0.2F;

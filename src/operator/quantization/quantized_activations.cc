@@ -136,19 +136,11 @@ std::vector<KernelOffer> PrepareAct(const PrepareContext& context) {
   return {PassingRangeOn(TableOffer(context, function, Inherited(input)), input)};
 }
 
-int PreluAxis(const Shape& data) { return std::min(1, Rank(data) - 1); }
-
-void InferLeaky(InferContext& context) {
-  InferLikeData(context);
-  if (!context.Has("gamma") || context.input("gamma").shape == Shape{1}) return;
-  const Shape& data = context.shape("data");
-  context.ExpectShape("gamma", {data.empty() ? 1 : data[PreluAxis(data)]});
-}
-
 KernelOffer PreluOffer(const PrepareContext& context, const OutputForm& form) {
   const Shape& shape = context.shape(0);
-  const AxisView view =
-      shape.empty() ? AxisView{} : ViewAlong(shape, PreluAxis(shape), context.layout(0));
+  const AxisView view = shape.empty()
+                            ? AxisView{}
+                            : ViewAlong(shape, std::min(1, Rank(shape) - 1), context.layout(0));
   const bool shares_slope = NumElements(context.shape("gamma")) == 1;
   const auto run = [=, input = InputEncoding(context)](const KernelArgs& args) {
     const QuantParams source = input.At(args).params();
@@ -226,7 +218,7 @@ void RegisterQuantizedActivations(Registry& registry) {
                       if (context.Has("gamma")) context.ExpectType("gamma", DType::kFloat32);
                       InferOwnRange(context, context.params<LeakyParams>().output);
                     },
-                .infer = InferLeaky,
+                .infer = InferLeakyRelu,
                 .prepare = PrepareLeaky,
                 .float_twin = "LeakyReLU"});
   std::vector<const Operator*> twins;

@@ -15,13 +15,6 @@ int64_t Cropped(int64_t width) { return std::max<int64_t>(-width, 0); }
 int64_t Added(int64_t width) { return std::max<int64_t>(width, 0); }
 int64_t Modulo(int64_t value, int64_t period) { return (value % period + period) % period; }
 
-QuantizeRule PadRule(const RuleContext& context) {
-  if (context.params<PadParams>().mode == PadParams::Mode::kConstant) {
-    return QuantizeRule::StayFloat("it pads with a constant");
-  }
-  return MoveDataRule(context);
-}
-
 }  // namespace
 
 void PadParams::Declare(Fields& fields) {
@@ -162,8 +155,7 @@ void RegisterPadOperator(Registry& registry) {
        .prepare =
            [](const PrepareContext& context) {
              return std::vector{PadOffer(context, context.params<PadParams>())};
-           },
-       .quantize = PadRule});
+           }});
 }
 
 }  // namespace octavo
