@@ -44,8 +44,11 @@ class DirectKernel final : public ConvolutionKernel {
     const Geometry& g = geometry_;
     const int64_t tile = vectors_.direct_tile_pixels;
     const int64_t weight_bytes = g.filters * g.channels * g.taps();
-    const int64_t input_per_pixel =
-        g.channels * std::min(g.y.stride, g.y.kernel) * std::min(g.x.stride, g.x.kernel);
+    // A copy also holds what the windows step over.
+    const auto taken = [&](const WindowAxis& axis) {
+      return copies_ ? axis.stride : std::min(axis.stride, axis.kernel);
+    };
+    const int64_t input_per_pixel = g.channels * taken(g.y) * taken(g.x);
     const bool resident = weight_bytes <= kResidentWeightBytes;
     int64_t pixels = resident ? kSmallChunkBytes / (input_per_pixel + g.filters)
                               : kLargeChunkBytes / input_per_pixel;
