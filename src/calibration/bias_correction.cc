@@ -7,16 +7,15 @@
 #include "calibration/layer_stepper.h"
 #include "calibration/running.h"
 #include "core/shape.h"
-#include "operator/nn/epilogue.h"
+#include "operator/nn/fusion.h"
 
 namespace octavo {
 namespace {
 
 /// A mean over this many samples adds 2% to the error of one.
-constexpr size_t kMostSamples = 48;
+constexpr size_t kMostBiasSamples = 48;
 /// The values that are alive at once take about this much for each element of the largest.
-constexpr size_t kBytesAnElement = 4;
-constexpr size_t kMostBytes = size_t{384} << 20;
+constexpr size_t kLiveBytesAnElement = 4;
 
 /// Added to a channel's slope, so that one that seldom responds is not moved far on little
 /// evidence.
@@ -98,10 +97,7 @@ ChannelResponse ResponseOf(const Outputs& outputs) {
 
 /// Whether an entry follows the bias one for one unless its code is at an end of the range.
 bool OnlySaturates(const Node& layer, const Tensor& output) {
-  const auto text = layer.attributes().find("epilogue");
-  const Epilogue steps =
-      text == layer.attributes().end() ? Epilogue() : ParseEpilogue(text->second);
-  return std::ranges::all_of(steps, [&](const EpilogueStep& step) {
+  return std::ranges::all_of(EpilogueOf(layer), [&](const EpilogueStep& step) {
     const bool cuts_at_zero =
         step.kind == StepKind::kRelu || (step.kind == StepKind::kClip && step.alpha == 0);
     return step.kind == StepKind::kAdd || (cuts_at_zero && output.dtype() == DType::kUInt8);
@@ -181,8 +177,7 @@ std::optional<LayerGoal> GoalOf(const Node& layer, const Recipe& recipe,
 }  // namespace
 
 BiasCorrector::BiasCorrector(const Graph& fused, std::span<const Sample> samples)
-    : samples_(SamplesThatFit(fused, samples.first(std::min(samples.size(), kMostSamples)),
-                              kBytesAnElement, kMostBytes)),
+    : samples_(SamplesThatFit(fused, samples, kMostBiasSamples, kLiveBytesAnElement)),
       targets_(CollectStatistics(fused, samples_)) {}
 
 Recipe BiasCorrector::Correct(const Quantizer& quantizer, Recipe recipe) const {
@@ -206,12 +201,14 @@ Recipe BiasCorrector::Correct(const Quantizer& quantizer, Recipe recipe) const {
   recipe.biases.clear();
   LayerStepper stepper(model.graph, samples_);
   for (const NodePtr& node : model.graph.nodes()) {
+    if (corrected.empty()) break;
     if (!stepper.Computes(*node)) continue;
     InputEdits edits;
     if (const auto target = corrected.find(node); target != corrected.end()) {
       if (const std::optional<Tensor> bias = CorrectedBias(stepper, node, target->second)) {
         recipe.biases[target->second.layer] = edits.constants[node->SlotIndex("bias")] = *bias;
       }
+      corrected.erase(target);
     }
     stepper.Advance(node, stepper.Run(node, edits));
   }

@@ -11,6 +11,7 @@
 #include "operator/nn/batch_norm.h"
 #include "operator/nn/convolution.h"
 #include "operator/nn/fully_connected.h"
+#include "operator/nn/fusion.h"
 #include "operator/nn/pooling.h"
 #include "operator/tensor/concat.h"
 
@@ -20,8 +21,7 @@ namespace {
 Epilogue StepsOf(const Node& node) {
   if (node.op() == nullptr) return {};
   if (const std::optional<EpilogueStep> step = ActivationStep(node)) return {*step};
-  const auto text = node.attributes().find("epilogue");
-  return text == node.attributes().end() ? Epilogue() : ParseEpilogue(text->second);
+  return EpilogueOf(node);
 }
 
 /// Whether scaling a channel before the node's steps is the same as after them. A final clip at

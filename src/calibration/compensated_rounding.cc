@@ -132,7 +132,7 @@ void Factor(Block& block) {
 }
 
 /// The weights and codes of one group's output channels.
-struct Group {
+struct GroupWeights {
   const float* weights;
   int8_t* codes;
   std::span<const float> limits;
@@ -148,7 +148,7 @@ struct Group {
   }
 };
 
-void RoundBlock(const Group& group, const Block& block) {
+void RoundBlock(const GroupWeights& group, const Block& block) {
   const Matrix& u = block.moments;
   const int64_t size = u.rows();
   const int64_t outputs = std::ssize(group.limits);
@@ -192,9 +192,9 @@ QuantizedWeights RoundCompensated(const Tensor& weights, WeightPairing pairing,
   const int64_t outputs = weights.shape()[0] / patches.groups;
   const int64_t blocks = CeilDiv(size, kRoundingBlock);
   for (int64_t g = 0; g < patches.groups; ++g) {
-    const Group group{weights.values<float>().data() + g * outputs * size,
-                      result.codes.values<int8_t>().data() + g * outputs * size,
-                      std::span(result.limits).subspan(g * outputs, outputs), size, pairing};
+    const GroupWeights group{weights.values<float>().data() + g * outputs * size,
+                             result.codes.values<int8_t>().data() + g * outputs * size,
+                             std::span(result.limits).subspan(g * outputs, outputs), size, pairing};
     for (int64_t b = 0; b < blocks; ++b) {
       Block block = MeasureBlock(patches, g, size * b / blocks, size * (b + 1) / blocks);
       Factor(block);

@@ -10,8 +10,7 @@ Judge::Judge(const Graph& fused, const Registry& registry, std::span<const Sampl
       meter_(fused, FindScoredOutputs(fused)),
       expected_(ScoredValues(fused)) {}
 
-Evaluation Judge::Evaluate(const Graph& quantized) const {
-  const Outputs actual = ScoredValues(quantized);
+Evaluation Judge::Compare(const Outputs& actual) const {
   FidelityMeter meter = meter_;
   for (size_t i = 0; i < actual.size(); ++i) meter.Add(actual[i], expected_[i]);
   return {std::ssize(actual), AccuracyOf(actual), AccuracyOf(expected_), meter.Result()};

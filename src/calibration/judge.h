@@ -13,10 +13,13 @@ class Judge {
   Judge(const Graph& fused, const Registry& registry, std::span<const Sample> samples);
 
   /// It always has a fidelity.
-  Evaluation Evaluate(const Graph& quantized) const;
+  Evaluation Evaluate(const Graph& quantized) const { return Compare(ScoredValues(quantized)); }
+  /// What the float graph itself gets.
+  Evaluation Perfect() const { return Compare(expected_); }
   Fidelity Score(const Graph& quantized) const { return *Evaluate(quantized).fidelity; }
 
  private:
+  Evaluation Compare(const Outputs& actual) const;
   Outputs ScoredValues(const Graph& graph) const;
   std::optional<Accuracy> AccuracyOf(const Outputs& outputs) const;
 

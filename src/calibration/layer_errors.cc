@@ -11,10 +11,9 @@
 namespace octavo {
 namespace {
 
-constexpr size_t kMostSamples = 8;
+constexpr size_t kMostErrorSamples = 8;
 /// All of the INT8 model's values are held, and a few of the float model's.
-constexpr size_t kBytesAnElement = 48;
-constexpr size_t kMostBytes = size_t{384} << 20;
+constexpr size_t kHeldBytesAnElement = 48;
 
 Tensor Dequantized(const Tensor& codes, QuantParams params) {
   Tensor values = Tensor::Uninitialized(DType::kFloat32, codes.shape());
@@ -149,8 +148,7 @@ std::optional<double> OwnError(const Int8Model& model, const LayerPlan& layer,
 std::vector<LayerError> MeasureLayerErrors(const Int8Model& model,
                                            std::span<const Sample> samples) {
   const Graph& graph = *model.plan.graph;
-  samples = SamplesThatFit(graph, samples.first(std::min(samples.size(), kMostSamples)),
-                           kBytesAnElement, kMostBytes);
+  samples = SamplesThatFit(graph, samples, kMostErrorSamples, kHeldBytesAnElement);
   Outputs actual = Int8Values(model, samples);
   std::vector<LayerError> errors(model.plan.layers.size());
   LayerStepper stepper(graph, samples);

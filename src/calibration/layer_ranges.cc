@@ -4,16 +4,14 @@
 
 #include "graph/attributes.h"
 #include "graph/rewrite.h"
-#include "operator/nn/epilogue.h"
+#include "operator/nn/fusion.h"
 
 namespace octavo {
 namespace {
 
 /// The name that the layer's value had before its epilogue, if it needs a range of its own.
 std::optional<std::string> NameBeforeEpilogue(const Node& layer) {
-  const auto text = layer.attributes().find("epilogue");
-  const Epilogue steps =
-      text == layer.attributes().end() ? Epilogue() : ParseEpilogue(text->second);
+  const Epilogue steps = EpilogueOf(layer);
   std::vector<std::string> names;
   for (const Origin& origin : layer.origins()) {
     if (!origin.output.empty()) names.push_back(origin.output);

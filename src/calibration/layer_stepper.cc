@@ -123,7 +123,9 @@ void LayerStepper::Advance(const NodePtr& node, Outputs outputs) {
 }
 
 std::span<const Sample> SamplesThatFit(const Graph& graph, std::span<const Sample> samples,
-                                       size_t bytes_an_element, size_t max_bytes) {
+                                       size_t most, size_t bytes_an_element) {
+  constexpr size_t kMostBytes = size_t{384} << 20;
+  samples = samples.first(std::min(samples.size(), most));
   std::map<ShapeMap, int64_t> largest_values;
   size_t bytes = 0;
   for (size_t i = 0; i < samples.size(); ++i) {
@@ -137,7 +139,7 @@ std::span<const Sample> SamplesThatFit(const Graph& graph, std::span<const Sampl
       }
     }
     bytes += entry->second * bytes_an_element;
-    if (i > 0 && bytes > max_bytes) return samples.first(i);
+    if (i > 0 && bytes > kMostBytes) return samples.first(i);
   }
   return samples;
 }

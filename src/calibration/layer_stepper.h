@@ -53,9 +53,9 @@ class LayerStepper {
   std::vector<std::vector<Tensor>> values_;
 };
 
-/// The first so many samples, at least one, that fit in `max_bytes` if each takes
+/// The first samples, from one to `most`, that fit in a fixed budget of memory if each takes
 /// `bytes_an_element` for every element of its largest value.
 std::span<const Sample> SamplesThatFit(const Graph& graph, std::span<const Sample> samples,
-                                       size_t bytes_an_element, size_t max_bytes);
+                                       size_t most, size_t bytes_an_element);
 
 }  // namespace octavo

@@ -27,19 +27,19 @@ class BudgetKeeper {
   BudgetKeeper(const Graph& fused, const Quantizer& quantizer, std::span<const Sample> samples,
                const QuantizeOptions& options)
       : quantizer_(quantizer), options_(options), judge_(fused, *quantizer.registry, samples) {
+    // Refuses a limit that cannot be judged, such as one that lacks labels, before the long work.
+    MissedLimits(judge_.Perfect(), JudgedLimits());
     if (uses_metric())
       float_score_ =
           options.metric(Model(std::make_shared<Graph>(*quantizer.plan_options.original)));
   }
 
   std::vector<std::string> Misses(const ScoredRecipe& scored) const {
-    Budget budget = options_.budget;
-    budget.max_accuracy_drop.reset();
-    std::vector<std::string> misses = MissedLimits({.fidelity = scored.fidelity}, budget);
+    std::vector<std::string> misses = MissedLimits({.fidelity = scored.fidelity}, FidelityLimits());
     if (!misses.empty()) return misses;
 
     const auto graph = std::make_shared<Graph>(quantizer_.Build(scored.recipe).graph);
-    misses = MissedLimits(judge_.Evaluate(*graph), uses_metric() ? budget : options_.budget);
+    misses = MissedLimits(judge_.Evaluate(*graph), JudgedLimits());
     if (!misses.empty() || !uses_metric()) return misses;
 
     const double drop = float_score_ - options_.metric(Model(graph));
@@ -50,6 +50,10 @@ class BudgetKeeper {
 
  private:
   bool uses_metric() const { return options_.metric && options_.budget.max_accuracy_drop; }
+  Budget FidelityLimits() const {
+    return {options_.budget.min_sqnr, options_.budget.min_agreement};
+  }
+  Budget JudgedLimits() const { return uses_metric() ? FidelityLimits() : options_.budget; }
 
   const Quantizer& quantizer_;
   const QuantizeOptions& options_;
@@ -62,7 +66,8 @@ Recipe Refine(Recipe recipe, const Quantizer& quantizer, std::span<const Sample>
               const QuantizeOptions& options, Report& report) {
   const std::shared_ptr<const Graph> fused = recipe.graph;
   // The samples lie in the order of their hashes, so the first few are a random choice.
-  const bool searches = options.calib_mode == CalibMode::kAuto && samples.size() >= kHeldOutOneIn;
+  const bool searches = options.calib_mode == CalibMode::kAuto && samples.size() >= kHeldOutOneIn &&
+                        !quantizer.Plan(recipe).groups.empty();
   const size_t judged =
       std::min(kMostJudgedSamples, samples.size() / (searches ? kHeldOutOneIn : 1));
   const Judge judge(*fused, *quantizer.registry, samples.first(judged));
@@ -72,11 +77,12 @@ Recipe Refine(Recipe recipe, const Quantizer& quantizer, std::span<const Sample>
                           corrector ? &*corrector : nullptr, options.progress};
 
   ScoredRecipe best = workshop.Finish(std::move(recipe), /*correct_biases=*/false);
+  std::optional<BudgetKeeper> keeper;
+  if (HasLimits(options.budget)) keeper.emplace(*fused, quantizer, samples, options);
   if (searches) best = SearchSteps(workshop, std::move(best), options.percentile, report.steps);
-  if (HasLimits(options.budget)) {
-    const BudgetKeeper keeper(*fused, quantizer, samples, options);
+  if (keeper) {
     best = TuneToBudget(workshop, best, samples,
-                        [&](const ScoredRecipe& scored) { return keeper.Misses(scored); });
+                        [&](const ScoredRecipe& scored) { return keeper->Misses(scored); });
   }
   report.fidelity = std::move(best.fidelity);
   return std::move(best.recipe);

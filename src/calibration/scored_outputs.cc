@@ -43,9 +43,7 @@ bool Selects(const Node& node) {
 }
 
 bool Suppresses(const Node& node) { return IsAnyOf(node, {"_contrib_box_nms"}); }
-bool DetectsBoxes(const Node& node) {
-  return IsAnyOf(node, {"_contrib_MultiBoxDetection"});
-}
+bool DetectsBoxes(const Node& node) { return IsAnyOf(node, {"_contrib_MultiBoxDetection"}); }
 
 std::optional<int> ClassAxis(const Node& node) {
   if (IsAnyOf(node, {"softmax", "log_softmax", "argmax", "onnx_ArgMax"})) {

@@ -18,7 +18,7 @@ constexpr int64_t kHistogramBins = 64;
 constexpr size_t kMostNodesWithHistograms = 10'000;
 /// Below about this, classifiers start to change their minds.
 constexpr double kPoorDecibels = 12;
-constexpr double kGoodDecibels = 20;
+constexpr double kGoodDecibels = 15;
 constexpr double kPoorAgreement = 0.8;
 constexpr double kPoorInt8Share = 0.5;
 

@@ -29,4 +29,9 @@ Graph Fuse(const Graph& folded, const Registry& registry) {
   return pass.Finish("fuse epilogues");
 }
 
+Epilogue EpilogueOf(const Node& node) {
+  const auto text = node.attributes().find("epilogue");
+  return text == node.attributes().end() ? Epilogue() : ParseEpilogue(text->second);
+}
+
 }  // namespace octavo
