@@ -1,6 +1,7 @@
 #include "core/layout.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/check.h"
 #include "core/parallel.h"
@@ -8,6 +9,33 @@
 
 namespace octavo {
 namespace {
+
+constexpr int64_t kByteBlock = 16;
+
+/// Interleaving the two halves of the rows, four times over, swaps a byte's row and column.
+void TransposeByteBlock(const uint8_t* from, int64_t from_stride, uint8_t* to, int64_t to_stride) {
+  using Row [[gnu::vector_size(kByteBlock)]] = uint8_t;
+  Row rows[kByteBlock];
+#pragma GCC unroll 16
+  for (int64_t i = 0; i < kByteBlock; ++i)
+    std::memcpy(&rows[i], from + i * from_stride, sizeof(Row));
+#pragma GCC unroll 4
+  for (int round = 0; round < 4; ++round) {
+    Row mixed[kByteBlock];
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < kByteBlock / 2; ++i) {
+      const Row a = rows[i];
+      const Row b = rows[i + kByteBlock / 2];
+      mixed[2 * i] =
+          __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+      mixed[2 * i + 1] = __builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29,
+                                                 14, 30, 15, 31);
+    }
+    std::memcpy(rows, mixed, sizeof(rows));
+  }
+#pragma GCC unroll 16
+  for (int64_t i = 0; i < kByteBlock; ++i) std::memcpy(to + i * to_stride, &rows[i], sizeof(Row));
+}
 
 /// Transposes each of `count` matrices, in tiles that stay in cache.
 template <class T>
@@ -27,6 +55,20 @@ void Transpose(const void* source, void* destination, int64_t count, int64_t row
       const int64_t width = std::min(kTile, columns - left);
       const T* from = static_cast<const T*>(source) + matrix + top * columns + left;
       T* to = static_cast<T*>(destination) + matrix + left * rows + top;
+      if constexpr (sizeof(T) == 1) {
+        if (height >= kByteBlock && width >= kByteBlock) {
+          // The last block of each side overlaps the one before.
+          for (int64_t c = 0; c < width; c += kByteBlock) {
+            for (int64_t r = 0; r < height; r += kByteBlock) {
+              const int64_t row = std::min(r, height - kByteBlock);
+              const int64_t column = std::min(c, width - kByteBlock);
+              TransposeByteBlock(from + row * columns + column, columns, to + column * rows + row,
+                                 rows);
+            }
+          }
+          continue;
+        }
+      }
       // The longer side goes in the inner loop.
       if (height >= width) {
         for (int64_t c = 0; c < width; ++c) {

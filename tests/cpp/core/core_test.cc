@@ -77,6 +77,24 @@ TEST(Layout, MovesChannelsLastAndBack) {
   EXPECT_TRUE(SameBits(back, plain));
 }
 
+TEST(Layout, MovesBytesOfAnyShape) {
+  for (const int64_t channels : {3, 16, 37, 85}) {
+    for (const int64_t pixels : {15, 16, 49, 130}) {
+      const Shape shape = {2, channels, pixels};
+      const Tensor plain = RandomCodes(DType::kUInt8, shape, 1);
+      Tensor expected(DType::kUInt8, shape);
+      for (int64_t i = 0; i < plain.size(); ++i) {
+        const int64_t pixel = i / (channels * pixels) * pixels + i % pixels;
+        expected.values<uint8_t>()[pixel * channels + i / pixels % channels] =
+            plain.values<uint8_t>()[i];
+      }
+      Tensor moved(DType::kUInt8, shape);
+      ChangeLayout(plain.data(), Layout::kPlain, moved.data(), shape, 1);
+      EXPECT_TRUE(SameBits(moved, expected));
+    }
+  }
+}
+
 TEST(Parallel, CoversEachItemOnceAndPassesErrorsOn) {
   const ThreadScope threads(3);
   std::vector<int> visits(1000);
