@@ -14,6 +14,7 @@
 #include "core/parallel.h"
 #include "graph/exclusions.h"
 #include "operator/nn/fusion.h"
+#include "operator/quantization/fuse_offsets.h"
 
 namespace octavo {
 namespace {
@@ -69,7 +70,8 @@ class Job {
   Model Finish(const CalibrationData* calibration) {
     const ThreadScope team(options_.threads);
     quantizer_.observed = observers_.Encodings();
-    return Model(std::make_shared<Graph>(QuantizeFused(fused_, quantizer_, calibration, options_)));
+    const Graph int8 = QuantizeFused(fused_, quantizer_, calibration, options_);
+    return Model(std::make_shared<Graph>(FuseOffsets(int8)));
   }
 
  private:

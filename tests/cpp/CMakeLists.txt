@@ -29,7 +29,7 @@ endforeach()
 # Older instruction sets saturate where VNNI does not.
 foreach(folder nn quantized quantize_pass kernels)
   if(TARGET test_${folder})
-    foreach(isa AVX2 SSE41)
+    foreach(isa AVX512_CORE AVX2 SSE41)
       add_test(NAME ${folder}_${isa} COMMAND test_${folder} --gtest_brief=1)
       set_tests_properties(${folder}_${isa} PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=${isa})
     endforeach()

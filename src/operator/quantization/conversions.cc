@@ -28,6 +28,20 @@ struct RoundingParams {
   OutputForm Form() const { return output.Form(DType::kInt8); }
 };
 
+struct QuantizeV2Params : RoundingParams {
+  float offset = 0;
+
+  void Declare(Fields& fields) {
+    RoundingParams::Declare(fields);
+    fields.Optional("offset", offset,
+                    "Added to float data before it is rounded. It needs a range.");
+  }
+  void Check() const {
+    RoundingParams::Check();
+    OCTAVO_REQUIRE(offset == 0 || output.has_range(), "an offset needs a calibrated range");
+  }
+};
+
 struct QuantizeParams {
   enum class Type : uint8_t { kUInt8, kInt8 };
   Type out_type = Type::kUInt8;
@@ -49,7 +63,7 @@ struct DequantizeParams {
 
 /// Rounds input 0 at the scale that `settle` finds in each call.
 KernelOffer RoundingOffer(const PrepareContext& context,
-                          std::function<QuantParams(const KernelArgs&)> settle) {
+                          std::function<QuantParams(const KernelArgs&)> settle, float offset = 0) {
   const Shape& shape = context.shape(0);
   // Images and volumes go on to kernels that want the channels last. Rank 3 may be a sequence.
   const bool transposes =
@@ -57,9 +71,10 @@ KernelOffer RoundingOffer(const PrepareContext& context,
   const auto run = [=, settle = std::move(settle), dtype = context.output_dtype(),
                     count = NumElements(shape)](const KernelArgs& args) {
     if (transposes) {
-      QuantizeToChannelsLast(args.in<float>(0), args.outputs[0], shape, dtype, settle(args));
+      QuantizeToChannelsLast(args.in<float>(0), args.outputs[0], shape, dtype, settle(args),
+                             offset);
     } else {
-      QuantizeValues(args.in<float>(0), args.outputs[0], count, dtype, settle(args));
+      QuantizeValues(args.in<float>(0), args.outputs[0], count, dtype, settle(args), offset);
     }
   };
   KernelOffer offer = InLayout(FunctionOffer("highway:quantize", run), context.layout(0));
@@ -95,7 +110,7 @@ std::vector<KernelOffer> PrepareQuantize(const PrepareContext& context) {
 
 /// 8-bit data passes through quantize_v2. Without a range, each code stands for itself.
 OutputForm QuantizeV2Form(const NodeFacts& facts) {
-  OutputParams output = facts.params<RoundingParams>().output;
+  OutputParams output = facts.params<QuantizeV2Params>().output;
   const DType dtype = facts.dtype(0);
   if (!Is8Bit(dtype)) return output.Form(DType::kInt8);
   const bool is_signed = dtype == DType::kInt8;
@@ -113,10 +128,11 @@ void InferQuantizeV2Types(InferContext& context) {
 
 std::vector<KernelOffer> PrepareQuantizeV2(const PrepareContext& context) {
   if (Is8Bit(context.dtype(0))) return {ViewOffer(context.layout(0))};
-  return {RoundingOffer(context, [form = QuantizeV2Form(context),
-                                  count = NumElements(context.shape(0))](const KernelArgs& args) {
+  const auto settle = [form = QuantizeV2Form(context),
+                       count = NumElements(context.shape(0))](const KernelArgs& args) {
     return SettleRange(form, args.in<float>(0), count, args);
-  })};
+  };
+  return {RoundingOffer(context, settle, context.params<QuantizeV2Params>().offset)};
 }
 
 void ExpectQuantized(InferContext& context) {
@@ -165,7 +181,7 @@ void RegisterConversions(Registry& registry) {
                 .doc =
                     "As quantize, with the range from the attributes or else from the data's "
                     "extremes in each run.\n\n8-bit data passes through, and is given the range.",
-                .parameters = ParametersOf<RoundingParams>(),
+                .parameters = ParametersOf<QuantizeV2Params>(),
                 .outputs = OutputsWithRange,
                 .infer_type = InferQuantizeV2Types,
                 .infer = InferLikeData,

@@ -24,22 +24,25 @@ namespace {
 using namespace codes;  // NOLINT(google-build-using-namespace)
 
 HWY_FLATTEN void QuantizeRun(const float* values, uint8_t* bytes, int64_t count, DType dtype,
-                             QuantParams params) {
+                             QuantParams params, float offset) {
   const CodeWriter writer(dtype, params.zero_point);
   const Floats inverse = Splat(1.0F / params.scale);
   ForEachVector(count, [=](int64_t i, auto extent) HWY_ATTR {
-    writer.Write(hn::Mul(LoadSome(FloatTag(), values + i, extent), inverse), bytes + i, extent);
+    const Floats x = hn::Add(LoadSome(FloatTag(), values + i, extent), Splat(offset));
+    writer.Write(hn::Mul(x, inverse), bytes + i, extent);
   });
 }
 
 /// Quantizes `pixels` values of each channel, whose planes lie `plane` apart, and interleaves them.
 HWY_FLATTEN void QuantizePixels(const float* values, uint8_t* bytes, int64_t pixels,
-                                int64_t channels, int64_t plane, DType dtype, QuantParams params) {
+                                int64_t channels, int64_t plane, DType dtype, QuantParams params,
+                                float offset) {
   const CodeWriter writer(dtype, params.zero_point);
   const Floats inverse = Splat(1.0F / params.scale);
   int64_t pixel = 0;
   const auto encode = [&](int64_t channel) HWY_ATTR {
-    return writer.Encode(hn::Mul(hn::LoadU(FloatTag(), values + channel * plane + pixel), inverse));
+    const Floats x = hn::LoadU(FloatTag(), values + channel * plane + pixel);
+    return writer.Encode(hn::Mul(hn::Add(x, Splat(offset)), inverse));
   };
   for (; pixel + kLanes <= pixels; pixel += kLanes) {
     uint8_t* to = bytes + pixel * channels;
@@ -62,7 +65,7 @@ HWY_FLATTEN void QuantizePixels(const float* values, uint8_t* bytes, int64_t pix
   for (; pixel < pixels; ++pixel) {
     for (int64_t c = 0; c < channels; ++c) {
       bytes[pixel * channels + c] =
-          static_cast<uint8_t>(QuantizeValue(values[c * plane + pixel], params, dtype));
+          static_cast<uint8_t>(QuantizeValue(values[c * plane + pixel] + offset, params, dtype));
     }
   }
 }
@@ -109,17 +112,17 @@ HWY_EXPORT(DequantizeRun);
 HWY_EXPORT(ExtremesOfRun);
 
 void QuantizeValues(const float* values, void* codes, int64_t count, DType dtype,
-                    QuantParams params) {
+                    QuantParams params, float offset) {
   ParallelFor(count, kCodesPerThread, [&](int64_t begin, int64_t end, int /*thread*/) {
     HWY_DYNAMIC_DISPATCH(QuantizeRun)(values + begin, static_cast<uint8_t*>(codes) + begin,
-                                      end - begin, dtype, params);
+                                      end - begin, dtype, params, offset);
   });
 }
 
 void QuantizeToChannelsLast(const float* values, void* codes, const Shape& shape, DType dtype,
-                            QuantParams params) {
+                            QuantParams params, float offset) {
   if (!LayoutMatters(shape))
-    return QuantizeValues(values, codes, NumElements(shape), dtype, params);
+    return QuantizeValues(values, codes, NumElements(shape), dtype, params, offset);
   const int64_t channels = shape[1];
   const int64_t plane = Product(shape, 2, Rank(shape));
   const int64_t grain = kCodesPerThread / channels;
@@ -129,7 +132,7 @@ void QuantizeToChannelsLast(const float* values, void* codes, const Shape& shape
       const int64_t pixels = std::min(end - begin, plane - pixel);
       HWY_DYNAMIC_DISPATCH(QuantizePixels)(values + (begin - pixel) * channels + pixel,
                                            static_cast<uint8_t*>(codes) + begin * channels, pixels,
-                                           channels, plane, dtype, params);
+                                           channels, plane, dtype, params, offset);
       begin += pixels;
     }
   });

@@ -124,6 +124,11 @@ class Simulator {
   /// The input of quantize_v2, which passes 8-bit data through.
   Value Unrounded(const NodePtr& node, const Rewriter& rewriter) {
     const Value& input = node->inputs()[0];
+    if (const std::string offset = AttributeOr(*node, "offset", "0");
+        offset != "0" && IsFloat(*facts_[input].dtype)) {
+      return registry_.Apply("_plus_scalar", node->name() + "_offset", {rewriter.Map(input)},
+                             {{"scalar", offset}});
+    }
     if (!Is8Bit(*facts_[input].dtype) || CodesOf(input)) return rewriter.Map(input);
     return Decode(node->name(), rewriter.Map(input),
                   *EncodingOf({{node, 0}, {node, 1}, {node, 2}}));

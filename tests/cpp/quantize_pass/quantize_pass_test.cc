@@ -4,6 +4,7 @@
 #include "octavo/files.h"
 #include "octavo/ops.h"
 #include "octavo/quantize.h"
+#include "octavo/simulate.h"
 #include "support/models.h"
 #include "support/testing.h"
 
@@ -125,6 +126,18 @@ TEST(QuantizePass, AnInnerConcatSharesOneRangeAndAFinalOneStaysFloat) {
   EXPECT_EQ(Count(int8, "quantize_v2"), 1);
   EXPECT_EQ(Count(int8, "dequantize"), 0);
   EXPECT_GT(Sqnr(int8, model), 30);
+}
+
+TEST(QuantizePass, AnInputsNormalizationFoldsAwayAndKeepsItsPrecision) {
+  const Symbol centred = Call("_minus_scalar", {Variable("data")}, {{"scalar", "1000"}});
+  const Symbol scaled = Call("_mul_scalar", {centred}, {{"scalar", "2"}}, {"scaled"});
+  const Model model = RandomModel(Conv(scaled, "conv"), {{"data", kInput}});
+  const Tensor input = RandomFloats(kInput, 1, 999, 1001);
+  const Model int8 = QuantizeModel(model, input, {.calib_mode = CalibMode::kNaive, .threads = 1});
+  EXPECT_EQ(OperatorsOf(int8), (std::vector<std::string>{"quantize_v2", "quantized_conv"}));
+  const Tensor result = Session(int8).Run(input)[0];
+  EXPECT_GT(SqnrDb(result, Session(model).Run(input)[0]), 35);
+  EXPECT_TRUE(NearRelative(Session(SimulateQuantized(int8)).Run(input)[0], result));
 }
 
 TEST(QuantizePass, AChainOf100000NodesNeedsNoDeepStack) {
