@@ -32,9 +32,10 @@ BENCHMARKS = {
     "layers": Benchmark("single convolutions against oneDNN's", "benchmark_layers"),
     "speed": Benchmark("time, start-up and memory against the peers", "benchmark.peer_speed"),
     "scaling": Benchmark("growth with batch, pixels and shapes", "benchmark.scaling"),
+    "affine": Benchmark("batch norm, conversions and observers", "benchmark.affine", ("--peers",)),
 }
-WITHOUT_PEERS = ["gain", "layers"]
-WITH_PEERS = ["speed", "scaling"]
+WITHOUT_PEERS = ["gain", "layers", "affine"]
+WITH_PEERS = ["speed", "scaling", "affine"]
 
 
 def main(arguments: list[str]) -> int:

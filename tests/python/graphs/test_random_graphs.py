@@ -45,6 +45,15 @@ def draw_conv(draw, net, x):
     return net.conv(x, filters, kernel, stride, groups, dilate, bias=draw(st.booleans()))
 
 
+def draw_residual(draw, net, x):
+    channels = x.shape[1]
+    kernel, groups = (draw(st.sampled_from(pair)) for pair in ([3, 1], [1, channels]))
+    branch = net.conv(x, channels, kernel, groups=groups)
+    for step in draw(st.lists(st.sampled_from(["batch_norm", "relu"]), max_size=2)):
+        branch = getattr(net, step)(branch)
+    return net.add(*draw(st.permutations([branch, x])))
+
+
 def draw_pool(draw, net, x):
     kernel = draw(st.integers(1, min(3, *x.shape[2:])))
     kind, convention = (draw(st.sampled_from(pair)) for pair in (["max", "avg"], ["valid", "full"]))
@@ -67,7 +76,7 @@ def draw_node(draw, net, x):
     if len(x.shape) == 4:
         makers |= {
             "conv": lambda: draw_conv(draw, net, x),
-            "conv again": lambda: draw_conv(draw, net, x),
+            "residual": lambda: draw_residual(draw, net, x),
             "pool": lambda: draw_pool(draw, net, x),
             "gate": lambda: net.multiply(x, net.activation(net.global_pool(x), "sigmoid")),
             "flatten": lambda: net.flatten(x),
