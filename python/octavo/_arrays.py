@@ -16,7 +16,7 @@ Array = NDArray[Any]
 PathLike = str | os.PathLike[str]
 ShapeLike = Sequence[int | None]
 
-_FLOAT32 = np.dtype(np.float32)
+_USUAL_TYPES = frozenset(map(np.dtype, ["float32", "uint8", "int8"]))
 
 
 def is_array(value: object) -> bool:
@@ -36,10 +36,12 @@ def _to_numpy(value: Any) -> Array:
 
 def as_array(value: object, what: str = "the input") -> Array:
     """A C-contiguous, aligned array of a native numeric type. It copies only where it must."""
-    if type(value) is np.ndarray and value.dtype is _FLOAT32:
+    if type(value) is np.ndarray and value.dtype in _USUAL_TYPES:
         flags = value.flags
         if flags.c_contiguous and flags.aligned:
             return value
+    elif type(value) is float or (type(value) is int and abs(value) < 2**63):
+        return np.array(value)
     try:
         array = _to_numpy(value)
     except (TypeError, ValueError, BufferError) as error:

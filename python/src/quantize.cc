@@ -49,7 +49,7 @@ void BindOptions(nb::module_& module) {
              options.calib_layer = Guarded(std::move(accepts));
            })
       .def("set_observer",
-           [](Options& options, const nb::callable& make) {
+           [](Options& options, const nb::object& make) {
              options.observer = Guarded(nb::cast<decltype(Options::observer)>(make));
            })
       .def("set_metric",

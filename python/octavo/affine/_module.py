@@ -49,6 +49,7 @@ class FakeQuantize:
     def _start(self, observer: Any, round_mode: RoundMode) -> None:
         self.activation_post_process = observer
         self.round_mode = round_mode
+        self.dtype = getattr(observer, "dtype", "quint8")
         self._native = _core.FakeQuantize(for_cpp(observer), rounding(round_mode))
         self._lock = getattr(observer, "_lock", None) or threading.RLock()
         self.quant_min, self.quant_max = self._native.limits()
