@@ -5,6 +5,10 @@
 
 namespace octavo::onnx_io {
 
+/// Annotates an input whose `__shape__` an ONNX file declared. A checkpoint's is only a hint, often
+/// left over from training.
+inline constexpr const char* kDeclaredKey = "__onnx_shape__";
+
 // The names of open dimensions, such as "batch", travel in a model's metadata.
 
 void StoreSymbols(const OnnxPort& port, Metadata& metadata);

@@ -124,7 +124,9 @@ Taps ResamplingTaps(const ResizeParams& params, const ResizedAxis& axis) {
     taps.outside.push_back(params.crops() && (place < 0 || place > last));
     if (taps.outside.back()) place = 0;
     if (params.mode == Mode::kNearest) {
-      const double nearest = std::clamp(Nearest(params.nearest_mode, place), 0.0, last);
+      // A float32 scale such as 0.7 misses a tie by less than float32 can tell.
+      const double nearest =
+          std::clamp(Nearest(params.nearest_mode, static_cast<float>(place)), 0.0, last);
       taps.indices.push_back(static_cast<int64_t>(nearest));
       taps.weights.push_back(1);
     } else {

@@ -1,10 +1,11 @@
+#include "io/file.h"
+
 #include <algorithm>
 #include <set>
 
 #include "api/builtin_operators.h"
 #include "core/shape.h"
-#include "io/file.h"
-#include "io/onnx/exporter.h"
+#include "io/onnx/export/exporter.h"
 #include "io/onnx/message.h"
 #include "io/onnx/onnx.h"
 #include "runtime/executor.h"
@@ -23,7 +24,8 @@ OnnxPort FloatPort(const std::string& name, const Shape& shape) {
 
 std::string FileOf(std::vector<OnnxNode> nodes, const Shape& input, const Shape& output) {
   return SerializeOnnx(
-      {.opset = 19, .graph = {std::move(nodes), {FloatPort("x", input)}, {FloatPort("y", output)}}});
+      {.opset = 19,
+       .graph = {std::move(nodes), {FloatPort("x", input)}, {FloatPort("y", output)}}});
 }
 
 Graph Read(std::string_view bytes) { return ReadOnnx(bytes, std::nullopt, {}, Operators()); }
@@ -69,7 +71,8 @@ TEST(OnnxFile, AChangedByteGivesAResultOrAnError) {
       try {
         const Graph graph = Read(damaged);
         // A width in the millions is valid, but too slow for a test.
-        if (NumElements(Infer(graph)[graph.outputs()[0].value].shape.value_or(Shape())) > 9999) continue;
+        if (NumElements(Infer(graph)[graph.outputs()[0].value].shape.value_or(Shape())) > 9999)
+          continue;
         Apply(graph, x);
         ++ran;
       } catch (const Error&) {
@@ -82,8 +85,8 @@ TEST(OnnxFile, AChangedByteGivesAResultOrAnError) {
 }
 
 TEST(OnnxFile, ATensorThatClaimsMoreThanItHoldsIsRefused) {
-  std::string bytes = FileOf({Constant("w", RandomFloats({100}, 1)), {"Add", "", {"x", "w"}, {"y"}}},
-                             {1}, {1});
+  std::string bytes =
+      FileOf({Constant("w", RandomFloats({100}, 1)), {"Add", "", {"x", "w"}, {"y"}}}, {1}, {1});
   bytes[bytes.find("\x08\x64") + 1] = 127;  // The field `dims`.
   EXPECT_TRUE(FailsWith([&] { Read(bytes); }, {"'w'", "400 bytes", "needs 508"}));
 }

@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "core/shape.h"
-#include "io/onnx/export_window.h"
-#include "io/onnx/exporter.h"
+#include "io/onnx/export/exporter.h"
+#include "io/onnx/export/window.h"
 #include "operator/nn/convolution.h"
 #include "operator/nn/deconvolution.h"
 #include "operator/nn/fully_connected.h"

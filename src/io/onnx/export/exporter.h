@@ -12,8 +12,8 @@
 #include "graph/graph.h"
 #include "graph/infer.h"
 #include "graph/operator.h"
+#include "io/onnx/export/qdq_form.h"
 #include "io/onnx/message.h"
-#include "io/onnx/qdq_form.h"
 
 namespace octavo::onnx_io {
 

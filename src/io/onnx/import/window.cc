@@ -1,4 +1,4 @@
-#include "io/onnx/import_window.h"
+#include "io/onnx/import/window.h"
 
 namespace octavo::onnx_io {
 

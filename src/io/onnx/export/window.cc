@@ -1,4 +1,4 @@
-#include "io/onnx/export_window.h"
+#include "io/onnx/export/window.h"
 
 #include <numeric>
 

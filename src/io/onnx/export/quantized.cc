@@ -5,8 +5,8 @@
 
 #include "core/dtype.h"
 #include "core/shape.h"
-#include "io/onnx/exporter.h"
-#include "io/onnx/qdq_form.h"
+#include "io/onnx/export/exporter.h"
+#include "io/onnx/export/qdq_form.h"
 #include "operator/quantization/affine/operators.h"
 
 namespace octavo::onnx_io {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/shape.h"
-#include "io/onnx/import_window.h"
-#include "io/onnx/importer.h"
+#include "io/onnx/import/importer.h"
+#include "io/onnx/import/window.h"
 
 namespace octavo::onnx_io {
 namespace {

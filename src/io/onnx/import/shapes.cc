@@ -4,7 +4,7 @@
 
 #include "core/limits.h"
 #include "core/shape.h"
-#include "io/onnx/importer.h"
+#include "io/onnx/import/importer.h"
 
 namespace octavo::onnx_io {
 namespace {

@@ -1,4 +1,4 @@
-#include "io/onnx/importer.h"
+#include "io/onnx/import/importer.h"
 
 #include <algorithm>
 
@@ -7,6 +7,7 @@
 #include "core/shape.h"
 #include "graph/infer.h"
 #include "io/onnx/structure.h"
+#include "io/onnx/symbols.h"
 
 namespace octavo::onnx_io {
 namespace {
@@ -71,6 +72,7 @@ Value Importer::AddInput(const OnnxPort& port) {
                    " is past the limit of rank ", kMaxRank);
     WithContext("input " + Quote(port.name), [&] { NumElements(*port.shape); });
     attributes["__shape__"] = FormatAttribute(*port.shape);
+    attributes[kDeclaredKey] = "True";
     facts.always.shape = Shape(port.shape->size(), kUnknownDim);
   }
   return tensors_[port.name] = Remember(MakeVariable(port.name, attributes).node, {facts});

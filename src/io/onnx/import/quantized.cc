@@ -5,7 +5,7 @@
 #include "core/range.h"
 #include "core/shape.h"
 #include "graph/quantize_graph_pass.h"
-#include "io/onnx/importer.h"
+#include "io/onnx/import/importer.h"
 
 namespace octavo::onnx_io {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/onnx/importer.h"
+#include "io/onnx/import/importer.h"
 #include "operator/nn/window.h"
 
 namespace octavo::onnx_io {

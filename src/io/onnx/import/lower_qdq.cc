@@ -1,4 +1,4 @@
-#include "io/onnx/lower_qdq.h"
+#include "io/onnx/import/lower_qdq.h"
 
 #include <algorithm>
 #include <cmath>

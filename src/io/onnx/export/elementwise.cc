@@ -4,7 +4,7 @@
 
 #include "core/dtype.h"
 #include "io/onnx/counterparts.h"
-#include "io/onnx/exporter.h"
+#include "io/onnx/export/exporter.h"
 #include "operator/nn/activation.h"
 
 namespace octavo::onnx_io {

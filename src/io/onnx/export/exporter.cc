@@ -1,4 +1,4 @@
-#include "io/onnx/exporter.h"
+#include "io/onnx/export/exporter.h"
 
 #include <algorithm>
 #include <set>

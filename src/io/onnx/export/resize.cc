@@ -1,8 +1,9 @@
 // Upsampling and interpolation.
 
-#include "core/shape.h"
-#include "io/onnx/exporter.h"
 #include "operator/nn/resize.h"
+
+#include "core/shape.h"
+#include "io/onnx/export/exporter.h"
 #include "operator/onnx/resampling.h"
 
 namespace octavo::onnx_io {

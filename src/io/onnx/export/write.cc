@@ -3,9 +3,9 @@
 #include "core/check.h"
 #include "graph/passes.h"
 #include "graph/rewrite.h"
-#include "io/onnx/exporter.h"
+#include "io/onnx/export/exporter.h"
+#include "io/onnx/export/qdq_form.h"
 #include "io/onnx/onnx.h"
-#include "io/onnx/qdq_form.h"
 #include "io/onnx/symbols.h"
 #include "operator/nn/activation.h"
 #include "operator/quantization/simulate.h"
@@ -45,6 +45,7 @@ InfoMap RankedInputs(const Graph& graph) {
     bool guessed = false;
     for (const NodePtr& input : graph.inputs()) {
       ValueInfo& info = inputs[input->name()] = DeclaredInfo(*input);
+      if (!info.shape && input->attributes().contains(kDeclaredKey)) info.shape = Shape();
       guessed |= !info.shape;
       if (!info.shape) info.shape = Shape(rank, kUnknownDim);
     }
@@ -57,6 +58,21 @@ InfoMap RankedInputs(const Graph& graph) {
     }
   }
   Fail("cannot tell the ranks of the inputs; give their variables a shape (", first_refusal, ")");
+}
+
+/// Leaves open the sizes that a checkpoint hints at, unless some node cannot be written without.
+OnnxGraph Export(const Graph& graph) {
+  const InfoMap hinted = RankedInputs(graph);
+  InfoMap open = hinted;
+  for (const NodePtr& input : graph.inputs()) {
+    if (input->attributes().contains(kDeclaredKey)) continue;
+    std::ranges::fill(*open[input->name()].shape, kUnknownDim);
+  }
+  try {
+    return Exporter(graph, open).Run();
+  } catch (const Error&) {
+    return Exporter(graph, hinted).Run();
+  }
 }
 
 /// 19 is the first with dilated averages and wrapped padding. Only from 22 on does pooling that
@@ -73,7 +89,7 @@ std::string Write(const Graph& graph, const Registry& registry) {
   const Graph floats = IsQuantized(graph) ? Simulate(graph, registry) : graph;
   const Graph plain = ToQdqForm(WithoutEpilogues(floats, registry), registry);
   OnnxModel model{.opset = OpsetFor(plain),
-                  .graph = Exporter(plain, RankedInputs(plain)).Run(),
+                  .graph = Export(plain),
                   .metadata = WithoutSymbols(graph.metadata())};
   for (OnnxPort& port : model.graph.inputs) RestoreSymbols(port, graph.metadata());
   for (OnnxPort& port : model.graph.outputs) RestoreSymbols(port, graph.metadata());

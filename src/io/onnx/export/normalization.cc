@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "core/shape.h"
-#include "io/onnx/exporter.h"
+#include "io/onnx/export/exporter.h"
 #include "operator/nn/batch_norm.h"
 
 namespace octavo::onnx_io {
@@ -122,7 +122,7 @@ void AddNormalizationRules(ExportRules& rules) {
   rules["softmin"] = Softmax("Softmax", -1);
   rules["log_softmax"] = Softmax("LogSoftmax", 1);
   rules["SoftmaxActivation"] = [](NodeExport& out) {
-    return out.Text("mode") == "channel" ? SoftmaxAlong(out, 1) : SoftmaxOfSamples(out);
+    return SoftmaxAlong(out, out.Text("mode") == "channel" ? 1 : -1);
   };
   rules["SoftmaxOutput"] = [](NodeExport& out) {
     if (out.Parameter<bool>("multi_output")) return SoftmaxAlong(out, 1);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/onnx/exporter.h"
+#include "io/onnx/export/exporter.h"
 #include "operator/nn/window.h"
 
 namespace octavo::onnx_io {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/shape.h"
-#include "io/onnx/importer.h"
+#include "io/onnx/import/importer.h"
 #include "io/onnx/structure.h"
 
 namespace octavo::onnx_io {

@@ -1,4 +1,4 @@
-#include "io/onnx/qdq_form.h"
+#include "io/onnx/export/qdq_form.h"
 
 #include <algorithm>
 #include <cmath>
@@ -31,6 +31,37 @@ std::optional<Range> ClampOf(const Node& node) {
 bool SaturatesWithin(const Grid& grid, Range clamp) {
   return QuantizeValue(clamp.min, grid.params, grid.dtype) == LowestCode(grid.dtype) &&
          QuantizeValue(clamp.max, grid.params, grid.dtype) == HighestCode(grid.dtype);
+}
+
+std::optional<Range> LayerRange(const Node& layer) {
+  const auto text = layer.attributes().find(kLayerRangeKey);
+  if (text == layer.attributes().end()) return std::nullopt;
+  const auto ends = ParseAttribute<std::vector<float>>(text->second);
+  OCTAVO_REQUIRE(ends.size() == 2, Describe(layer), ": ", kLayerRangeKey, " is no range");
+  return Range{ends[0], ends[1]};
+}
+
+/// A zero point makes the most of the 8 bits, in either type.
+Grid GridOver(Range range, DType dtype) {
+  QuantParams params = ToQuantParams(range, DType::kUInt8);
+  params.zero_point += LowestCode(dtype);
+  return {dtype, params};
+}
+
+/// The range without the tails on which the curve gives one and the same code.
+Range WhereItVaries(const std::function<float(float)>& curve, Range range, const Grid& output) {
+  constexpr int kPoints = 1024;
+  const auto point = [&](int i) {
+    return std::lerp(range.min, range.max, static_cast<float>(i) / kPoints);
+  };
+  const auto code = [&](int i) {
+    return QuantizeValue(curve(point(i)), output.params, output.dtype);
+  };
+  int first = 0;
+  int last = kPoints;
+  while (first < last && code(first + 1) == code(0)) ++first;
+  while (first < last && code(last - 1) == code(kPoints)) --last;
+  return {point(first), point(last)};
 }
 
 bool IsQuantizedLayer(const Node& node) {
@@ -92,21 +123,29 @@ class Arranger {
   }
 
   /// How to round a layer's own result, where the quantized model rounds only after its epilogue.
+  /// Without it ONNX Runtime computes the layer in float, so it is left out only where it would add
+  /// more error than the rounding that the model has.
   std::optional<Grid> InnerGrid(const NodePtr& layer, DType dtype) const {
     NodePtr next = graph_.SoleConsumer({layer});
     if (next == nullptr || GridOf(*next)) return std::nullopt;
+    const NodePtr first = next;
     // Rounding twice to one grid costs nothing if only clamps come between.
     while (next != nullptr && ClampOf(*next)) next = graph_.SoleConsumer({next});
     if (next != nullptr && GridOf(*next)) return GridOf(*next);
 
-    const auto text = layer->attributes().find(kLayerRangeKey);
-    if (text == layer->attributes().end()) return std::nullopt;
-    const auto ends = ParseAttribute<std::vector<float>>(text->second);
-    OCTAVO_REQUIRE(ends.size() == 2, Describe(*layer), ": ", kLayerRangeKey, " is no range");
-    // A zero point makes the most of the 8 bits, in either type.
-    QuantParams params = ToQuantParams({ends[0], ends[1]}, DType::kUInt8);
-    params.zero_point += LowestCode(dtype);
-    return Grid{dtype, params};
+    const std::optional<Range> range = LayerRange(*layer);
+    if (!range) return std::nullopt;
+    if (first->Is("elemwise_add")) return GridOver(*range, dtype);
+    const std::function<float(float)> curve = ActivationFunction(*first);
+    next = graph_.SoleConsumer({first});
+    const std::optional<Grid> output = next == nullptr ? std::nullopt : GridOf(*next);
+    if (!curve || !output) return std::nullopt;
+    const Grid inner = GridOver(WhereItVaries(curve, *range, *output), dtype);
+    // Most values lie near 0.
+    const float step = inner.params.scale;
+    const float moved =
+        std::max(std::abs(curve(step) - curve(0)), std::abs(curve(-step) - curve(0)));
+    return moved <= output->params.scale ? std::optional(inner) : std::nullopt;
   }
 
   Value Layer(const NodePtr& node, const Rewriter& rewriter) const {

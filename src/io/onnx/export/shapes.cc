@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/shape.h"
-#include "io/onnx/exporter.h"
+#include "io/onnx/export/exporter.h"
 #include "operator/tensor/reshape.h"
 
 namespace octavo::onnx_io {

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "core/shape.h"
-#include "io/onnx/exporter.h"
+#include "io/onnx/export/exporter.h"
 #include "operator/tensor/pad.h"
 #include "operator/tensor/rearrange.h"
 #include "operator/tensor/slice.h"

@@ -2,7 +2,7 @@
 
 #include "core/shape.h"
 #include "io/onnx/counterparts.h"
-#include "io/onnx/exporter.h"
+#include "io/onnx/export/exporter.h"
 #include "operator/tensor/reduce.h"
 
 namespace octavo::onnx_io {

@@ -1,11 +1,12 @@
+#include "operator/nn/pooling.h"
+
 #include <algorithm>
 #include <limits>
 #include <numeric>
 
 #include "core/shape.h"
-#include "io/onnx/export_window.h"
-#include "io/onnx/exporter.h"
-#include "operator/nn/pooling.h"
+#include "io/onnx/export/exporter.h"
+#include "io/onnx/export/window.h"
 #include "operator/onnx/pool_indices.h"
 
 namespace octavo::onnx_io {
@@ -23,13 +24,17 @@ Name GlobalPool(NodeExport& out, const PoolingParams& params, const Name& x) {
   return out.Emit("ReduceSum", {x, out.Ints(axes)});
 }
 
+bool IsPadded(const Window& window) {
+  const Shape none(window.rank(), 0);
+  return window.pad_begin != none || window.pad_end != none;
+}
+
 /// Moves the window's padding into a Pad node.
 Name PadFirst(NodeExport& out, const Name& x, Window& window, float fill) {
-  const Shape none(window.rank(), 0);
-  if (window.pad_begin == none && window.pad_end == none) return x;
+  if (!IsPadded(window)) return x;
   Shape pads = Prepend(0, 0, window.pad_begin);
   for (const int64_t pad : Prepend(0, 0, window.pad_end)) pads.push_back(pad);
-  window.pad_begin = window.pad_end = none;
+  window.pad_begin = window.pad_end = Shape(window.rank(), 0);
   const Name padded = out.Emit("Pad", {x, out.Ints(pads), out.Scalar(fill)});
   const std::optional<Grid> grid = out.GridOf(x);
   return grid && fill == 0 ? out.Round(padded, *grid) : padded;
@@ -45,8 +50,16 @@ bool MayKeepEmptyWindow(const PoolingParams& params, const Window& window) {
   return false;
 }
 
-/// The window at the declared size, with padding at the end in place of its overhang.
+/// The window with enough padding at the end that none of its outputs needs rounding up.
 Window WindowWithoutOverhang(const NodeExport& out, const PoolingParams& params) {
+  if (params.auto_pad == AutoPad::kNone && params.pooling_convention <= Convention::kFull) {
+    Window window = PoolingWindow(params, out.facts().shape(0));
+    for (int axis = 0; axis < window.rank(); ++axis) {
+      if (params.pooling_convention == Convention::kFull)
+        window.pad_end[axis] += window.stride[axis] - 1;
+    }
+    return window;
+  }
   Window window = PoolingWindow(params, out.declared().shape(0));
   OCTAVO_REQUIRE(IsKnown(window.input),
                  "this pooling can be written only for an input of a declared size");
@@ -54,61 +67,70 @@ Window WindowWithoutOverhang(const NodeExport& out, const PoolingParams& params)
   return window;
 }
 
-/// Sums count nothing but the data, so any padding and overhang can be zeros.
-Name SumPool(NodeExport& out, const PoolingParams& params, const Name& x, bool divide) {
-  const bool plain =
-      params.pooling_convention == Convention::kValid && params.auto_pad == AutoPad::kNone;
-  Window window =
-      plain ? PoolingWindow(params, out.facts().shape(0)) : WindowWithoutOverhang(out, params);
-  const Name padded = PadFirst(out, x, window, 0);
-  const Name mean = out.Emit("AveragePool", {padded}, WindowAttributes(window, AutoPad::kNone));
-  if (divide) return mean;
-  return out.Emit("Mul", {mean, out.Scalar(static_cast<double>(NumElements(window.kernel)))});
+Name Pool(NodeExport& out, const PoolingParams& params, const Name& x, OnnxAttributes attributes) {
+  if (params.pool_type == Type::kMax) return out.Emit("MaxPool", {x}, std::move(attributes));
+  if (params.pool_type != Type::kLp) return out.Emit("AveragePool", {x}, std::move(attributes));
+  attributes["p"] = *params.p_value;
+  return out.Emit("LpPool", {x}, std::move(attributes));
 }
 
-Name WindowPool(NodeExport& out, const PoolingParams& params, Name x, bool legacy) {
+/// For pooling to which padding and overhang are just so many elements that hold `fill`.
+Name PoolPadded(NodeExport& out, const PoolingParams& params, const Name& x, float fill) {
+  Window window = WindowWithoutOverhang(out, params);
+  const Name padded = PadFirst(out, x, window, fill);
+  const Name pooled = Pool(out, params, padded, WindowAttributes(window, AutoPad::kNone));
+  if (params.pool_type != Type::kSum) return pooled;
+  return out.Emit("Mul", {pooled, out.Scalar(static_cast<double>(NumElements(window.kernel)))});
+}
+
+/// Throws unless each window of a `full` average reaches the data, or padding that counts.
+void RequireNoEmptyAverage(const NodeExport& out, const PoolingParams& params) {
+  const Window window = PoolingWindow(params, out.declared().shape(0));
+  const bool counts_padding = params.count_include_pad.value_or(true);
+  for (int axis = 0; axis < window.rank(); ++axis) {
+    const int64_t uncounted = counts_padding ? 0 : window.pad_end[axis];
+    if (window.stride[axis] + uncounted <= window.Extent(axis)) continue;
+    OCTAVO_REQUIRE(window.input[axis] != kUnknownDim,
+                   "this pooling can be written only for an input of a declared size");
+    OCTAVO_REQUIRE(window.Overhang(axis) + uncounted < window.Extent(axis),
+                   "ONNX has no average whose last window is empty");
+  }
+}
+
+Name WindowPool(NodeExport& out, const PoolingParams& params, Name x) {
   const Type type = params.pool_type;
-  if (type == Type::kSum || (legacy && type == Type::kAvg)) {
-    return SumPool(out, params, x, type == Type::kAvg);
-  }
+  if (type == Type::kSum || out.node().Is("Pooling_v1")) return PoolPadded(out, params, x, 0);
   Window window = PoolingWindow(params, out.facts().shape(0));
-  const bool same = params.pooling_convention == Convention::kSame;
-  const bool rounds_up =
-      !same && params.pooling_convention != Convention::kValid && params.auto_pad == AutoPad::kNone;
-  bool counts_padding = type == Type::kAvg && params.count_include_pad.value_or(true) && !same;
-  const bool may_keep_empty = MayKeepEmptyWindow(params, window);
-  if (same) {
-    window = WindowWithoutOverhang(out, params);
-  } else if (legacy || may_keep_empty) {
-    const bool is_max = type == Type::kMax && !legacy;
-    OCTAVO_REQUIRE(
-        type != Type::kAvg || counts_padding || window.pad_end == Shape(window.rank(), 0),
-        "ONNX has no average that keeps a last window of nothing but padding");
-    x = PadFirst(out, x, window, is_max ? std::numeric_limits<float>::lowest() : 0);
-  } else if (counts_padding && params.pooling_convention == Convention::kFull) {
-    // Runtimes disagree on whether an overhang counts along with the padding.
-    x = PadFirst(out, x, window, 0);
-  }
-  const Shape none(window.rank(), 0);
-  if (params.auto_pad == AutoPad::kNone && window.pad_begin == none && window.pad_end == none) {
-    counts_padding = false;
+  if (type != Type::kAvg && MayKeepEmptyWindow(params, window)) {
+    return PoolPadded(out, params, x,
+                      type == Type::kMax ? std::numeric_limits<float>::lowest() : 0);
   }
 
+  const Convention convention =
+      params.auto_pad == AutoPad::kNone ? params.pooling_convention : Convention::kValid;
+  bool counts_padding = type == Type::kAvg && params.count_include_pad.value_or(true);
+  if (convention == Convention::kSame) {
+    window = WindowWithoutOverhang(out, params);
+    counts_padding = false;
+  } else if (convention == Convention::kFull && type == Type::kAvg) {
+    RequireNoEmptyAverage(out, params);
+    // Runtimes disagree on whether an overhang counts along with the padding.
+    if (counts_padding) x = PadFirst(out, x, window, 0);
+  }
   OnnxAttributes attributes = WindowAttributes(window, params.auto_pad);
-  if (rounds_up) attributes["ceil_mode"] = int64_t{1};
-  if (counts_padding) attributes["count_include_pad"] = int64_t{1};
-  if (type == Type::kLp) attributes["p"] = *params.p_value;
-  return out.Emit(type == Type::kMax   ? "MaxPool"
-                  : type == Type::kAvg ? "AveragePool"
-                                       : "LpPool",
-                  {x}, attributes);
+  if (convention == Convention::kFull || convention == Convention::kCeil) {
+    attributes["ceil_mode"] = int64_t{1};
+  }
+  if (counts_padding && (params.auto_pad != AutoPad::kNone || IsPadded(window))) {
+    attributes["count_include_pad"] = int64_t{1};
+  }
+  return Pool(out, params, x, std::move(attributes));
 }
 
 Names Pooling(NodeExport& out) {
   const auto& params = out.node().params<PoolingParams>();
   const Name x = ToChannelsFirst(out, params, out.In());
-  const Name pooled = params.global_pool ? GlobalPool(out, params, x)
-                                         : WindowPool(out, params, x, out.node().Is("Pooling_v1"));
+  const Name pooled = params.global_pool ? GlobalPool(out, params, x) : WindowPool(out, params, x);
   return {FromChannelsFirst(out, params, pooled)};
 }
 

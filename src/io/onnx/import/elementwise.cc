@@ -5,7 +5,7 @@
 
 #include "core/shape.h"
 #include "io/onnx/counterparts.h"
-#include "io/onnx/importer.h"
+#include "io/onnx/import/importer.h"
 
 namespace octavo::onnx_io {
 namespace {

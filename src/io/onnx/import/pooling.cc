@@ -1,5 +1,5 @@
-#include "io/onnx/import_window.h"
-#include "io/onnx/importer.h"
+#include "io/onnx/import/importer.h"
+#include "io/onnx/import/window.h"
 
 namespace octavo::onnx_io {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "core/check.h"
 #include "graph/passes.h"
-#include "io/onnx/importer.h"
-#include "io/onnx/lower_qdq.h"
+#include "io/onnx/import/importer.h"
+#include "io/onnx/import/lower_qdq.h"
 #include "io/onnx/onnx.h"
 #include "io/onnx/structure.h"
 #include "io/onnx/symbols.h"
