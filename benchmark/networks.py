@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 
@@ -100,10 +101,11 @@ def random_model(name: str) -> octavo.Model:
     """The same weights each time, scaled so that activations neither die out nor blow up."""
     net = _BUILDERS[name](sym.Variable("data"))
     random = np.random.default_rng(0)
-    shapes = net.infer_shape(data=(1, 3, 224, 224))[0]
+    shapes = net.infer_shape(data=(1, 3, 224, 224))[0] or []
     params = {}
-    for argument, shape in zip(net.list_arguments(), shapes, strict=True):
+    for argument, dims in zip(net.list_arguments(), shapes, strict=True):
         if argument != "data":
+            shape = cast(tuple[int, ...], dims)
             spread = np.sqrt(1.5 / np.prod(shape[1:])) if len(shape) > 1 else 0.1
             params[argument] = random.normal(0, spread, shape).astype(np.float32)
     return octavo.Model(net, params)

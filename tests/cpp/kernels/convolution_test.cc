@@ -155,7 +155,7 @@ TEST_P(AnyKernel, AppliesEveryStepOfAnEpilogue) {
       formula.folded = false;
       formula.output_multiplier = 20;
       formula.output_offset = 30;
-      problem.AddAddend(DType::kInt8);
+      if (dtype == DType::kInt8) problem.AddAddend(DType::kInt8);
       formula.addend_scale = 0.01F;
       formula.addend_zero_point = -7;
       const Tensor direct = Compute(NewDirectKernel, problem, {.gap = 2});

@@ -12,92 +12,145 @@
 HWY_BEFORE_NAMESPACE();
 namespace octavo::kernels::HWY_NAMESPACE {
 
-/// Rounds a value in the range of uint8 or int8, and gives the byte that stands for it.
-HWY_INLINE Sums ByteOf(Floats value) {
-  return hn::And(hn::NearestIntInRange(kInt32, value), hn::Set(kInt32, 0xFF));
+// What is too rare or too large to repeat in every inner loop works on a tile in memory.
+
+/// The values of neighbouring pixels, `vectors` for each.
+struct SpilledTile {
+  Floats* values;
+  int64_t pixel;
+  int pixels;
+  int64_t channel;
+  int vectors;
+};
+
+/// Copies 1 to 32 bytes, sooner than a call would.
+HWY_INLINE void CopyFew(const void* source, size_t count, void* destination) {
+  const auto* from = static_cast<const uint8_t*>(source);
+  auto* to = static_cast<uint8_t*>(destination);
+  OCTAVO_UNROLLED(halvings, 5) {
+    const size_t piece = 16 >> halvings;
+    if (count < piece) continue;
+    std::memcpy(to, from, piece);
+    std::memcpy(to + count - piece, from + count - piece, piece);
+    return;
+  }
 }
 
 HWY_INLINE Floats Clamp(Floats x, float low, float high) {
   return hn::Min(hn::Max(x, hn::Set(kFloat, low)), hn::Set(kFloat, high));
 }
 
-HWY_NOINLINE Floats Sigmoid(Floats x) {
-  const Floats one = hn::Set(kFloat, 1);
-  return hn::Div(one, hn::Add(one, hn::Exp(kFloat, Clamp(hn::Neg(x), -80, 80))));
+/// numerator * sigmoid(x)
+HWY_INLINE Floats TimesSigmoid(Floats numerator, Floats x) {
+  // e^-x = 2^whole * 2^fraction, the latter by Taylor's series, which is then good to float32.
+  // Highway's Exp takes twice as long, for arguments that a sigmoid has no use for.
+  const Floats exponent =
+      Clamp(hn::Mul(x, hn::Set(kFloat, -std::numbers::log2e_v<float>)), -120, 120);
+  const Sums whole = hn::NearestIntInRange(kInt32, exponent);
+  const Floats fraction = hn::Sub(exponent, hn::ConvertTo(kFloat, whole));
+  constexpr float kSeries[] = {
+      1.5403530e-4F, 1.3333558e-3F, 9.6181291e-3F, 5.5504109e-2F, 2.4022651e-1F, 6.9314718e-1F, 1};
+  Floats power = hn::Set(kFloat, kSeries[0]);
+  OCTAVO_UNROLLED(i, 6) power = hn::MulAdd(power, fraction, hn::Set(kFloat, kSeries[i + 1]));
+  power = hn::BitCast(kFloat, hn::Add(hn::BitCast(kInt32, power), hn::ShiftLeft<23>(whole)));
+  return hn::Div(numerator, hn::Add(power, hn::Set(kFloat, 1)));
 }
 
 HWY_INLINE Floats Leaky(Floats x, Floats slope) {
   return hn::IfThenElse(hn::Gt(x, hn::Zero(kFloat)), x, hn::Mul(x, slope));
 }
 
-/// The rest of any OutputFormula, after its bias, for one vector of channels of some pixels.
-HWY_NOINLINE void FinishInMemory(const Output& output, int64_t pixel, int pixels, int64_t channel,
-                                 Floats* HWY_RESTRICT values) {
-  if (channel >= output.channels) return;
-  const OutputFormula& formula = *output.formula;
-  const hn::Rebind<uint8_t, decltype(kInt32)> bytes;
-  const size_t channels = std::min<int64_t>(output.channels - channel, kLanes);
+HWY_INLINE Floats HardSwish(Floats x, Floats alpha, Floats beta) {
+  return hn::Mul(x, Clamp(hn::MulAdd(x, alpha, beta), 0, 1));
+}
 
-#define OCTAVO_SET_EACH(expression)  \
-  for (int i = 0; i < pixels; ++i) { \
-    const Floats x = values[i];      \
-    values[i] = expression;          \
-  }                                  \
+HWY_INLINE void AddSpilledAddend(const Output& output, const SpilledTile tile) {
+  const hn::Rebind<uint8_t, decltype(kInt32)> bytes;
+  const int64_t channels = output.channels;
+  const Sums flip = hn::Set(kInt32, output.signed_addend ? 0x80 : 0);
+  const Sums zero_point = hn::Add(hn::Set(kInt32, output.formula->addend_zero_point), flip);
+  const Floats scale = hn::Set(kFloat, output.formula->addend_scale);
+  const uint8_t* addend = output.addend + tile.pixel * channels + tile.channel;
+  for (int v = 0; v < tile.vectors; ++v) {
+    const size_t left = channels - tile.channel - v * kLanes;
+    for (int i = 0; i < tile.pixels; ++i) {
+      const auto codes = hn::LoadN(bytes, addend + i * channels + v * kLanes, left);
+      const Sums steps = hn::Sub(hn::Xor(hn::PromoteTo(kInt32, codes), flip), zero_point);
+      Floats& value = tile.values[i * tile.vectors + v];
+      value = hn::MulAdd(hn::ConvertTo(kFloat, steps), scale, value);
+    }
+  }
+}
+
+HWY_NOINLINE void ApplySteps(const Output& output, const SpilledTile& shared_tile) {
+  const SpilledTile tile = shared_tile;
+  const auto set_each = [&](const auto& function) HWY_ATTR __attribute__((always_inline)) {
+    for (Floats* x = tile.values; x != tile.values + tile.pixels * tile.vectors; ++x) {
+      *x = function(*x);
+    }
+  };
+#define OCTAVO_SET_EACH(expression)                                                       \
+  set_each([&](Floats x) HWY_ATTR __attribute__((always_inline)) { return expression; }); \
   break
 
-  for (const EpilogueStep& step : formula.steps) {
+  for (const EpilogueStep& step : output.formula->steps) {
     const Floats alpha = hn::Set(kFloat, step.alpha);
     const Floats beta = hn::Set(kFloat, step.beta);
     switch (step.kind) {
-      case StepKind::kAdd: {
-        const int flip = output.signed_addend ? 0x80 : 0;
-        const Sums zero_point = hn::Set(kInt32, formula.addend_zero_point + flip);
-        for (int i = 0; i < pixels; ++i) {
-          const uint8_t* from = output.addend + (pixel + i) * output.channels + channel;
-          const Sums codes = hn::PromoteTo(kInt32, hn::LoadN(bytes, from, channels));
-          const Sums addend = hn::Sub(hn::Xor(codes, hn::Set(kInt32, flip)), zero_point);
-          values[i] = hn::MulAdd(hn::ConvertTo(kFloat, addend),
-                                 hn::Set(kFloat, formula.addend_scale), values[i]);
+      case StepKind::kAdd:
+        AddSpilledAddend(output, tile);
+        break;
+      case StepKind::kPrelu:
+        for (int v = 0; v < tile.vectors; ++v) {
+          const Floats slope =
+              hn::LoadU(kFloat, &output.formula->slopes[tile.channel + v * kLanes]);
+          for (int i = v; i < tile.pixels * tile.vectors; i += tile.vectors) {
+            tile.values[i] = Leaky(tile.values[i], slope);
+          }
         }
         break;
-      }
       case StepKind::kRelu:
         OCTAVO_SET_EACH(hn::Max(x, hn::Zero(kFloat)));
       case StepKind::kClip:
         OCTAVO_SET_EACH(hn::Min(hn::Max(x, alpha), beta));
       case StepKind::kLeaky:
         OCTAVO_SET_EACH(Leaky(x, alpha));
-      case StepKind::kPrelu:
-        OCTAVO_SET_EACH(Leaky(x, hn::LoadU(kFloat, formula.slopes.data() + channel)));
       case StepKind::kSigmoid:
-        OCTAVO_SET_EACH(Sigmoid(x));
+        OCTAVO_SET_EACH(TimesSigmoid(hn::Set(kFloat, 1), x));
       case StepKind::kTanh:
         OCTAVO_SET_EACH(hn::CallTanh(kFloat, x));
       case StepKind::kSwish:
-        OCTAVO_SET_EACH(hn::Mul(x, Sigmoid(hn::Mul(x, alpha))));
+        OCTAVO_SET_EACH(TimesSigmoid(x, hn::Mul(x, alpha)));
       case StepKind::kHardSigmoid:
         OCTAVO_SET_EACH(Clamp(hn::MulAdd(x, alpha, beta), 0, 1));
       case StepKind::kHardSwish:
-        OCTAVO_SET_EACH(hn::Mul(x, Clamp(hn::MulAdd(x, alpha, beta), 0, 1)));
+        OCTAVO_SET_EACH(HardSwish(x, alpha, beta));
     }
   }
 #undef OCTAVO_SET_EACH
+}
 
-  const Floats multiplier = hn::Set(kFloat, formula.folded ? 1 : formula.output_multiplier);
-  const Floats offset = hn::Set(kFloat, formula.folded ? -0.0F : formula.output_offset);
-  const Floats low = hn::Set(kFloat, formula.low);
-  const Floats high = hn::Set(kFloat, formula.high);
-  const bool floats = output.dtype == DType::kFloat32;
+HWY_NOINLINE void StoreFloats(const Output& output, const SpilledTile& shared_tile) {
+  const SpilledTile tile = shared_tile;
+  const float low = output.formula->low;
+  const float high = output.formula->high;
   const int64_t stride = output.pixel_stride;
-  std::byte* const data = output.data;
-  for (int i = 0; i < pixels; ++i) {
-    const Floats value = hn::Min(hn::Max(hn::MulAdd(values[i], multiplier, offset), low), high);
-    const int64_t at = (pixel + i) * stride + channel;
-    if (floats) {
-      hn::StoreN(value, kFloat, reinterpret_cast<float*>(data) + at, channels);
-    } else {
-      hn::StoreN(hn::DemoteTo(bytes, ByteOf(value)), bytes, reinterpret_cast<uint8_t*>(data) + at,
-                 channels);
+  const int64_t channels = output.channels - tile.channel;
+  float* to = reinterpret_cast<float*>(output.data) + tile.pixel * stride + tile.channel;
+  for (int i = 0; i < tile.pixels; ++i) {
+    for (int v = 0; v < tile.vectors; ++v) {
+      const Floats value = Clamp(tile.values[i * tile.vectors + v], low, high);
+      float* place = to + i * stride + v * kLanes;
+      if (channels >= (v + 1) * kLanes) {
+        hn::StoreU(value, kFloat, place);
+      } else if constexpr (kAvx512) {
+        hn::StoreN(value, kFloat, place, channels - v * kLanes);
+      } else {
+        // Masked stores are very slow on some CPUs with AVX2.
+        alignas(64) float lanes[kLanes];
+        hn::Store(value, kFloat, lanes);
+        CopyFew(lanes, (channels - v * kLanes) * sizeof(float), place);
+      }
     }
   }
 }

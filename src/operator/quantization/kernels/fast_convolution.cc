@@ -25,16 +25,32 @@ bool HasModestRows(const Geometry& g) {
          kMostBytes;
 }
 
-/// Where oneDNN has a faster multiplication than these kernels, it still spends more on each
-/// output.
+/// The share of an axis's taps that fall on the input.
+double ShareInside(const WindowAxis& axis) {
+  double inside = 0;
+  for (int64_t tap = 0; tap < axis.kernel; ++tap) {
+    const int64_t start = tap * axis.dilation - axis.pad;
+    const auto outputs_before = [&](int64_t position) {
+      return std::min(CeilDiv(std::max<int64_t>(position - start, 0), axis.stride), axis.output);
+    };
+    inside += static_cast<double>(outputs_before(axis.input) - outputs_before(0));
+  }
+  return inside / static_cast<double>(axis.output) / static_cast<double>(axis.kernel);
+}
+
 bool DirectWins(const Geometry& g, const VectorKernels& vectors) {
+  // However oneDNN multiplies, it spends more on each output.
   constexpr int64_t kMostTermsOfThinLayer = 32;
-  const ByteMultiplier own = vectors.vnni ? ByteMultiplier::kVnni : ByteMultiplier::kPairs;
-  return OneDnnByteMultiplier() <= own || g.channels * g.taps() <= kMostTermsOfThinLayer;
+  if (g.channels * g.taps() <= kMostTermsOfThinLayer) return true;
+  // It skips the padding, though with a zero point that saves it less.
+  if (ShareInside(g.y) * ShareInside(g.x) < (g.padding == 0 ? 0.8 : 0.6)) return false;
+  return OneDnnByteMultiplier() <= (vectors.vnni ? ByteMultiplier::kVnni : ByteMultiplier::kPairs);
 }
 
 bool WinogradWins(const Geometry& g, const VectorKernels& vectors) {
-  if (!WinogradTakes(g) || g.channels < (vectors.vnni ? 32 : 8)) return false;
+  if (!WinogradTakes(g) || g.channels < (vectors.vnni ? 32 : 16) || g.filters <= vectors.lanes) {
+    return false;
+  }
   // Its weights are eight times as large, so each must serve many tiles.
   const int64_t least_tiles = vectors.vnni ? 32 : 12;
   const int64_t tiles =
@@ -54,10 +70,11 @@ std::vector<KernelOffer> FastConvolutionOffers(const QuantizedConvolution& convo
     return {};
   }
   const Geometry geometry(convolution);
+  if (!HasModestRows(geometry)) return {};
   const bool depthwise =
       convolution.groups > 1 && convolution.groups == geometry.channels && DepthwiseTakes(geometry);
   const bool dense = convolution.groups == 1 && DirectWins(geometry, *vectors);
-  if (!(depthwise || dense) || !HasModestRows(geometry)) return {};
+  if (!depthwise && !dense) return {};
 
   const bool winograd = dense && WinogradWins(geometry, *vectors);
   KernelOffer offer = {.in_place_input = convolution.addend_type == convolution.output_type

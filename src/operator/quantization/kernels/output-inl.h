@@ -53,6 +53,36 @@ HWY_INLINE void AddAddend(const Output& output, int64_t pixel, int pixels, int64
   }
 }
 
+/// The steps of any formula, and the output's scale. `room` is for the steps that take memory.
+template <int kPixels, int kVectors>
+HWY_INLINE void ApplyFormula(const Output& output, const SpilledTile room,
+                             Floats (&values)[kPixels][kVectors]) {
+  const OutputFormula& formula = *output.formula;
+  const Floats multiplier = hn::Set(kFloat, formula.output_multiplier);
+  const Floats offset = hn::Set(kFloat, formula.output_offset);
+  if (output.steps == StepPattern::kPrelu) {
+    OCTAVO_UNROLLED(v, kVectors) {
+      const Floats slope = hn::LoadU(kFloat, &formula.slopes[room.channel + v * kLanes]);
+      OCTAVO_UNROLLED(i, kPixels) {
+        values[i][v] = hn::MulAdd(Leaky(values[i][v], slope), multiplier, offset);
+      }
+    }
+  } else if (output.steps == StepPattern::kHardSwish) {
+    const Floats alpha = hn::Set(kFloat, formula.steps[0].alpha);
+    const Floats beta = hn::Set(kFloat, formula.steps[0].beta);
+    OCTAVO_UNROLLED(i, kPixels) OCTAVO_UNROLLED(v, kVectors) {
+      values[i][v] = hn::MulAdd(HardSwish(values[i][v], alpha, beta), multiplier, offset);
+    }
+  } else {
+    OCTAVO_UNROLLED(i, kPixels)
+    OCTAVO_UNROLLED(v, kVectors) room.values[i * kVectors + v] = values[i][v];
+    ApplySteps(output, SpilledTile(room));
+    OCTAVO_UNROLLED(i, kPixels) OCTAVO_UNROLLED(v, kVectors) {
+      values[i][v] = hn::MulAdd(room.values[i * kVectors + v], multiplier, offset);
+    }
+  }
+}
+
 /// Turns the sums of `pixels` neighbouring pixels into outputs. Every vector must start at a
 /// channel that exists. `local` is a copy of `output` whose address goes nowhere.
 template <int kPixels, int kVectors>
@@ -67,15 +97,12 @@ HWY_INLINE void FinishTile(const Output& output, const Output& local, int64_t pi
       values[i][v] = hn::Add(hn::Mul(hn::ConvertTo(kFloat, sums[i][v]), multiplier), bias);
     }
   }
-  if (HWY_UNLIKELY(!local.in_registers || (!kAvx512 && channels < kVectors * kLanes))) {
-    Floats spilled[kVectors][kPixels];
-    OCTAVO_UNROLLED(v, kVectors) OCTAVO_UNROLLED(i, kPixels) spilled[v][i] = values[i][v];
-    for (int v = 0; v < kVectors; ++v) {
-      FinishInMemory(output, pixel, pixels, channel + v * kLanes, spilled[v]);
-    }
-    return;
-  }
-  if (local.addend != nullptr) {
+  // Only AVX-512 loads and stores part of a vector of bytes.
+  const bool ragged = !kAvx512 && channels < kVectors * kLanes;
+  Floats spilled[kPixels][kVectors];
+  if (HWY_UNLIKELY(local.steps != StepPattern::kAtMostAdd || (ragged && local.addend != nullptr))) {
+    ApplyFormula(output, {spilled[0], pixel, pixels, channel, kVectors}, values);
+  } else if (local.addend != nullptr) {
     if (HWY_UNLIKELY(local.signed_addend)) {
       AddAddend<int8_t>(local, pixel, pixels, channel, channels, values);
     } else {
@@ -88,17 +115,25 @@ HWY_INLINE void FinishTile(const Output& output, const Output& local, int64_t pi
     OCTAVO_UNROLLED(i, kPixels) OCTAVO_UNROLLED(v, kVectors) {
       codes[i][v] = hn::NearestIntInRange(kInt32, values[i][v]);
     }
+  } else if (local.dtype == DType::kFloat32) {
+    OCTAVO_UNROLLED(i, kPixels) OCTAVO_UNROLLED(v, kVectors) spilled[i][v] = values[i][v];
+    return StoreFloats(output, {spilled[0], pixel, pixels, channel, kVectors});
   } else {
     const Floats low = hn::Set(kFloat, local.formula->low);
     const Floats high = hn::Set(kFloat, local.formula->high);
     OCTAVO_UNROLLED(i, kPixels) OCTAVO_UNROLLED(v, kVectors) {
-      codes[i][v] = ByteOf(hn::Min(hn::Max(values[i][v], low), high));
+      // The byte of an int8 code passes through packing as it is.
+      const Floats value = hn::Min(hn::Max(values[i][v], low), high);
+      codes[i][v] = hn::And(hn::NearestIntInRange(kInt32, value), hn::Set(kInt32, 0xFF));
     }
   }
 
   constexpr int kPixelsInPack = 4 / kVectors;
   constexpr int kVectorsInPixel = 4 / kPixelsInPack;
-  uint8_t* to = reinterpret_cast<uint8_t*>(local.data) + pixel * local.pixel_stride + channel;
+  uint8_t* const place =
+      reinterpret_cast<uint8_t*>(local.data) + pixel * local.pixel_stride + channel;
+  uint8_t* const to = ragged ? reinterpret_cast<uint8_t*>(spilled) : place;
+  const int64_t stride = ragged ? kVectorBytes : local.pixel_stride;
   OCTAVO_UNROLLED(pack, (kPixels + kPixelsInPack - 1) / kPixelsInPack) {
     const int first = pack * kPixelsInPack;
     if (first >= pixels) break;
@@ -108,8 +143,11 @@ HWY_INLINE void FinishTile(const Output& output, const Output& local, int64_t pi
                          [HWY_MIN(part % kVectorsInPixel, kVectors - 1)];
     }
     StorePixels<kPixelsInPack>(PackCodes(parts[0], parts[1], parts[2], parts[3]),
-                               to + first * local.pixel_stride, local.pixel_stride, pixels - first,
-                               channels);
+                               to + first * stride, stride, pixels - first, channels);
+  }
+  if (HWY_UNLIKELY(ragged)) {
+    for (int i = 0; i < pixels; ++i)
+      CopyFew(to + i * stride, channels, place + i * local.pixel_stride);
   }
 }
 

@@ -20,14 +20,30 @@ bool StaysInInt32(const QuantizedConvolution& convolution) {
   return true;
 }
 
+StepPattern PatternOf(const OutputFormula& formula) {
+  if (formula.folded && formula.addend_zero_point == 0) return StepPattern::kAtMostAdd;
+  if (formula.steps.size() != 1) return StepPattern::kOther;
+  if (formula.steps[0].kind == StepKind::kPrelu) return StepPattern::kPrelu;
+  return formula.steps[0].kind == StepKind::kHardSwish ? StepPattern::kHardSwish
+                                                       : StepPattern::kOther;
+}
+
 }  // namespace
 
 OutputStage::OutputStage(const QuantizedConvolution& convolution, const Placement& placement)
     : formula_(convolution.formula), addend_slot_(convolution.addend_slot) {
   const int64_t channels = convolution.output_channels;
   const DType dtype = convolution.output_type;
+  if (formula_.steps.size() == 1 && formula_.steps[0].kind == StepKind::kLeaky) {
+    formula_.slopes.assign(channels, formula_.steps[0].alpha);
+    formula_.steps[0].kind = StepKind::kPrelu;
+  }
   for (auto* values : {&formula_.multiplier, &formula_.bias, &formula_.slopes}) {
     if (!values->empty()) values->resize(channels + kMaxBlockChannels);
+  }
+  if (formula_.folded) {
+    formula_.output_multiplier = 1;
+    formula_.output_offset = 0;
   }
   output_ = {
       .multiplier = formula_.multiplier.data(),
@@ -37,10 +53,9 @@ OutputStage::OutputStage(const QuantizedConvolution& convolution, const Placemen
       .pixel_stride = placement.pixel_stride > 0 ? placement.pixel_stride : channels,
       .dtype = dtype,
       .signed_addend = convolution.addend_type == DType::kInt8,
-      .in_registers =
-          formula_.folded && formula_.addend_zero_point == 0 && dtype != DType::kFloat32,
-      .only_saturates = dtype == DType::kUInt8 && formula_.low == 0 && formula_.high == 255 &&
-                        StaysInInt32(convolution),
+      .steps = PatternOf(formula_),
+      .only_saturates = formula_.folded && dtype == DType::kUInt8 && formula_.low == 0 &&
+                        formula_.high == 255 && StaysInInt32(convolution),
   };
 }
 

@@ -8,6 +8,9 @@
 
 namespace octavo::kernels {
 
+/// The lists of steps that are common enough to be done in registers.
+enum class StepPattern : uint8_t { kAtMostAdd, kPrelu, kHardSwish, kOther };
+
 /// Where the results of one call go, and how sums become them. Inner loops copy it, since a store
 /// of bytes would otherwise make the compiler read every field again.
 struct Output {
@@ -23,8 +26,7 @@ struct Output {
   int64_t pixel_stride;
   DType dtype;
   bool signed_addend;
-  /// The formula is folded and gives codes, so a tile can finish in registers.
-  bool in_registers;
+  StepPattern steps;
   /// Saturating to uint8 is all the clamping that it takes.
   bool only_saturates;
 };
