@@ -104,6 +104,18 @@ Name SmoothL1(NodeExport& out, const Name& x) {
                 With(out, "Mul", out.Emit("Mul", {x, x}), steepness / 2)});
 }
 
+/// Octavo saturates a float that an integer cannot hold, and ONNX leaves that open.
+Name Cast(NodeExport& out, const Name& x) {
+  const DType from = out.facts().dtype(0);
+  const DType to = out.facts().output_dtype();
+  if (!IsFloat(from) || IsFloat(to) || to == DType::kBool || SizeOf(to) > 2)
+    return out.Cast(x, from, to);
+  const Tensor ends = Tensor({2}, std::vector{-1e9, 1e9}).As(to).As(DType::kFloat64);
+  const std::span<const double> limits = ends.values<double>();
+  return out.Cast(out.Emit("Clip", {x, out.Scalar(limits[0], from), out.Scalar(limits[1], from)}),
+                  from, to);
+}
+
 void AddUnary(ExportRules& rules, const std::string& name, const UnaryFormula& formula) {
   rules[name] = [formula](NodeExport& out) { return Names{formula(out, out.In())}; };
 }
@@ -145,9 +157,7 @@ void AddMaths(ExportRules& rules) {
   add("radians", WithNumber("Mul", std::numbers::pi / 180));
   add("logical_not", Chain(Chain(ToBool, Plain("Not")), FromBool));
   add("smooth_l1", SmoothL1);
-  add("Cast", [](NodeExport& out, const Name& x) {
-    return out.Cast(x, out.facts().dtype(0), out.facts().output_dtype());
-  });
+  add("Cast", Cast);
 }
 
 void AddActivations(ExportRules& rules) {

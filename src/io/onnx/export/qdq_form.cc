@@ -8,6 +8,7 @@
 #include "core/range.h"
 #include "graph/attributes.h"
 #include "graph/rewrite.h"
+#include "io/onnx/export/saturation.h"
 #include "operator/nn/activation.h"
 #include "operator/quantization/affine/operators.h"
 
@@ -22,9 +23,11 @@ constexpr float kLargestBiasCode = 0x1p30F;
 /// The interval that a ReLU or a clip keeps values in.
 std::optional<Range> ClampOf(const Node& node) {
   const std::optional<EpilogueStep> step = ActivationStep(node);
-  if (step && step->kind == StepKind::kRelu)
+  if (!step) return std::nullopt;
+  if (step->kind == StepKind::kRelu || (step->kind == StepKind::kLeaky && step->alpha == 0)) {
     return Range{0, std::numeric_limits<float>::infinity()};
-  if (step && step->kind == StepKind::kClip) return Range{step->alpha, step->beta};
+  }
+  if (step->kind == StepKind::kClip) return Range{step->alpha, step->beta};
   return std::nullopt;
 }
 
@@ -49,7 +52,7 @@ Grid GridOver(Range range, DType dtype) {
 }
 
 /// The range without the tails on which the curve gives one and the same code.
-Range WhereItVaries(const std::function<float(float)>& curve, Range range, const Grid& output) {
+Range WhereCurveVaries(const std::function<float(float)>& curve, Range range, const Grid& output) {
   constexpr int kPoints = 1024;
   const auto point = [&](int i) {
     return std::lerp(range.min, range.max, static_cast<float>(i) / kPoints);
@@ -62,6 +65,14 @@ Range WhereItVaries(const std::function<float(float)>& curve, Range range, const
   while (first < last && code(first + 1) == code(0)) ++first;
   while (first < last && code(last - 1) == code(kPoints)) --last;
   return {point(first), point(last)};
+}
+
+/// The range without the tails on which the sum saturates whatever the addend.
+Range WhereSumVaries(Range range, const Grid& addend, const Grid& sum) {
+  const Range added = ExplicitEncoding(addend.dtype, addend.params).range;
+  const Range kept = ExplicitEncoding(sum.dtype, sum.params).range;
+  return {std::max(std::min(range.min, 0.0F), kept.min - added.max),
+          std::min(std::max(range.max, 0.0F), kept.max - added.min)};
 }
 
 bool IsQuantizedLayer(const Node& node) {
@@ -122,30 +133,42 @@ class Arranger {
                      Tensor(DType::kInt32, bias->shape()), 0);
   }
 
+  /// The grid that a node's result is rounded to with nothing but clamps in between.
+  std::optional<Grid> GridAfter(const NodePtr& node) const {
+    NodePtr next = graph_.SoleConsumer({node});
+    while (next != nullptr && ClampOf(*next)) next = graph_.SoleConsumer({next});
+    return next == nullptr ? std::nullopt : GridOf(*next);
+  }
+
+  /// In such a block the layers see the running sum through a ReLU, in half of its codes, and so
+  /// are twice as sensitive to its error.
+  bool IsPreActivationResidual(const Node& sum) const {
+    return std::ranges::any_of(graph_.UsesOf(sum.inputs()[1]),
+                               [](const Use& use) { return ClampOf(*use.node).has_value(); });
+  }
+
   /// How to round a layer's own result, where the quantized model rounds only after its epilogue.
-  /// Without it ONNX Runtime computes the layer in float, so it is left out only where it would add
+  /// Without that, ONNX Runtime computes the layer in float. It is left out where it would add
   /// more error than the rounding that the model has.
   std::optional<Grid> InnerGrid(const NodePtr& layer, DType dtype) const {
-    NodePtr next = graph_.SoleConsumer({layer});
-    if (next == nullptr || GridOf(*next)) return std::nullopt;
-    const NodePtr first = next;
-    // Rounding twice to one grid costs nothing if only clamps come between.
-    while (next != nullptr && ClampOf(*next)) next = graph_.SoleConsumer({next});
-    if (next != nullptr && GridOf(*next)) return GridOf(*next);
-
+    // Rounding twice to one grid costs nothing.
+    if (const std::optional<Grid> grid = GridAfter(layer)) return grid;
+    const NodePtr step = graph_.SoleConsumer({layer});
     const std::optional<Range> range = LayerRange(*layer);
-    if (!range) return std::nullopt;
-    if (first->Is("elemwise_add")) return GridOver(*range, dtype);
-    const std::function<float(float)> curve = ActivationFunction(*first);
-    next = graph_.SoleConsumer({first});
-    const std::optional<Grid> output = next == nullptr ? std::nullopt : GridOf(*next);
+    if (step == nullptr || !range) return std::nullopt;
+    const std::optional<Grid> output = GridAfter(step);
+    if (step->Is("elemwise_add")) {
+      if (IsPreActivationResidual(*step)) return std::nullopt;
+      const std::optional<Grid> addend = GridOf(*step->inputs()[1].node);
+      return GridOver(output && addend ? WhereSumVaries(*range, *addend, *output) : *range, dtype);
+    }
+    const std::function<float(float)> curve = ActivationFunction(*step);
     if (!curve || !output) return std::nullopt;
-    const Grid inner = GridOver(WhereItVaries(curve, *range, *output), dtype);
+    const Grid inner = GridOver(WhereCurveVaries(curve, *range, *output), dtype);
     // Most values lie near 0.
-    const float step = inner.params.scale;
-    const float moved =
-        std::max(std::abs(curve(step) - curve(0)), std::abs(curve(-step) - curve(0)));
-    return moved <= output->params.scale ? std::optional(inner) : std::nullopt;
+    const auto rise = [&](float x) { return std::abs(curve(x) - curve(0)); };
+    const float error = std::max(rise(inner.params.scale), rise(-inner.params.scale));
+    return error <= output->params.scale ? std::optional(inner) : std::nullopt;
   }
 
   Value Layer(const NodePtr& node, const Rewriter& rewriter) const {
@@ -153,7 +176,7 @@ class Arranger {
     NodeSpec spec = rewriter.MappedSpec(*node);
     if (const int slot = node->FindSlot("bias"); slot >= 0)
       QuantizeBias(spec, slot, input.params.scale);
-    Value result = {MakeNode(std::move(spec))};
+    Value result = {WithoutSaturation(MakeNode(std::move(spec)), registry_)};
     const std::optional<Grid> grid = InnerGrid(node, input.dtype);
     if (!grid) return result;
     return FakeQuantize(result, grid->dtype, Tensor({}, std::vector{grid->params.scale}),

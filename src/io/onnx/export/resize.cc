@@ -16,10 +16,11 @@ Name ResizeImage(NodeExport& out, int input, const Name& sizes, OnnxAttributes a
 }
 
 Name BilinearUpSampling(NodeExport& out, int64_t scale) {
-  return out.Emit("ConvTranspose", out.AllInputs(),
-                  {{"group", out.declared().shape("weight")[0]},
-                   {"strides", Shape(2, scale)},
-                   {"pads", Shape(4, scale / 2)}});
+  const int64_t channels = out.declared().shape("weight")[0];
+  OCTAVO_REQUIRE(channels != kUnknownDim, "it can be written only for a weight of a declared size");
+  return out.Emit(
+      "ConvTranspose", out.AllInputs(),
+      {{"group", channels}, {"strides", Shape(2, scale)}, {"pads", Shape(4, scale / 2)}});
 }
 
 Names UpSampling(NodeExport& out) {
