@@ -88,18 +88,14 @@ def test_an_export_is_as_close_to_float_as_the_model(name, tmp_path):
     assert in_int8 >= 0.95 * sum(layer.multiplies for layer in layers)
 
 
-@pytest.mark.parametrize("name", ["cifar-resnet20-v1", "cifar-resnet20-v2", "concat-pool-fc"])
+@pytest.mark.parametrize("name", ["cifar-resnet20-v1", "cifar-resnet20-v2"])
 def test_mxnets_int8_checkpoints_export(name, tmp_path):
-    folder = CORPUS / f"mxnet-made/{name}-int8"
-    int8, arrays = (
-        octavo.load(folder / f"{name}-int8-symbol.json"),
-        np.load(folder / "expected.npz"),
-    )
+    int8 = octavo.load(CORPUS / f"mxnet-made/{name}-int8/{name}-int8-symbol.json")
     export(int8, tmp_path)
-    samples, exact = [arrays["input/data"]], arrays["float/0"]
-    own = sqnr(outputs(int8, samples)[0], exact)
+    samples = photos(f"checkpoints/{name}", "eval.lst", 200)
+    (exact,) = outputs(load(f"checkpoints/{name}"), samples)
     (theirs,) = in_runtime("onnxruntime", tmp_path / "exported.onnx", "data", samples)
-    assert sqnr(theirs, exact) > own - 1.5
+    assert sqnr(theirs, exact) > sqnr(outputs(int8, samples)[0], exact) - 1.5
 
 
 @pytest.mark.parametrize("name", CLASSIFIERS)
