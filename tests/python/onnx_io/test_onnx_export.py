@@ -48,6 +48,7 @@ def test_a_graph_without_shapes_leaves_its_sizes_open(tmp_path):
     net = sym.Reshape(net, shape=(0, -4, -1, 2, -3))
     model = octavo.Model(net, params={"c_weight": random(2, 3, 3, 3)})
     written = export(model, tmp_path)
+    assert dimensions(written.graph.input)["data"][0] == "batch"
     for x in (random(1, 3, 5, 5), random(2, 3, 4, 7)):
         assert_close(reference(written, {"data": x})[0], run(model, x)[0])
 

@@ -93,6 +93,11 @@ std::string Write(const Graph& graph, const Registry& registry) {
                   .metadata = WithoutSymbols(graph.metadata())};
   for (OnnxPort& port : model.graph.inputs) RestoreSymbols(port, graph.metadata());
   for (OnnxPort& port : model.graph.outputs) RestoreSymbols(port, graph.metadata());
+  // Runtimes let users fix a dimension only by its name.
+  if (graph.inputs().size() == 1 && !graph.inputs()[0]->attributes().contains(kDeclaredKey)) {
+    OnnxPort& input = model.graph.inputs[0];
+    if (input.shape->size() > 1 && input.shape->front() == kUnknownDim) input.symbols[0] = "batch";
+  }
   return SerializeOnnx(model);
 }
 
