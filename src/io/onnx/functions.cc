@@ -49,6 +49,24 @@ std::vector<OnnxNode> Instantiate(const OnnxFunction& function, const OnnxNode& 
   return nodes;
 }
 
+/// Counts before anything is made, since twenty functions that each call the next twice would fill
+/// the memory.
+void RequireRoomForCalls(const OnnxModel& model) {
+  std::map<std::string, int64_t> sizes;
+  const auto expanded_size = [&](const OnnxGraph& graph) {
+    int64_t size = std::ssize(graph.nodes);
+    for (const OnnxNode& node : graph.nodes) {
+      if (const auto callee = sizes.find(node.op); callee != sizes.end()) size += callee->second;
+    }
+    return std::min(size, kMaxNodes + 1);
+  };
+  for (int depth = 0; depth < kMaxCallDepth; ++depth) {
+    for (const auto& [name, function] : model.functions) sizes[name] = expanded_size(function.body);
+  }
+  OCTAVO_REQUIRE(expanded_size(model.graph) <= kMaxNodes,
+                 "the model's functions expand past the limit of ", kMaxNodes, " nodes");
+}
+
 }  // namespace
 
 void InlineFunctions(OnnxModel& model) {
@@ -57,6 +75,7 @@ void InlineFunctions(OnnxModel& model) {
     return std::ranges::any_of(entry.second.body.nodes,
                                [](const OnnxNode& node) { return !Subgraphs(node).empty(); });
   });
+  RequireRoomForCalls(model);
   const auto is_call = [&](const OnnxNode& node) { return model.functions.contains(node.op); };
   int64_t calls = 0;
   for (int depth = 0; std::ranges::any_of(model.graph.nodes, is_call); ++depth) {
@@ -66,9 +85,8 @@ void InlineFunctions(OnnxModel& model) {
         nodes.push_back(std::move(node));
         continue;
       }
-      OCTAVO_REQUIRE(depth < kMaxCallDepth && std::ssize(nodes) < kMaxNodes, "the function ",
-                     Quote(node.op), " expands past the limit of ", kMaxCallDepth, " levels or ",
-                     kMaxNodes, " nodes");
+      OCTAVO_REQUIRE(depth < kMaxCallDepth, "the function ", Quote(node.op),
+                     " expands past the limit of ", kMaxCallDepth, " levels");
       const std::string prefix = Cat(NameOf(node), '#', calls++, '/');
       for (OnnxNode& inner : Instantiate(model.functions.at(node.op), node, prefix)) {
         nodes.push_back(std::move(inner));

@@ -37,6 +37,8 @@ std::optional<QuantParams> UniformParams(const Scaling& scaling, DType dtype) {
     return std::nullopt;
   }
   const Shape zero_point = has_zero_point ? ToInts(*ConstantOf(scaling.zero_point)) : Shape{0};
+  OCTAVO_REQUIRE(zero_point[0] >= INT8_MIN && zero_point[0] <= UINT8_MAX, "the zero point ",
+                 zero_point[0], " is no 8-bit code");
   return QuantParams{ToFloat(*ConstantOf(scaling.scale)), static_cast<int32_t>(zero_point[0])};
 }
 
