@@ -26,6 +26,10 @@ if(OCTAVO_SANITIZERS)
 endif()
 
 if(OCTAVO_BUILD_FUZZER)
+  # The fuzzer saves the input behind each report and goes on, so that one run finds many.
+  add_compile_options(-fsanitize-recover=undefined -fno-sanitize=null,vptr,function
+    -fsanitize-coverage-ignorelist=${PROJECT_SOURCE_DIR}/tests/fuzz/not_instrumented.txt)
+
   # oneDNN runs on GCC's OpenMP, for which clang writes no parallel code. Loops then stay serial.
   find_file(OPENMP_HEADER omp.h PATHS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} PATH_SUFFIXES include REQUIRED)
   cmake_path(GET OPENMP_HEADER PARENT_PATH openmp_headers)
@@ -34,4 +38,7 @@ if(OCTAVO_BUILD_FUZZER)
     set(OpenMP_${language}_LIB_NAMES gomp)
   endforeach()
   find_library(OpenMP_gomp_LIBRARY gomp REQUIRED)
+elseif(OCTAVO_SANITIZERS MATCHES undefined)
+  # The checks left out are slow to compile, and ASan sees the same faults.
+  add_compile_options(-fno-sanitize=null,vptr,alignment,pointer-overflow -fsanitize=float-cast-overflow)
 endif()

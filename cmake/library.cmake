@@ -24,8 +24,23 @@ target_link_libraries(octavo_objects PUBLIC
   DNNL::dnnl dmlc::dmlc hwy::hwy Eigen3::Eigen nlohmann_json::nlohmann_json onnx_schema
   JPEG::JPEG PNG::PNG ZLIB::ZLIB OpenMP::OpenMP_CXX Threads::Threads)
 # Each Highway target multiplies compile time, and these add nothing that the kernels use.
-target_compile_definitions(octavo_objects PUBLIC
-  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
+set(unused_targets "HWY_SSSE3|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2")
+if(OCTAVO_SANITIZERS)
+  # One target for each width of vector is left, since the width decides what memory is touched.
+  string(APPEND unused_targets "|HWY_SSE4|HWY_AVX3")
+  # Unoptimized, each vector is a guarded variable on the stack.
+  foreach(source ${library_sources})
+    file(STRINGS ${source} is_vectorized LIMIT_COUNT 1 REGEX "^#include .hwy/foreach_target")
+    if(is_vectorized)
+      set_property(SOURCE ${source} PROPERTY COMPILE_OPTIONS
+        -O1 -fno-sanitize-address-use-after-scope -fno-sanitize=alignment,pointer-overflow,object-size)
+    endif()
+  endforeach()
+endif()
+if(OCTAVO_BUILD_FUZZER)
+  string(APPEND unused_targets "|HWY_AVX3_DL")
+endif()
+target_compile_definitions(octavo_objects PUBLIC "HWY_DISABLED_TARGETS=(${unused_targets})")
 
 add_library(octavo SHARED)
 add_library(octavo::octavo ALIAS octavo)

@@ -1,4 +1,5 @@
-add_executable(fuzzer fuzzer.cc ../cpp/fuzz/targets.cc)
+add_executable(fuzzer fuzzer.cc mutators.cc ../cpp/fuzz/targets.cc)
 target_include_directories(fuzzer PRIVATE ../cpp)
 target_link_libraries(fuzzer PRIVATE octavo_objects)
 target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+set_property(SOURCE mutators.cc PROPERTY COMPILE_OPTIONS -O1 -fno-sanitize=undefined,fuzzer-no-link)

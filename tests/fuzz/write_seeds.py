@@ -9,9 +9,12 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import onnx
 from PIL import Image
+from small_models import small_models
 
 import octavo
+from octavo import _core
 
 DATA = Path(__file__).resolve().parents[1] / "data"
 
@@ -23,21 +26,33 @@ def saved(write):
 
 
 def symbols():
-    """Single operators with their input shapes declared, and whole graphs."""
+    """Every parameter is spelt out, so that the fuzzer has something to change."""
+    operators = {name: op for op in _core.list_operators() for name in [op.name, *op.aliases]}
+    for graph in graphs():
+        for node in graph["nodes"]:
+            attributes = node.setdefault("attrs", {})
+            attributes.pop("__origins__", None)
+            for parameter in operators[node["op"]].parameters if node["op"] in operators else []:
+                if parameter.default_value is not None:
+                    attributes.setdefault(parameter.name, parameter.default_value)
+        yield json.dumps(graph, separators=(",", ":")).encode()
+
+
+def graphs():
     arrays = np.load(DATA / "tensor_cases.npz")
     for case in json.loads((DATA / "tensor_cases.json").read_text()):
         for node in case["symbol"]["nodes"]:
             if key := case["inputs"].get(node["name"]):
-                node["attrs"] = {"__shape__": str(arrays[key].shape)}
-        yield json.dumps(case["symbol"], separators=(",", ":")).encode()
+                node.update(name=f"data_{key}", attrs={"__shape__": str(arrays[key].shape)})
+        yield case["symbol"]
     for path in DATA.glob("*/*-symbol.json"):
-        yield json.dumps(json.loads(path.read_text()), separators=(",", ":")).encode()
+        yield json.loads(path.read_text())
+    for model in small_models():
+        yield json.loads(model.symbol.tojson())
 
 
-def onnx_models():
-    """ONNX's own node tests, with every input but the first as a constant, and exports."""
-    import onnx
-
+def node_tests():
+    """ONNX's own, with every input but the first as a constant."""
     for case in (Path(onnx.__file__).parent / "backend/test/data/node").iterdir():
         model = onnx.load(case / "model.onnx")
         with contextlib.suppress(Exception):  # Cases of other types, or of other operators.
@@ -45,11 +60,20 @@ def onnx_models():
                 tensor = onnx.load_tensor(case / f"test_data_set_0/input_{number}.pb")
                 tensor.name = value.name
                 model.graph.initializer.append(tensor)
-            octavo.load(model.SerializeToString())
-            yield model.SerializeToString()
+            del model.graph.input[1:]
+            for output in model.graph.output:
+                output.ClearField("type")
+            if model.ByteSize() < 4096 and len(model.graph.node) < 10:
+                octavo.load(model.SerializeToString())
+                yield model.SerializeToString()
+
+
+def onnx_models():
+    yield from node_tests()
     with tempfile.TemporaryDirectory() as folder:
-        for path in DATA.glob("format1/*-symbol.json"):
-            yield Path(octavo.load(path).save(f"{folder}/model.onnx")[0]).read_bytes()
+        for model in small_models():
+            with contextlib.suppress(octavo.Error):  # ONNX lacks a few of the operators.
+                yield Path(model.save(f"{folder}/model.onnx")[0]).read_bytes()
 
 
 def images():

@@ -12,9 +12,16 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--peers", action="store_true", help="also compare with live peers")
     parser.add_argument("--preset", default="release", choices=["release", "asan", "tsan"])
     options, pytest_arguments = parser.parse_known_args(arguments)
-    built = build(preset=options.preset)
+    sanitized = options.preset != "release"
+    built = build(["cpp_tests"] if sanitized else [], options.preset)
     # The programs run side by side, so their idle threads must not spin.
     built.env["OMP_WAIT_POLICY"] = "passive"
+    if sanitized:
+        # Real models are too slow there.
+        built.env.pop("OCTAVO_CORPUS", None)
+    if options.preset == "tsan":
+        # TSan cannot see into OpenMP's barriers.
+        built.env["OMP_THREAD_LIMIT"] = "1"
     if corpus := built.env.get("OCTAVO_CORPUS"):
         built.env["OCTAVO_CORPUS"] = os.path.abspath(corpus)
 
@@ -22,7 +29,7 @@ def main(arguments: list[str]) -> int:
     if not pytest_arguments:
         jobs = len(os.sched_getaffinity(0))
         status |= built.call("ctest", "--test-dir", built.folder, "-j", jobs, "--output-on-failure")
-    if options.preset == "release":
+    if not sanitized:
         named = any(os.path.exists(word.partition("::")[0]) for word in pytest_arguments)
         folders = [] if named else ["python", "peers"] if options.peers else ["python"]
         paths = [ROOT / "tests" / folder for folder in folders]

@@ -3,17 +3,24 @@
 #include <algorithm>
 #include <map>
 
+#include "api/builtin_operators.h"
 #include "core/hash.h"
 #include "core/parallel.h"
 #include "core/shape.h"
+#include "graph/infer.h"
 #include "io/bytes.h"
 #include "io/image/image_index.h"
+#include "io/mxnet/checkpoint.h"
+#include "io/mxnet/import_graph.h"
 #include "io/mxnet/params_file.h"
+#include "io/mxnet/restore_int8.h"
 #include "io/npy.h"
+#include "io/onnx/onnx.h"
 #include "io/safetensors.h"
 #include "octavo/calibration.h"
 #include "octavo/files.h"
 #include "octavo/image_set.h"
+#include "octavo/quantize.h"
 #include "octavo/session.h"
 
 namespace octavo {
@@ -23,30 +30,75 @@ namespace {
 constexpr int64_t kMostElements = 1 << 14;
 constexpr int64_t kMostMultiplies = 1 << 20;
 
-void RunIfSmall(const Model& model) {
-  ShapeMap shapes;
-  for (const ValueSummary& input : model.inputs()) {
-    Shape& shape = shapes[input.name] = input.shape.value_or(Shape{1, 2, 4, 4});
-    std::ranges::replace(shape, kUnknownDim, 2);
-    if (NumElements(shape) > kMostElements) return;
+/// Small whole numbers from `first` on.
+Tensor CountingTensor(DType dtype, const Shape& shape, int first) {
+  Tensor tensor(DType::kFloat32, shape);
+  for (int64_t i = 0; i < tensor.size(); ++i) {
+    tensor.values<float>()[i] = static_cast<float>(first + i % 7);
   }
-  for (const NodeSummary& node : model.Nodes(shapes)) {
-    if (node.multiplies > kMostMultiplies) return;
-    for (const ValueSummary& value : node.outputs) {
-      if (value.shape && NumElements(*value.shape) > kMostElements) return;
-    }
-  }
-  TensorMap inputs;
-  for (const auto& [name, shape] : shapes) {
-    Tensor& input = inputs[name] = Tensor(DType::kFloat32, shape);
-    for (int64_t i = 0; i < input.size(); ++i)
-      input.values<float>()[i] = static_cast<float>(i % 7 - 2);
-  }
-  Session(model, {.threads = 1}).Run(inputs);
+  return tensor.As(dtype);
 }
 
-void FuzzSymbol(std::string_view bytes) { RunIfSmall(Model(SymbolFromJson(bytes), {})); }
-void FuzzOnnx(std::string_view bytes) { RunIfSmall(LoadFromMemory(bytes)); }
+bool IsSmall(const std::optional<Shape>& shape) {
+  return !shape || NumElements(*shape) <= kMostElements;
+}
+
+Shape ShapeToFeed(const std::optional<Shape>& declared) {
+  Shape shape = declared.value_or(Shape{1, 3, 8, 8});
+  std::ranges::replace(shape, kUnknownDim, 2);
+  return shape;
+}
+
+/// Does what a user would: runs the model, quantizes it, and saves it in both formats.
+void UseIfSmall(const Model& model) {
+  ShapeMap shapes;
+  TensorMap inputs;
+  for (const ValueSummary& input : model.inputs()) {
+    const Shape& shape = shapes[input.name] = ShapeToFeed(input.shape);
+    if (!IsSmall(shape)) return;
+    inputs[input.name] = CountingTensor(input.dtype, shape, -2);
+  }
+  int64_t multiplies = 0;
+  for (const NodeSummary& node : model.Nodes(shapes)) {
+    if (!std::ranges::all_of(node.outputs, IsSmall, &ValueSummary::shape)) return;
+    if (node.multiplies > kMostMultiplies) return;
+    multiplies += node.multiplies;
+  }
+  Session(model, {.threads = 1}).Run(inputs);
+  if (multiplies > 0 && !model.is_quantized()) {
+    const QuantizeOptions options = {.calib_mode = CalibMode::kNone, .threads = 1};
+    Session(QuantizeModel(model, options), {.threads = 1}).Run(inputs);
+  }
+  SaveToMemory(model);
+  WriteOnnx(model.graph(), Operators());
+}
+
+/// Makes up a value for each variable that follows from those named data*.
+TensorMap WeightsFor(const Graph& graph) {
+  ShapeMap shapes;
+  for (const NodePtr& input : graph.inputs()) {
+    if (input->name().starts_with("data")) {
+      shapes[input->name()] = ShapeToFeed(DeclaredInfo(*input).shape);
+    }
+  }
+  const GraphFacts facts = Infer(graph, WithShapes(shapes));
+  TensorMap weights;
+  for (const NodePtr& input : graph.inputs()) {
+    const ValueInfo& info = facts.Of(*input).output();
+    if (shapes.contains(input->name()) || !info.shape || !IsSmall(info.shape)) continue;
+    const int first = input->name().find("min") == std::string::npos ? 1 : -7;
+    weights[input->name()] = CountingTensor(*info.dtype, ShapeToFeed(info.shape), first);
+  }
+  return weights;
+}
+
+void FuzzSymbol(std::string_view bytes) {
+  const Graph graph = ImportGraph(ParseSymbolFile(bytes), Operators());
+  Graph bound = RestoreInt8(BindMxnetParameters(graph, WeightsFor(graph)), Operators());
+  UseIfSmall(Model(std::make_shared<const Graph>(std::move(bound))));
+}
+
+void FuzzOnnx(std::string_view bytes) { UseIfSmall(LoadFromMemory(bytes)); }
 
 void FuzzRecords(std::string_view bytes) {
   for (const std::string_view record : ListImageRecords(bytes)) ReadImageRecord(record);
