@@ -19,6 +19,10 @@ endif()
 
 # Contraction would round differently on CPUs with and without FMA.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # These misfire on inlined std::vector code. The sanitizer build looks for the real thing.
+  add_compile_options(-Wno-array-bounds -Wno-free-nonheap-object -Wno-stringop-overflow)
+endif()
 
 if(OCTAVO_SANITIZERS)
   add_compile_options(-fsanitize=${OCTAVO_SANITIZERS} -fno-sanitize-recover=all)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -67,8 +68,9 @@ class OCTAVO_API Tensor {
  public:
   /// An empty float32 array of shape (0).
   Tensor() = default;
-  /// Zeros, aligned to 64 bytes.
-  Tensor(DType dtype, Shape shape);
+  /// Zeros, aligned to 64 bytes. A template, so that the `{}` of a scalar is not taken for a type.
+  template <std::same_as<DType> Type>
+  Tensor(Type dtype, Shape shape) : Tensor(Zeros(dtype, std::move(shape))) {}
   /// A copy of `values`.
   template <class T>
   Tensor(Shape shape, const std::vector<T>& values)
@@ -109,6 +111,7 @@ class OCTAVO_API Tensor {
   Tensor Slice(int64_t begin, int64_t end) const;
 
  private:
+  static Tensor Zeros(DType dtype, Shape shape);
   static Tensor Copy(DType dtype, Shape shape, const void* values, size_t count);
   void RequireType(DType wanted) const;
 

@@ -36,8 +36,10 @@ Tensor Tensor::Uninitialized(DType dtype, Shape shape) {
   return tensor;
 }
 
-Tensor::Tensor(DType dtype, Shape shape) : Tensor(Uninitialized(dtype, std::move(shape))) {
-  std::memset(data_, 0, size_bytes());
+Tensor Tensor::Zeros(DType dtype, Shape shape) {
+  Tensor tensor = Uninitialized(dtype, std::move(shape));
+  std::memset(tensor.data_, 0, tensor.size_bytes());
+  return tensor;
 }
 
 Tensor Tensor::Copy(DType dtype, Shape shape, const void* values, size_t count) {

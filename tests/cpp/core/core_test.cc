@@ -19,6 +19,12 @@ TEST(Tensor, ConvertsWithSaturation) {
   EXPECT_EQ(Floats(floats.As(DType::kBFloat16))[0], -300);
 }
 
+TEST(Tensor, EmptyBracesMakeAScalar) {
+  const Tensor scalar({}, std::vector<int64_t>{5});
+  EXPECT_EQ(scalar.rank(), 0);
+  EXPECT_EQ(scalar.values<int64_t>()[0], 5);
+}
+
 TEST(Tensor, RefusesImpossibleShapes) {
   EXPECT_TRUE(FailsWith([] { Tensor(DType::kUInt8, {1 << 20, 1 << 20}); }, {"limit"}));
   EXPECT_TRUE(FailsWith([] { Tensor({2, 2}, std::vector<float>{1}); }, {"1 values", "(2, 2)"}));
