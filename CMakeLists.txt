@@ -4,7 +4,7 @@ project(Octavo VERSION 0.1.0 LANGUAGES C CXX)
 option(OCTAVO_BUILD_TESTS "Build the tests" ON)
 option(OCTAVO_BUILD_PYTHON "Build the Python package" ON)
 option(OCTAVO_BUILD_EXTRAS "Build the examples and benchmarks" ON)
-option(OCTAVO_UNITY_BUILD "Compile several files at a time" OFF)
+option(OCTAVO_UNITY_BUILD "Compile several files at a time" ON)
 option(OCTAVO_BUILD_FUZZER "Build the fuzzer, which needs clang" OFF)
 set(OCTAVO_SANITIZERS "" CACHE STRING "What to pass to -fsanitize=")
 

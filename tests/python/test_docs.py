@@ -53,6 +53,7 @@ def run_program(code):
     Path("snippet.cc").write_text(code)
     library = ROOT / "build/release/lib"
     flags = ["-std=c++20", f"-I{ROOT}/include", f"-L{library}", f"-Wl,-rpath,{library}"]
+    flags.append(f"-Wl,-rpath-link,{sys.prefix}/lib")
     subprocess.run([os.environ["CXX"], "snippet.cc", *flags, "-loctavo"], check=True)
     subprocess.run(["./a.out"], check=True)
 
