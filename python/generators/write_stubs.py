@@ -45,6 +45,7 @@ def function_stub(name: str, info: _core.OperatorInfo) -> str:
 
 
 def main(package: Path) -> None:
+    _core.Error.__module__ = _core.__name__  # Or the stub would import it from the package.
     extension = StubGen(_core)
     extension.put(_core)
     (package / "_core.pyi").write_text(extension.get())

@@ -50,7 +50,7 @@ def as_array(value: object, what: str = "the input") -> Array:
         found = f"an array of {array.dtype}" if is_array(value) else type(value).__name__
         raise Error(f"{what} must be an array of real numbers, not {found}")
     dtype = np.float64 if array.dtype.itemsize > 8 else array.dtype.newbyteorder("=")
-    return np.require(array, dtype, "CA")
+    return np.require(array, dtype, ["C", "A"])
 
 
 def as_shape(shape: ShapeLike) -> list[int]:

@@ -44,7 +44,7 @@ std::optional<PythonBatch> NextCopy(DataSource& source) {
 void BindData(nb::module_& module) {
   nb::class_<DataSource>(module, "DataSource").def("next", &NextCopy);
   nb::class_<PythonSource, DataSource>(module, "PythonSource")
-      .def(nb::init<nb::callable, int64_t>());
+      .def(nb::init<nb::typed<nb::callable, nb::object()>, int64_t>());
   nb::class_<ImageSource, DataSource>(module, "ImageSource").def("skipped", &ImageSource::skipped);
 
   nb::class_<ReadOptions>(module, "ReadOptions")
