@@ -1,5 +1,6 @@
 #include "calibration/auto_search.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "calibration/channel_scales.h"
@@ -7,6 +8,15 @@
 
 namespace octavo {
 namespace {
+
+Histogram HistogramOfExtremes(const ValueStatistics& value) {
+  std::vector<float> ends;
+  for (const ChannelStatistics& channel : value.channels) {
+    ends.insert(ends.end(), {channel.extremes.min, channel.extremes.max});
+  }
+  const Range extremes = value.Extremes();
+  return Histogram::Of(ends, std::max(-extremes.min, extremes.max));
+}
 
 class Search {
  public:
@@ -81,12 +91,15 @@ class Search {
     return Finish(std::move(recipe));
   }
 
-  /// A histogram cannot be scaled channel by channel, so these come from another look.
+  /// A histogram cannot be scaled channel by channel, so these come from another look at a few
+  /// samples. The extremes of all samples are added, lest a search take the tails for empty.
   void AddScaledHistograms() {
     Statistics seen = CollectStatistics(*best_.recipe.graph, workshop_.corrector->samples());
     auto statistics = std::make_shared<Statistics>(*Calibrated());
     for (const auto& entry : best_.recipe.factors) {
-      (*statistics)[entry.first].histogram = std::move(seen[entry.first].histogram);
+      ValueStatistics& value = (*statistics)[entry.first];
+      value.histogram = HistogramOfExtremes(value);
+      value.histogram.Merge(seen[entry.first].histogram);
     }
     best_.recipe.ranges = Ranges(std::move(statistics));
   }

@@ -1,6 +1,7 @@
 #include "calibration/quantization.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "calibration/auto_search.h"
 #include "calibration/layer_ranges.h"
@@ -29,9 +30,10 @@ class BudgetKeeper {
       : quantizer_(quantizer), options_(options), judge_(fused, *quantizer.registry, samples) {
     // Refuses a limit that cannot be judged, such as one that lacks labels, before the long work.
     MissedLimits(judge_.Perfect(), JudgedLimits());
-    if (uses_metric())
-      float_score_ =
-          options.metric(Model(std::make_shared<Graph>(*quantizer.plan_options.original)));
+    if (!uses_metric()) return;
+    float_score_ = options.metric(Model(std::make_shared<Graph>(*quantizer.plan_options.original)));
+    OCTAVO_REQUIRE(std::isfinite(float_score_), "the metric gives ", float_score_,
+                   " for the float model");
   }
 
   std::vector<std::string> Misses(const ScoredRecipe& scored) const {
