@@ -13,7 +13,6 @@ dependencies:
   - dmlc=0.6.*
   - libboost-headers=1.91
   - libhwy=1.4
-  - eigen=5.0
   - onnx=1.21
   - libprotobuf=6.33
   - nlohmann_json=3.12
@@ -35,5 +34,6 @@ dependencies:
   - scikit-image=0.26
   # Linters
   - clang-tools=22.1
+  - clang-22=22.1
   - ruff=0.16
   - mypy=1.20

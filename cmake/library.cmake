@@ -4,7 +4,6 @@ find_package(Threads REQUIRED)
 find_package(dmlc CONFIG REQUIRED)
 find_package(dnnl CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
-find_package(Eigen3 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
@@ -21,7 +20,7 @@ octavo_compile_in_groups(octavo_objects)
 target_include_directories(octavo_objects PUBLIC include src)
 target_include_directories(octavo_objects SYSTEM PRIVATE ${BOOST_GRAPH_INCLUDE_DIR})
 target_link_libraries(octavo_objects PUBLIC
-  DNNL::dnnl dmlc::dmlc hwy::hwy Eigen3::Eigen nlohmann_json::nlohmann_json onnx_schema
+  DNNL::dnnl dmlc::dmlc hwy::hwy nlohmann_json::nlohmann_json onnx_schema
   JPEG::JPEG PNG::PNG ZLIB::ZLIB OpenMP::OpenMP_CXX Threads::Threads)
 # Each Highway target multiplies compile time, and these add nothing that the kernels use.
 set(unused_targets "HWY_SSSE3|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2")
