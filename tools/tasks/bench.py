@@ -33,6 +33,8 @@ BENCHMARKS = {
     "speed": Benchmark("time, start-up and memory against the peers", "benchmark.peer_speed"),
     "scaling": Benchmark("growth with batch, pixels and shapes", "benchmark.scaling"),
     "affine": Benchmark("batch norm, conversions and observers", "benchmark.affine", ("--peers",)),
+    "fidelity": Benchmark("closeness to float against other quantizers", "benchmark.fidelity"),
+    "quantize": Benchmark("time and memory of quantizing", "benchmark.quantizer_cost"),
 }
 WITHOUT_PEERS = ["gain", "layers", "affine"]
 WITH_PEERS = ["speed", "scaling", "affine"]
