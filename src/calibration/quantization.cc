@@ -120,7 +120,8 @@ Graph QuantizeFused(const Graph& fused, Quantizer quantizer, const CalibrationDa
   Metadata metadata = fused.metadata();
   for (const auto& [key, text] : report.data) metadata[key] = text;
   metadata[kReportKey] = ToJson(report);
-  return NoteLayerRanges(model, recipe).WithMetadata(std::move(metadata));
+  return NoteLayerRanges(model, recipe, *quantizer.registry, samples)
+      .WithMetadata(std::move(metadata));
 }
 
 }  // namespace octavo

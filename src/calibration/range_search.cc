@@ -125,23 +125,6 @@ Range PercentileRange(const Histogram& histogram, Range limits, double percentil
                 (outermost_kept(histogram.bins.rbegin()) + 1) * histogram.width(), limits);
 }
 
-/// Rounds each bin, and does not assume the usual step^2 / 12, since images lie on a grid.
-double SquaredError(const Histogram& histogram, Range range, DType dtype) {
-  const QuantParams params = ToQuantParams(range, dtype);
-  const double steps_in_bin = histogram.width() / params.scale;
-  const double lowest = LowestCode(dtype) - params.zero_point;
-  const double highest = HighestCode(dtype) - params.zero_point;
-  double sum = 0;
-  for (const Histogram::Bin& bin : histogram.bins) {
-    const double steps = (bin.index + 0.5) * steps_in_bin;
-    const double rounded = std::rint(steps);
-    const double code = std::clamp(rounded, lowest, highest);
-    const double weight = code == rounded ? 1 : kClippingWeight;
-    sum += static_cast<double>(bin.count) * weight * (steps - code) * (steps - code);
-  }
-  return sum * params.scale * params.scale;
-}
-
 Range MseRange(const Histogram& histogram, Range limits, DType dtype) {
   constexpr int kTries = 100;
   constexpr double kShrink = 0.97;
@@ -168,6 +151,23 @@ Range MseRange(const Histogram& histogram, Range limits, DType dtype) {
 }
 
 }  // namespace
+
+/// Rounds each bin, and does not assume the usual step^2 / 12, since images lie on a grid.
+double SquaredError(const Histogram& histogram, Range range, DType dtype) {
+  const QuantParams params = ToQuantParams(range, dtype);
+  const double steps_in_bin = histogram.width() / params.scale;
+  const double lowest = LowestCode(dtype) - params.zero_point;
+  const double highest = HighestCode(dtype) - params.zero_point;
+  double sum = 0;
+  for (const Histogram::Bin& bin : histogram.bins) {
+    const double steps = (bin.index + 0.5) * steps_in_bin;
+    const double rounded = std::rint(steps);
+    const double code = std::clamp(rounded, lowest, highest);
+    const double weight = code == rounded ? 1 : kClippingWeight;
+    sum += static_cast<double>(bin.count) * weight * (steps - code) * (steps - code);
+  }
+  return sum * params.scale * params.scale;
+}
 
 EntropyWindow SearchEntropyWindow(std::span<const uint64_t> counts, int64_t levels) {
   const Divergences divergences(counts, levels);

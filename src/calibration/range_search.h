@@ -19,6 +19,9 @@ struct RangeSearch {
 Range SearchRange(const RangeSearch& search, const Histogram& histogram, Range extremes,
                   DType dtype);
 
+/// What kMse minimizes.
+double SquaredError(const Histogram& histogram, Range range, DType dtype);
+
 struct EntropyWindow {
   /// Bins on each side of the centre one.
   int64_t reach = 0;
