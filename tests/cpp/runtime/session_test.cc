@@ -82,14 +82,15 @@ TEST(Session, ProfileNamesEachLayersKernel) {
 
 TEST(Session, ShapesShareOneCopyOfTheWeights) {
   const Session session(Quantized(BranchingModel()), {.threads = 1});
-  const auto packed = [&](int64_t batch) {
-    return session.RunProfiled({{"data", RandomFloats({batch, 3, 8, 8}, 1)}}, 1)
+  const auto packed = [&](int64_t side) {
+    return session.RunProfiled({{"data", RandomFloats({1, 3, side, side}, 1)}}, 1)
         .packed_weight_bytes;
   };
-  const size_t first = packed(1);
-  packed(2);
+  // All are large enough for Winograd, whose weights have a form of their own.
+  const size_t first = packed(24);
+  packed(28);
   EXPECT_GT(first, 0U);
-  EXPECT_LT(packed(3), 2 * first);
+  EXPECT_LT(packed(32), 2 * first);
 }
 
 TEST(Session, EightThreadsOnMixedShapesEqualSerialRuns) {
