@@ -22,7 +22,8 @@ Symbol ToSymbol(const Graph& graph) {
 }
 
 Graph CutAt(Graph graph, const std::vector<std::string>& outputs) {
-  return outputs.empty() ? graph : ToModel(std::move(graph)).WithOutputs(outputs).graph();
+  if (outputs.empty()) return graph;
+  return ToModel(std::move(graph)).WithOutputs(outputs).graph();
 }
 
 /// A graph that Octavo saved, whose parameters are its constants exactly as they were.

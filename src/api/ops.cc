@@ -52,17 +52,19 @@ Symbol BatchNorm(const Symbol& data, const BatchNormOptions& options) {
 }
 
 Symbol Pooling(const Symbol& data, const PoolingOptions& options) {
-  return Call("Pooling", {data},
-              WithLists({{"pool_type", Pick(options.pool_type, {"max", "avg", "sum"})},
-                         {"pooling_convention", Pick(options.convention, {"valid", "full"})},
-                         {"global_pool", FormatAttribute(options.global_pool)},
-                         {"count_include_pad", FormatAttribute(options.count_include_pad)}},
-                        {{"kernel", options.kernel}, {"stride", options.stride}, {"pad", options.pad}}),
-              {options.name});
+  return Call(
+      "Pooling", {data},
+      WithLists({{"pool_type", Pick(options.pool_type, {"max", "avg", "sum"})},
+                 {"pooling_convention", Pick(options.convention, {"valid", "full"})},
+                 {"global_pool", FormatAttribute(options.global_pool)},
+                 {"count_include_pad", FormatAttribute(options.count_include_pad)}},
+                {{"kernel", options.kernel}, {"stride", options.stride}, {"pad", options.pad}}),
+      {options.name});
 }
 
 Symbol Activation(const Symbol& data, const ActivationOptions& options) {
-  const std::string type = Pick(options.act_type, {"relu", "sigmoid", "tanh", "softrelu", "softsign"});
+  const std::string type =
+      Pick(options.act_type, {"relu", "sigmoid", "tanh", "softrelu", "softsign"});
   return Call("Activation", {data}, {{"act_type", type}}, {options.name});
 }
 
@@ -74,9 +76,10 @@ Symbol LeakyReLU(const Symbol& data, const LeakyReLUOptions& options) {
 }
 
 Symbol Clip(const Symbol& data, const ClipOptions& options) {
-  return Call("clip", {data},
-              {{"a_min", FormatAttribute(options.a_min)}, {"a_max", FormatAttribute(options.a_max)}},
-              {options.name});
+  return Call(
+      "clip", {data},
+      {{"a_min", FormatAttribute(options.a_min)}, {"a_max", FormatAttribute(options.a_max)}},
+      {options.name});
 }
 
 Symbol ElemwiseAdd(const Symbol& lhs, const Symbol& rhs, const NameOption& options) {

@@ -21,12 +21,6 @@ bool IsAnyOf(const Node& node, std::initializer_list<std::string_view> names) {
   return std::ranges::find(names, name) != names.end();
 }
 
-template <class T>
-T AttributeOr(const Node& node, const char* key, T fallback) {
-  const auto text = node.attributes().find(key);
-  return text == node.attributes().end() ? fallback : ParseAttribute<T>(text->second);
-}
-
 bool Converts(const Node& node) {
   return node.Is("dequantize") || node.Is("quantize_v2") || node.Is("quantize") ||
          node.Is("requantize");
@@ -47,15 +41,19 @@ bool DetectsBoxes(const Node& node) { return IsAnyOf(node, {"_contrib_MultiBoxDe
 
 std::optional<int> ClassAxis(const Node& node) {
   if (IsAnyOf(node, {"softmax", "log_softmax", "argmax", "onnx_ArgMax"})) {
-    const auto axis = AttributeOr<std::optional<int64_t>>(node, "axis", std::nullopt).value_or(-1);
+    const auto axis =
+        AttributeOr<std::optional<int64_t>>(node.attributes(), "axis", std::nullopt).value_or(-1);
     return static_cast<int>(std::clamp<int64_t>(axis, -kMaxRank, kMaxRank));
   }
   if (IsAnyOf(node, {"SoftmaxOutput"})) {
-    if (AttributeOr(node, "multi_output", false)) return 1;
-    return AttributeOr(node, "preserve_shape", false) ? -1 : ScoredOutput::kAllButBatch;
+    if (AttributeOr(node.attributes(), "multi_output", false)) return 1;
+    return AttributeOr(node.attributes(), "preserve_shape", false) ? -1
+                                                                   : ScoredOutput::kAllButBatch;
   }
   if (IsAnyOf(node, {"SoftmaxActivation"})) {
-    return AttributeOr<std::string>(node, "mode", "") == "channel" ? 1 : ScoredOutput::kAllButBatch;
+    return AttributeOr<std::string>(node.attributes(), "mode", "") == "channel"
+               ? 1
+               : ScoredOutput::kAllButBatch;
   }
   return std::nullopt;
 }

@@ -40,6 +40,13 @@ T ParseAttribute(std::string_view text) {
   return value;
 }
 
+/// For an operator whose parameters have no header.
+template <class T>
+T AttributeOr(const Attributes& attributes, const std::string& key, const T& fallback) {
+  const auto found = attributes.find(key);
+  return found == attributes.end() ? fallback : ParseAttribute<T>(found->second);
+}
+
 // Text that ParseAttribute reads back exactly, and that MXNet accepts.
 std::string FormatAttribute(int64_t value);
 inline std::string FormatAttribute(int value) { return FormatAttribute(int64_t{value}); }

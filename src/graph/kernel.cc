@@ -22,13 +22,13 @@ class FunctionKernel final : public Kernel {
   size_t scratch_bytes_;
 };
 
+}  // namespace
+
 struct PackedWeights {
   /// Held so that no other tensor can take its address while the entry is found by it.
   Tensor source;
   Tensor packed;
 };
-
-}  // namespace
 
 struct WeightCache::Entries {
   using Key = std::tuple<const void*, Shape, std::string>;

@@ -18,7 +18,7 @@ TYPED_FOLDERS = ["python", "tools", "benchmark", "example"]
 
 def _units(built: Build, sources: list[Path]) -> list[Path]:
     """What the compiler is given for these sources: a group of them, or one alone."""
-    unit_of = {}
+    unit_of: dict[Path, Path] = {}
     for entry in json.loads((built.folder / "compile_commands.json").read_text()):
         unit = Path(entry["file"])
         if unit.parent.name == "Unity":
@@ -30,10 +30,13 @@ def _units(built: Build, sources: list[Path]) -> list[Path]:
 def _tidy(built: Build, sources: list[Path]) -> bool:
     # Highway's vector code reads the same for each target, so one will do.
     flags = [*clang_flags(built.prefix), "-w", "-DHWY_COMPILE_ONLY_STATIC", "-march=skylake"]
+    flags += [f"-idirafter{omp.parent}" for omp in built.prefix.glob("lib/gcc/*/*/include/omp.h")]
     command = ["clang-tidy", "--quiet", "-p", built.folder, f"--config-file={ROOT}/.clang-tidy"]
     command += [f"--extra-arg={flag}" for flag in flags]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        return not any(list(pool.map(lambda unit: built.call(*command, unit), _units(built, sources))))
+        return not any(
+            list(pool.map(lambda unit: built.call(*command, unit), _units(built, sources)))
+        )
 
 
 def _mypy(files: list[Path]) -> bool:

@@ -8,4 +8,4 @@ from tools.build import build
 def main(arguments: list[str]) -> int:
     built = build(["octavo_python"])
     python = built.prefix / "bin/python"
-    os.execve(python, [python, *arguments], built.env)
+    os.execve(python, [str(python), *arguments], built.env)

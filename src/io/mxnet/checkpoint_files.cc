@@ -105,7 +105,7 @@ std::optional<std::string> FindParamsFile(const std::string& graph_path, std::op
     const size_t digits_end = path.find_first_not_of("0123456789", prefix.size() + 1);
     return digits_end < prefix.size() + 5 || digits_end != path.size() - kParamsSuffix.size();
   });
-  const std::string saved = EpochPath(prefix, 0);
+  std::string saved = EpochPath(prefix, 0);
   if (CurrentParamsFile(saved, checksum) != saved) return saved;
   OCTAVO_REQUIRE(paths.size() <= 1, graph_path, ": there are several epochs, ", ListNames(paths),
                  "; choose one with epoch= or --param-file");

@@ -60,8 +60,8 @@ void InferGatherElements(InferContext& context) {
 }
 
 std::vector<KernelOffer> PrepareGatherElements(const PrepareContext& context) {
-  const Shape data = context.shape(0);
-  const Shape output = context.output_shape();
+  const Shape& data = context.shape(0);
+  const Shape& output = context.output_shape();
   const int picked = NormalizeAxis(context.params<GatherElementsParams>().axis, Rank(data));
   const size_t size = SizeOf(context.dtype(0));
   const auto run = [=, indices = IndexReader(context), strides = Strides(data),

@@ -74,16 +74,16 @@ class RealAverageKernel final : public Kernel {
 
   void Run(const KernelArgs& args) const override {
     // In whole steps the sums are exact.
-    const auto [scale, zero_point] = input_.At(args).params();
+    const QuantParams params = input_.At(args).params();
     auto* steps = reinterpret_cast<float*>(args.scratch);
-    DequantizeValues(args.inputs[0], steps, count_, input_.dtype(), {1, zero_point});
+    DequantizeValues(args.inputs[0], steps, count_, input_.dtype(), {1, params.zero_point});
     primitive_.Run({steps, args.outputs[0]}, args.scratch + real_bytes_, *args.state);
     auto* pixel = args.out<float>();
     const int64_t channels = shape_[1];
     for (int64_t sample = 0; sample < shape_[0]; ++sample) {
       for (const float factor : factors_) {
 #pragma omp simd
-        for (int64_t c = 0; c < channels; ++c) pixel[c] *= factor * scale;
+        for (int64_t c = 0; c < channels; ++c) pixel[c] *= factor * params.scale;
         pixel += channels;
       }
     }

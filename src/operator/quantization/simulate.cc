@@ -19,7 +19,7 @@
 namespace octavo {
 namespace {
 
-std::string AttributeOr(const Node& node, const std::string& key, const std::string& fallback) {
+std::string ParameterOr(const Node& node, const std::string& key, const std::string& fallback) {
   // An operator without parameters ignores whatever attributes a file gives it.
   const auto found = node.attributes().find(key);
   return found == node.attributes().end() || !node.op()->parameters.parse ? fallback
@@ -38,8 +38,8 @@ int RangeSlotOf(const Node& node, int slot) {
 /// Whether a node's output has the range of its input.
 bool Inherits(const Node& node) {
   const bool may_inherit = node.Is("quantized_pooling") || node.Is("quantized_flatten") ||
-                           node.Is("quantized_pad") || AttributeOr(node, "act_type", "") == "relu";
-  return may_inherit && AttributeOr(node, "out_type", "auto") == "auto";
+                           node.Is("quantized_pad") || ParameterOr(node, "act_type", "") == "relu";
+  return may_inherit && ParameterOr(node, "out_type", "auto") == "auto";
 }
 
 /// The name of the layer's result, then of each step's: those of the origins, where they are known.
@@ -124,7 +124,7 @@ class Simulator {
   /// The input of quantize_v2, which passes 8-bit data through.
   Value Unrounded(const NodePtr& node, const Rewriter& rewriter) {
     const Value& input = node->inputs()[0];
-    if (const std::string offset = AttributeOr(*node, "offset", "0");
+    if (const std::string offset = ParameterOr(*node, "offset", "0");
         offset != "0" && IsFloat(*facts_[input].dtype)) {
       return registry_.Apply("_plus_scalar", node->name() + "_offset", {rewriter.Map(input)},
                              {{"scalar", offset}});
@@ -155,7 +155,7 @@ class Simulator {
   Value Weights(const Node& layer, const QuantizedValue& codes) {
     const bool swapped = layer.Is("quantized_deconvolution");
     const int64_t groups =
-        swapped ? ParseAttribute<int64_t>(AttributeOr(layer, "num_group", "1")) : 0;
+        swapped ? ParseAttribute<int64_t>(ParameterOr(layer, "num_group", "1")) : 0;
     Value& shared = weights_[{codes.data, codes.max, groups}];
     if (shared.node) return shared;
 
@@ -182,7 +182,7 @@ class Simulator {
   }
 
   Value Twin(const Node& node, const Rewriter& rewriter) {
-    const Operator& twin = registry_.Get(AttributeOr(node, "function", node.op()->float_twin));
+    const Operator& twin = registry_.Get(ParameterOr(node, "function", node.op()->float_twin));
     NodeSpec spec{.op = &twin,
                   .name = node.name(),
                   .attributes = DeclaredAttributes(twin, node.attributes())};
@@ -195,7 +195,7 @@ class Simulator {
       (is_operand ? operands[name] : spec.inputs.emplace_back()) = Real(node, slot, rewriter);
     }
 
-    const Epilogue steps = ParseEpilogue(AttributeOr(node, "epilogue", ""));
+    const Epilogue steps = ParseEpilogue(ParameterOr(node, "epilogue", ""));
     std::vector<std::string> names = StageNames(node, steps.size());
     names.back() = node.output_name(0) + (Is8Bit(facts_.Of(node).output_dtype()) ? "_real" : "");
     spec.output_names = {names[0]};

@@ -31,7 +31,8 @@ Symbol Network::Pointwise(const Symbol& x, const std::string& name,
 Symbol Network::Conv(const Symbol& x, const std::string& name, int64_t inputs, int64_t filters,
                      int64_t kernel, int64_t groups) {
   const int seed = static_cast<int>(params.size());
-  const float limit = std::sqrt(6 / static_cast<float>(inputs / groups * kernel * kernel));
+  const int64_t terms = inputs / groups * kernel * kernel;
+  const float limit = std::sqrt(6 / static_cast<float>(terms));
   params[name + "_weight"] =
       RandomFloats({filters, inputs / groups, kernel, kernel}, seed, -limit, limit);
   params[name + "_bias"] = RandomFloats({filters}, seed + 1, 0, 0.2F);

@@ -23,8 +23,7 @@ TEST(ImageList, EverySpellingGivesTheCleanResult) {
   const Files expected = {{"a/café 1.jpg", 3}, {"b.PNG", 10}};
   for (const std::string& text : Names{
            "0\t3.000000\ta/café 1.jpg\n1\t10.000000\tb.PNG\n",
-           "\xEF\xBB\xBF"
-           "0\t3\ta\\café 1.jpg\r\n\r\n1\t10\tb.PNG",
+           "\uFEFF0\t3\ta\\café 1.jpg\r\n\r\n1\t10\tb.PNG",
            "0\t3\ta/caf\xE9 1.jpg\r1\t10\tb.PNG\r",
            Utf16(u"\uFEFF0\t3\ta/café 1.jpg\r\n1\t10\tb.PNG\r\n"),
            "  0   3  a/café 1.jpg \n  1  10  b.PNG \n",

@@ -84,7 +84,7 @@ TensorMap WeightsFor(const Graph& graph) {
   const GraphFacts facts = Infer(graph, WithShapes(shapes));
   TensorMap weights;
   for (const NodePtr& input : graph.inputs()) {
-    const ValueInfo& info = facts.Of(*input).output();
+    const ValueInfo& info = facts[{input}];
     if (shapes.contains(input->name()) || !info.shape || !IsSmall(info.shape)) continue;
     const int first = input->name().find("min") == std::string::npos ? 1 : -7;
     weights[input->name()] = CountingTensor(*info.dtype, ShapeToFeed(info.shape), first);

@@ -82,6 +82,8 @@ std::string NameOfTarget(const ::testing::TestParamInfo<int64_t>& info);
 
 }  // namespace octavo::kernels
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares `Suite`.
 #define OCTAVO_TEST_ON_EVERY_TARGET(Suite) \
   class Suite : public OnEveryTarget {};   \
   INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(KernelTargets()), NameOfTarget)
+// NOLINTEND(bugprone-macro-parentheses)

@@ -156,12 +156,14 @@ Tensor Decode(const Tensor& codes, Grid grid) {
   return Map(codes, [=](double code, int64_t) { return (code - grid.zero_point) * grid.scale; });
 }
 
-Tensor Convolve(const Tensor& codes, int zero_point, const Tensor& weights, Geometry geometry) {
+Tensor Convolve(const Tensor& codes, int zero_point, const Tensor& weights,
+                const Geometry& geometry) {
   const Walk walk(codes.shape(), weights.shape(), geometry);
   return SumProducts(codes, zero_point, weights, geometry, walk, walk.Windows(false), false);
 }
 
-Tensor Deconvolve(const Tensor& codes, int zero_point, const Tensor& weights, Geometry geometry) {
+Tensor Deconvolve(const Tensor& codes, int zero_point, const Tensor& weights,
+                  const Geometry& geometry) {
   const Walk walk(codes.shape(), weights.shape(), geometry);
   Triple size;
   for (int a = 0; a < 3; ++a) {
@@ -170,7 +172,7 @@ Tensor Deconvolve(const Tensor& codes, int zero_point, const Tensor& weights, Ge
   return SumProducts(codes, zero_point, weights, geometry, walk, size, true);
 }
 
-Tensor PoolValues(const Tensor& values, Pool pool, const Shape& kernel, Geometry geometry,
+Tensor PoolValues(const Tensor& values, Pool pool, const Shape& kernel, const Geometry& geometry,
                   bool full) {
   const Walk walk(values.shape(), kernel, geometry);
   const Triple size = walk.Windows(full);

@@ -35,12 +35,14 @@ struct Geometry {
 };
 
 /// The integer sums of (code - zero_point) * weight. Both take the output channels first.
-Tensor Convolve(const Tensor& codes, int zero_point, const Tensor& weights, Geometry geometry);
-Tensor Deconvolve(const Tensor& codes, int zero_point, const Tensor& weights, Geometry geometry);
+Tensor Convolve(const Tensor& codes, int zero_point, const Tensor& weights,
+                const Geometry& geometry);
+Tensor Deconvolve(const Tensor& codes, int zero_point, const Tensor& weights,
+                  const Geometry& geometry);
 
 enum class Pool : uint8_t { kMax, kSum, kAverage, kAverageOfData };
 /// A maximum of no data is minus infinity.
-Tensor PoolValues(const Tensor& values, Pool pool, const Shape& kernel, Geometry geometry,
+Tensor PoolValues(const Tensor& values, Pool pool, const Shape& kernel, const Geometry& geometry,
                   bool full);
 
 /// Whether each code is the real value's nearest, saturated, give or take `slack` steps.

@@ -78,7 +78,7 @@ Name Pool(NodeExport& out, const PoolingParams& params, const Name& x, OnnxAttri
 Name PoolPadded(NodeExport& out, const PoolingParams& params, const Name& x, float fill) {
   Window window = WindowWithoutOverhang(out, params);
   const Name padded = PadFirst(out, x, window, fill);
-  const Name pooled = Pool(out, params, padded, WindowAttributes(window, AutoPad::kNone));
+  Name pooled = Pool(out, params, padded, WindowAttributes(window, AutoPad::kNone));
   if (params.pool_type != Type::kSum) return pooled;
   return out.Emit("Mul", {pooled, out.Scalar(static_cast<double>(NumElements(window.kernel)))});
 }

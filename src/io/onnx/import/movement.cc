@@ -37,7 +37,7 @@ size_t LengthOf(const NodeImport& in, const Value& list) {
 
 Value SliceBetween(NodeImport& in, const Value& starts, const Value& ends, Shape axes,
                    Shape steps = {}) {
-  const Value x = in.Input(0);
+  Value x = in.Input(0);
   const size_t count = LengthOf(in, starts);
   axes = NormalizedAxes(std::move(axes), count, in.RankOf(x));
   if (steps.empty()) steps.resize(count, 1);

@@ -44,7 +44,7 @@ std::optional<QuantParams> UniformParams(const Scaling& scaling, DType dtype) {
 
 /// A scale or zero point as floats that broadcast against `data`.
 Value Aligned(NodeImport& in, const Value& parameter, const Scaling& scaling, const Value& data) {
-  const Value real = in.Cast(parameter, DType::kFloat32);
+  Value real = in.Cast(parameter, DType::kFloat32);
   if (in.RankOf(real) == 0) return real;
   if (scaling.block_size > 0) {
     const Value repeated = in.Apply("repeat", {real},

@@ -58,6 +58,7 @@ void SpanPooling::PoolWindow(const float* image, const std::array<WindowSpan, 3>
 }
 
 void SpanPooling::Accumulate(const float* pixel, float* output) const {
+  // NOLINTNEXTLINE(bugprone-branch-clone): it does not look inside OpenMP loops.
   if (type == kMax) {
 #pragma omp simd
     for (int64_t c = 0; c < channels; ++c) output[c] = output[c] > pixel[c] ? output[c] : pixel[c];

@@ -101,7 +101,8 @@ class Sinker {
       return true;
     };
     if (node.Is("BatchNorm")) return renumber("axis", node.params<BatchNormParams>().axis);
-    if (node.Is("LayerNorm")) return renumber("axis", AttributeOr(node, "axis", int64_t{-1}));
+    if (node.Is("LayerNorm"))
+      return renumber("axis", AttributeOr(node.attributes(), "axis", int64_t{-1}));
     if (node.Is("Concat")) return renumber("dim", node.params<ConcatParams>().dim);
     if (node.Is("Pad")) {
       Shape widths = node.params<PadParams>().pad_width;

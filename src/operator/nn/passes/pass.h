@@ -54,13 +54,6 @@ bool Broadcasts(const Node& node);
 /// Whether its output 0 has the shape of its input 0.
 bool KeepsShape(const Node& node);
 
-/// For an operator whose parameters have no header.
-template <class T>
-T AttributeOr(const Node& node, const std::string& key, T fallback) {
-  const auto found = node.attributes().find(key);
-  return found == node.attributes().end() ? fallback : ParseAttribute<T>(found->second);
-}
-
 /// The contents of a float32 constant, or null.
 const Tensor* FloatConstant(const Value& value);
 

@@ -24,9 +24,9 @@ bool IsIdentity(const Node& node) {
 void UseFullyConnected(Pass& pass, const NodePtr& dot) {
   const Tensor* matrix = FloatConstant(dot->inputs()[1]);
   if (matrix == nullptr || matrix->rank() != 2 || matrix->size() == 0) return;
-  if (AttributeOr(*dot, "transpose_a", false)) return;
+  if (AttributeOr(dot->attributes(), "transpose_a", false)) return;
   Tensor weight = *matrix;
-  if (!AttributeOr(*dot, "transpose_b", false)) {
+  if (!AttributeOr(dot->attributes(), "transpose_b", false)) {
     const Shape& shape = matrix->shape();
     weight = Tensor::Uninitialized(DType::kFloat32, {shape[1], shape[0]});
     ChangeLayout(matrix->data(), Layout::kPlain, weight.data(), {1, shape[0], shape[1]},
@@ -116,7 +116,7 @@ void UseLayerOperators(Pass& pass) {
     } else if (node->Is("mean") && AveragesEachChannel(pass, node)) {
       UseGlobalPooling(pass, node, !node->params<ReduceParams>().keepdims);
     } else if (node->Is("_contrib_AdaptiveAvgPooling2D") &&
-               AllEqual(AttributeOr(*node, "output_size", Shape()), 1)) {
+               AllEqual(AttributeOr(node->attributes(), "output_size", Shape()), 1)) {
       UseGlobalPooling(pass, node, /*flatten=*/false);
     }
   }

@@ -10,8 +10,10 @@
 #include "operator/quantization/kernels/vector_kernels.h"
 
 // Arrays of vectors stay in registers only if every loop over them is unrolled.
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares `index`.
 #define OCTAVO_UNROLLED(index, count) \
   _Pragma("GCC unroll 32") for (int index = 0; index < (count); ++index)
+// NOLINTEND(bugprone-macro-parentheses)
 
 HWY_BEFORE_NAMESPACE();
 namespace octavo::kernels::HWY_NAMESPACE {
