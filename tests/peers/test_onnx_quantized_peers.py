@@ -5,6 +5,7 @@ import pytest
 from onnx_support import CORPUS, in_peer, needs_corpus
 
 import octavo
+from benchmark.models import trained_onnx
 
 # isort: split
 from onnx_models import export, sqnr
@@ -15,7 +16,10 @@ CAFFE = {"mean": (123, 117, 104)}
 UNIT = {"mean": (127.5,), "std": (127.5,)}
 NEAR_UNIT = {"mean": (127,), "std": (128,)}
 CIFAR = {"mean": (125.3, 123.0, 113.9), "std": (51.6, 50.8, 51.3)}
+TIMM = {"mean": (123.675, 116.28, 103.53), "std": (58.395, 57.12, 57.375)}
 CLASSIFIERS = {
+    "resnet18": ((3, 224, 224), TIMM),
+    "resnet50": ((3, 224, 224), TIMM),
     "imagenet/squeezenet1.0.onnx": ((3, 227, 227), CAFFE),
     "imagenet/mobilenet-v1-0.25.onnx": ((3, 128, 128), UNIT),
     "imagenet/efficientnet-lite0.onnx": ((3, 224, 224), NEAR_UNIT),
@@ -36,8 +40,14 @@ MODELS = CLASSIFIERS | {
 }
 
 
+def path_of(name):
+    if "/" in name:
+        return CORPUS / name
+    return trained_onnx(name) or pytest.skip(f"timm's {name} could not be downloaded")
+
+
 def load(name):
-    path = CORPUS / name
+    path = path_of(name)
     if path.is_file():
         return octavo.load(path)
     return octavo.load(next(path.glob("*.json")), params=next(path.glob("*.params")))
@@ -106,7 +116,7 @@ def test_other_runtimes_use_integer_kernels(name, tmp_path):
     operators, types, _, ratio = in_peer(
         ("fused_operators", path),
         ("openvino_convolution_types", path, feeds),
-        ("quantize", CORPUS / name, theirs, [feeds], "QDQ", "QUInt8"),
+        ("quantize", path_of(name), theirs, [feeds], "QDQ", "QUInt8"),
         ("time_ratio", path, theirs, feeds, 41),
     )
     print(f"\n{name}: {ratio:.2f} of the time of ONNX Runtime's own INT8 model")
@@ -121,7 +131,7 @@ def test_other_runtimes_use_integer_kernels(name, tmp_path):
 def test_onnx_runtimes_own_models_run_in_int8(name, form, dtype, tmp_path):
     path = tmp_path / "theirs.onnx"
     feeds = [{"data": x} for x in photos(name, "calib.lst", 4)]
-    in_peer(("quantize", CORPUS / name, path, feeds, form, dtype))
+    in_peer(("quantize", path_of(name), path, feeds, form, dtype))
     model, samples = octavo.load(path), photos(name, "eval.lst", 8)
     assert not {"Convolution", "FullyConnected"} & {node.op for node in model.nodes()}
 
