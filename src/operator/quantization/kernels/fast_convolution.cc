@@ -42,8 +42,10 @@ bool DirectWins(const Geometry& g, const VectorKernels& vectors) {
   // However oneDNN multiplies, it spends more on each output.
   constexpr int64_t kMostTermsOfThinLayer = 32;
   if (g.channels * g.taps() <= kMostTermsOfThinLayer) return true;
-  // It skips the padding, though with a zero point that saves it less.
-  if (ShareInside(g.y) * ShareInside(g.x) < (g.padding == 0 ? 0.8 : 0.6)) return false;
+  // It skips the padding, though that saves it less with a zero point or without AVX-512.
+  constexpr int kAvx512Lanes = 16;
+  const bool skips_well = g.padding == 0 && vectors.lanes == kAvx512Lanes;
+  if (ShareInside(g.y) * ShareInside(g.x) < (skips_well ? 0.8 : 0.6)) return false;
   return OneDnnByteMultiplier() <= (vectors.vnni ? ByteMultiplier::kVnni : ByteMultiplier::kPairs);
 }
 
