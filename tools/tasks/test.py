@@ -19,6 +19,8 @@ def main(arguments: list[str]) -> int:
     if sanitized:
         # Real models are too slow there.
         built.env.pop("OCTAVO_CORPUS", None)
+        # Only protobuf's headers mark containers, and its prebuilt library does not keep the marks.
+        built.env["ASAN_OPTIONS"] = "detect_container_overflow=0"
     if options.preset == "tsan":
         # TSan cannot see into OpenMP's barriers.
         built.env["OMP_THREAD_LIMIT"] = "1"

@@ -248,9 +248,9 @@ void AddArithmetic(Registry& registry) {
              Rows(kFlooredRemainder), true);
   AddRegular(registry, "power", "Power", "a^b", Rows(kPower), true);
   AddRegular(registry, "maximum", "Maximum", "max(a, b)",
-             Rows([](auto a, auto b) { return (a > b) | std::isnan(a) ? a : b; }));
+             Rows([](auto a, auto b) { return ((a > b) | std::isnan(a)) ? a : b; }));
   AddRegular(registry, "minimum", "Minimum", "min(a, b)",
-             Rows([](auto a, auto b) { return (a < b) | std::isnan(a) ? a : b; }));
+             Rows([](auto a, auto b) { return ((a < b) | std::isnan(a)) ? a : b; }));
   AddRegular(registry, "hypot", "Hypot", "sqrt(a^2 + b^2)",
              Rows([]<class T>(T a, T b) { return FromReal<T>(std::hypot(a, b)); }));
 }

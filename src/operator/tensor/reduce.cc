@@ -58,14 +58,14 @@ template <class A>
 struct Max : Sum<A> {
   using Limits = std::numeric_limits<A>;
   static constexpr A kStart = Limits::has_infinity ? -Limits::infinity() : Limits::min();
-  static A Combine(A a, A b) { return (a > b) | std::isnan(a) ? a : b; }
+  static A Combine(A a, A b) { return ((a > b) | std::isnan(a)) ? a : b; }
 };
 
 template <class A>
 struct Min : Sum<A> {
   using Limits = std::numeric_limits<A>;
   static constexpr A kStart = Limits::has_infinity ? Limits::infinity() : Limits::max();
-  static A Combine(A a, A b) { return (a < b) | std::isnan(a) ? a : b; }
+  static A Combine(A a, A b) { return ((a < b) | std::isnan(a)) ? a : b; }
 };
 
 template <class A>

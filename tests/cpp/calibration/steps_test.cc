@@ -79,8 +79,10 @@ TEST(CompensatedRounding, BeatsRoundingToNearestWithinThePairRule) {
   const WeightPairing pairing{kInputs / 9};
   Patches patches{.rows = kRows, .zero_point = 20};
   const std::vector<float> noise = Floats(RandomFloats({kRows, kInputs}, 2, 0, 8));
-  for (size_t i = 0; i < noise.size(); ++i) const int64_t patch = i / kInputs;
-  patches.codes.push_back(static_cast<uint8_t>(static_cast<float>(patch * 4) + noise[i]));
+  for (size_t i = 0; i < noise.size(); ++i) {
+    const size_t patch = i / kInputs;
+    patches.codes.push_back(static_cast<uint8_t>(static_cast<float>(patch * 4) + noise[i]));
+  }
 
   const auto error = [&](const QuantizedWeights& rounded) {
     const std::vector<float> exact = Floats(weights);

@@ -141,9 +141,6 @@ TEST(QuantizePass, AnInputsNormalizationFoldsAwayAndKeepsItsPrecision) {
 }
 
 TEST(QuantizePass, AChainOf100000NodesNeedsNoDeepStack) {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-  GTEST_SKIP() << "it takes minutes under a sanitizer";
-#endif
   Symbol x = FullyConnected(Variable("data"), {.num_hidden = 2, .name = "fc"});
   for (int i = 0; i < 100'000; ++i) x = Call("transpose", {x});
   const Model model(FullyConnected(x, {.num_hidden = 1, .no_bias = true, .name = "last"}),
