@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <type_traits>
 #include <utility>
 
 #include "core/check.h"
@@ -24,11 +25,11 @@ void ForEachLine(AxisView view, const Work& work) {
 
 /// The sum of (x - centre)^power over a line.
 template <int kPower>
-double SumAbout(double centre, const float* line, AxisView view) {
+double SumAbout(double centre, const float* line, int64_t size, auto stride) {
   double sum = 0;
-#pragma omp simd reduction(+ : sum)
-  for (int64_t i = 0; i < view.size; ++i) {
-    const double offset = line[i * view.inner] - centre;
+#pragma omp simd reduction(+ : sum) simdlen(8)
+  for (int64_t i = 0; i < size; ++i) {
+    const double offset = line[i * stride] - centre;
     sum += kPower == 1 ? offset : offset * offset;
   }
   return sum;
@@ -36,31 +37,55 @@ double SumAbout(double centre, const float* line, AxisView view) {
 
 /// Gives each line a mean of 0 and a variance of 1, then applies gamma and beta. Counting the
 /// lines' entries one after another, `run` in a row share a gamma, and the `num_gammas` repeat.
-KernelOffer StandardizeOffer(AxisView view, float eps, int64_t run, int64_t num_gammas) {
-  return FunctionOffer("plain:standardize", [=](const KernelArgs& args) {
+struct Standardizer {
+  AxisView view;
+  float eps;
+  int64_t run;
+  int64_t num_gammas;
+
+  void operator()(const KernelArgs& args) const {
     ForEachLine(view, [&](int64_t row, int64_t first) {
-      const float* input = args.in<float>(0) + first;
-      float* output = args.out<float>() + first;
-      const auto size = static_cast<double>(view.size);
-      const double exact_mean = SumAbout<1>(0, input, view) / size;
-      const auto mean = static_cast<float>(exact_mean);
-      const auto deviation =
-          static_cast<float>(std::sqrt(SumAbout<2>(exact_mean, input, view) / size + eps));
-      const int64_t first_gamma = row * (view.size / run) % num_gammas;
-      for (int64_t part = 0; part < view.size / run; ++part) {
-        const float scale = args.in<float>(1)[first_gamma + part] / deviation;
-        const float beta = args.in<float>(2)[first_gamma + part];
+      // Only a stride that the compiler knows is vectorized.
+      if (view.inner == 1) return RunLine(args, row, first, std::integral_constant<int64_t, 1>());
+      RunLine(args, row, first, view.inner);
+    });
+  }
+
+  void RunLine(const KernelArgs& args, int64_t row, int64_t first, auto stride) const {
+    const float* input = args.in<float>(0) + first;
+    float* output = args.out<float>() + first;
+    const int64_t size = view.size;
+    const double exact_mean = SumAbout<1>(0, input, size, stride) / static_cast<double>(size);
+    const double squares = SumAbout<2>(exact_mean, input, size, stride);
+    const auto mean = static_cast<float>(exact_mean);
+    const auto deviation = static_cast<float>(std::sqrt(squares / static_cast<double>(size) + eps));
+    const int64_t first_gamma = row * (size / run) % num_gammas;
+    const float* gamma = args.in<float>(1) + first_gamma;
+    const float* beta = args.in<float>(2) + first_gamma;
+    if (run == 1) {
+#pragma omp simd
+      for (int64_t i = 0; i < size; ++i) {
+        output[i * stride] = (input[i * stride] - mean) * (gamma[i] / deviation) + beta[i];
+      }
+    } else {
+      for (int64_t part = 0; part < size / run; ++part) {
+        const float scale = gamma[part] / deviation;
+        const float shift = beta[part];
 #pragma omp simd
         for (int64_t i = part * run; i < (part + 1) * run; ++i) {
-          output[i * view.inner] = (input[i * view.inner] - mean) * scale + beta;
+          output[i * stride] = (input[i * stride] - mean) * scale + shift;
         }
       }
-      if (args.outputs.size() > 1) {
-        args.out<float>(1)[row] = mean;
-        args.out<float>(2)[row] = deviation;
-      }
-    });
-  });
+    }
+    if (args.outputs.size() > 1) {
+      args.out<float>(1)[row] = mean;
+      args.out<float>(2)[row] = deviation;
+    }
+  }
+};
+
+KernelOffer StandardizeOffer(AxisView view, float eps, int64_t run, int64_t num_gammas) {
+  return FunctionOffer("plain:standardize", Standardizer{view, eps, run, num_gammas});
 }
 
 void RequireRank(const Shape& data, int least) {
@@ -194,7 +219,8 @@ std::vector<KernelOffer> PrepareL2Normalization(const PrepareContext& context) {
     ForEachLine(view, [&](int64_t /*row*/, int64_t first) {
       const float* input = args.in<float>(0) + first;
       float* output = args.out<float>() + first;
-      const auto norm = static_cast<float>(std::sqrt(SumAbout<2>(0, input, view) + eps));
+      const auto norm =
+          static_cast<float>(std::sqrt(SumAbout<2>(0, input, view.size, view.inner) + eps));
 #pragma omp simd
       for (int64_t i = 0; i < view.size; ++i) output[i * view.inner] = input[i * view.inner] / norm;
     });
