@@ -132,7 +132,8 @@ std::string CurrentParamsFile(const std::string& params_path, const std::string&
 // checksum, where only the new graph looks for them, and renaming the graph switches the model.
 std::vector<std::string> WriteCheckpointFiles(const Checkpoint& checkpoint,
                                               const std::string& path) {
-  OCTAVO_REQUIRE(!path.empty() && !path.ends_with('/'), Quote(path),
+  const fs::path name = fs::path(path).filename();
+  OCTAVO_REQUIRE(!name.empty() && name != "." && name != "..", Quote(path),
                  " names no file; give one such as model-symbol.json");
   OCTAVO_REQUIRE(Extension(path) != kParamsSuffix, path,
                  ": name the graph's file, such as model-symbol.json, and not the weights'");

@@ -161,6 +161,7 @@ TEST(Checkpoint, SavesTwoFilesAndNothingElse) {
   EXPECT_EQ(FilesIn(folder), (Names{"net-0000.params", "net-symbol.json"}));
   EXPECT_TRUE(HasWeights(Load(folder / "net-symbol.json"), 1));
   EXPECT_TRUE(FailsWith([&] { Save(Model(Dense(), Weights(1)), folder / "no/net"); }, {"no/net"}));
+  EXPECT_TRUE(FailsWith([&] { Save(Model(Dense(), Weights(1)), folder / "."); }, {"no file"}));
 }
 
 TEST(Checkpoint, AFullDiskLeavesTheOldModel) {
