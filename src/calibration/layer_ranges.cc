@@ -10,7 +10,7 @@
 namespace octavo {
 namespace {
 
-constexpr size_t kMostSummandSamples = 64;
+constexpr size_t kMostSummandSamples = 32;
 
 bool Clips(const EpilogueStep& step) {
   return step.kind == StepKind::kRelu || step.kind == StepKind::kClip;
