@@ -9,8 +9,8 @@ dependencies:
   - ccache=4.14
   - lld=22.1
   # Libraries
-  - onednn=3.13.*=omp*
-  - dmlc=0.6.*
+  - onednn 3.13.* omp*
+  - dmlc=0.6
   - libboost-headers=1.91
   - libhwy=1.4
   - onnx=1.21

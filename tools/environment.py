@@ -38,7 +38,8 @@ def _install(prefix: Path, packages: Sequence[str]) -> None:
             return
     library = CACHE / f"rattler-{sys.version_info.major}.{sys.version_info.minor}"
     if not (library / "rattler").exists():
-        chatter([sys.executable, "-m", "pip", "install", "-q", "--target", library, "py-rattler"])
+        pip = [sys.executable, "-m", "pip", "install", "-q", "--target", library]
+        chatter([*pip, "py-rattler==0.30.*"], {**os.environ, "PIP_ROOT_USER_ACTION": "ignore"})
     script = ROOT / "tools" / "install_with_rattler.py"
     chatter([sys.executable, script, prefix, *packages], {**os.environ, "PYTHONPATH": str(library)})
 
