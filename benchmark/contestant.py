@@ -79,6 +79,9 @@ class Contestant:
         else:
             python = mxnet_python() if self.engine == "mxnet" else runtimes_python()
             variables = peer_variables()
+        # Installers differ in whether they compile Python files, and start-up must not show that.
+        variables.pop("PYTHONDONTWRITEBYTECODE", None)
+        variables["PYTHONPYCACHEPREFIX"] = str(FOLDER / "bytecode")
         if threads:
             variables["OMP_NUM_THREADS"] = str(threads)
         command = [python, "-m", "benchmark.worker", action, self.engine, self.folder, *arguments]
