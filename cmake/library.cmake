@@ -27,12 +27,14 @@ set(unused_targets "HWY_SSSE3|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2")
 if(OCTAVO_SANITIZERS)
   # One target for each width of vector is left, since the width decides what memory is touched.
   string(APPEND unused_targets "|HWY_SSE4|HWY_AVX3")
-  # Unoptimized, each vector is a guarded variable on the stack.
+  # Unoptimized, each vector is a guarded variable on the stack. And GCC misaligns 64-byte copies in
+  # the frames that ASan moves off the stack to find uses after return.
   foreach(source ${library_sources})
     file(STRINGS ${source} is_vectorized LIMIT_COUNT 1 REGEX "^#include .hwy/foreach_target")
     if(is_vectorized)
       set_property(SOURCE ${source} PROPERTY COMPILE_OPTIONS
-        -O1 -fno-sanitize-address-use-after-scope -fno-sanitize=alignment,pointer-overflow,object-size)
+        -O1 -fno-sanitize-address-use-after-scope -fno-sanitize=alignment,pointer-overflow,object-size
+        $<$<CXX_COMPILER_ID:GNU>:--param=asan-use-after-return=0>)
     endif()
   endforeach()
 endif()
