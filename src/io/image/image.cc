@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <new>
 
 #include "core/check.h"
 #include "io/file.h"
@@ -44,7 +45,9 @@ void CheckImageSize(Size size) {
 
 Image::Image(Size size, int channels) : size_(size), channels_(channels) {
   CheckImageSize(size);
-  pixels_ = std::make_unique_for_overwrite<uint8_t[]>(size.height * row_bytes());
+  pixels_.reset(new (std::nothrow) uint8_t[size.height * row_bytes()]);
+  OCTAVO_REQUIRE(pixels_ != nullptr, "out of memory for an image of ", size.width, " x ",
+                 size.height, " pixels");
 }
 
 bool IsJpegOrPng(std::string_view bytes) {

@@ -121,3 +121,8 @@ def test_image_bombs_are_refused_within_limits(octavo, identity, tmp_path):
     (tmp_path / "a.jpg").write_bytes(jpeg.replace(struct.pack(">HH", 29, 41), b"\xf0\0\xf0\0", 1))
     for name in ("a.png", "a.jpg"):
         assert "past the limit" in octavo.fails("run", identity, name, preexec_fn=cap)
+
+    # Within the limits, but not within the memory.
+    (tmp_path / "b.jpg").write_bytes(jpeg.replace(struct.pack(">HH", 29, 41), b"\x2a\0\x2a\0", 1))
+    message = octavo.fails("run", identity, "b.jpg", preexec_fn=cap)
+    assert "b.jpg: out of memory for an image of 10752 x 10752 pixels" in message
