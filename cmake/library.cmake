@@ -12,7 +12,7 @@ find_path(BOOST_GRAPH_INCLUDE_DIR boost/graph/adjacency_list.hpp REQUIRED)
 include(${CMAKE_CURRENT_LIST_DIR}/onnx_schema.cmake)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
-list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+list(FILTER library_sources EXCLUDE REGEX "/src/cli/")
 
 # Tests link the objects, to reach what the shared library hides.
 add_library(octavo_objects OBJECT ${library_sources})

@@ -2,8 +2,8 @@
 
 #include "operator/nn/operators.h"
 #include "operator/onnx/operators.h"
-#include "operator/quantization/affine/operators.h"
-#include "operator/quantization/kernels/instruction_set.h"
+#include "operator/quantization/convert/fake_quantize.h"
+#include "kernels/instruction_set.h"
 #include "operator/quantization/operators.h"
 #include "operator/tensor/operators.h"
 

@@ -5,8 +5,8 @@
 #include "calibration/sample_reader.h"
 #include "core/check.h"
 #include "core/parallel.h"
-#include "io/file.h"
-#include "operator/nn/fusion.h"
+#include "core/file.h"
+#include "passes/fusion.h"
 
 namespace octavo {
 namespace {

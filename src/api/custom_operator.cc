@@ -7,7 +7,7 @@
 #include "core/check.h"
 #include "core/dtype.h"
 #include "operator/parameters.h"
-#include "operator/quantization/convert.h"
+#include "kernels/codes/convert.h"
 #include "operator/quantization/encodings.h"
 #include "operator/quantization/output_stage.h"
 #include "operator/quantization/rules.h"

@@ -5,7 +5,7 @@
 #include "api/builtin_operators.h"
 #include "api/calibration.h"
 #include "calibration/sample_reader.h"
-#include "calibration/scoring.h"
+#include "evaluation/scoring.h"
 #include "core/check.h"
 #include "core/parallel.h"
 #include "octavo/session.h"

@@ -3,12 +3,12 @@
 #include "api/builtin_operators.h"
 #include "core/check.h"
 #include "graph/infer.h"
-#include "io/file.h"
-#include "io/mxnet/checkpoint_files.h"
-#include "io/mxnet/import_graph.h"
-#include "io/mxnet/params_file.h"
-#include "io/mxnet/restore_int8.h"
-#include "io/onnx/onnx.h"
+#include "core/file.h"
+#include "formats/mxnet/checkpoint_files.h"
+#include "formats/mxnet/import_graph.h"
+#include "formats/mxnet/params_file.h"
+#include "formats/mxnet/restore_int8.h"
+#include "formats/onnx/onnx.h"
 
 namespace octavo {
 namespace {

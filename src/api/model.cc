@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "api/builtin_operators.h"
-#include "api/taps.h"
+#include "api/intermediate_outputs.h"
 #include "core/check.h"
 #include "graph/node_summary.h"
 #include "graph/passes.h"
 #include "graph/rewrite.h"
-#include "io/mxnet/restore_int8.h"
+#include "formats/mxnet/restore_int8.h"
 
 namespace octavo {
 namespace {

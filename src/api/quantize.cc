@@ -6,15 +6,15 @@
 
 #include "api/builtin_operators.h"
 #include "api/calibration.h"
-#include "calibration/exclude_after.h"
-#include "calibration/quantization.h"
+#include "quantizer/exclude_after.h"
+#include "quantizer/quantization.h"
 #include "calibration/sample_reader.h"
-#include "calibration/user_observers.h"
+#include "quantizer/user_observers.h"
 #include "core/check.h"
 #include "core/parallel.h"
 #include "graph/exclusions.h"
-#include "operator/nn/fusion.h"
-#include "operator/quantization/fuse_offsets.h"
+#include "passes/fusion.h"
+#include "passes/fuse_offsets.h"
 
 namespace octavo {
 namespace {

@@ -1,7 +1,7 @@
 #include "octavo/report.h"
 
-#include "calibration/report/json.h"
-#include "io/file.h"
+#include "report/json.h"
+#include "core/file.h"
 
 namespace octavo {
 

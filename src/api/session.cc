@@ -3,10 +3,10 @@
 #include "api/builtin_operators.h"
 #include "core/check.h"
 #include "core/parallel.h"
-#include "io/image/preprocess.h"
-#include "operator/nn/fusion.h"
+#include "data/image/preprocess.h"
+#include "passes/fusion.h"
 #include "runtime/executor.h"
-#include "runtime/pixel_input.h"
+#include "passes/pixel_input.h"
 
 namespace octavo {
 namespace {

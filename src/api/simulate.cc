@@ -4,7 +4,7 @@
 
 #include "api/builtin_operators.h"
 #include "core/check.h"
-#include "operator/quantization/simulate.h"
+#include "passes/simulate.h"
 
 namespace octavo {
 

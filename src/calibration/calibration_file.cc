@@ -5,8 +5,8 @@
 #include "core/dtype.h"
 #include "core/hash.h"
 #include "core/limits.h"
-#include "io/bytes.h"
-#include "io/file.h"
+#include "core/bytes.h"
+#include "core/file.h"
 
 namespace octavo {
 namespace {

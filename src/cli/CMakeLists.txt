@@ -1,7 +1,7 @@
 find_package(CLI11 CONFIG REQUIRED)
 find_package(indicators CONFIG REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_executable(octavo_cli ${sources})
 set_target_properties(octavo_cli PROPERTIES OUTPUT_NAME octavo)
 target_include_directories(octavo_cli PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -7,7 +7,7 @@
 #include "core/limits.h"
 #include "core/shape.h"
 #include "graph/attributes.h"
-#include "graph/offers.h"
+#include "graph/candidates.h"
 #include "graph/operator.h"
 
 namespace octavo {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/kernel.h"
+#include "kernels/kernel.h"
 #include "graph/node.h"
 #include "graph/quantize_rule.h"
 #include "graph/value_info.h"

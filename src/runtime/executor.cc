@@ -9,7 +9,7 @@
 #include "core/dtype.h"
 #include "core/parallel.h"
 #include "graph/infer.h"
-#include "runtime/float_mode.h"
+#include "core/float_mode.h"
 #include "runtime/runner.h"
 
 namespace octavo {

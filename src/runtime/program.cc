@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "core/check.h"
-#include "graph/offers.h"
+#include "graph/candidates.h"
 #include "runtime/memory_plan.h"
 #include "runtime/share_buffers.h"
 

@@ -6,7 +6,7 @@
 #include "core/check.h"
 #include "core/shape.h"
 #include "graph/node_summary.h"
-#include "graph/offers.h"
+#include "graph/candidates.h"
 #include "graph/operator.h"
 
 namespace octavo {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "graph/infer.h"
-#include "graph/kernel.h"
+#include "kernels/kernel.h"
 #include "octavo/session.h"
 
 namespace octavo {

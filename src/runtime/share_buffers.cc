@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/shape.h"
-#include "graph/offers.h"
+#include "graph/candidates.h"
 
 namespace octavo {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "core/text.h"
 #include "fuzz/targets.h"
-#include "io/file.h"
+#include "core/file.h"
 #include "mutators.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the runtimes' names.

@@ -9,9 +9,9 @@
 #include "core/shape.h"
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
-#include "operator/nn/kernels/pointwise.h"
+#include "kernels/float/pointwise.h"
 #include "operator/nn/onednn_kernels.h"
-#include "operator/nn/post_ops.h"
+#include "kernels/onednn/post_ops.h"
 #include "operator/parameters.h"
 #include "operator/tensor/elementwise.h"
 

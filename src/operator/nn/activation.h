@@ -5,7 +5,7 @@
 #include <string>
 
 #include "graph/node.h"
-#include "operator/nn/epilogue.h"
+#include "kernels/epilogue.h"
 
 namespace octavo {
 

@@ -7,7 +7,7 @@
 #include "operator/nn/convolution.h"
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
-#include "operator/nn/kernels/pointwise.h"
+#include "kernels/float/pointwise.h"
 #include "operator/parameters.h"
 
 namespace octavo {

@@ -8,7 +8,7 @@
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
 #include "operator/nn/resize.h"
-#include "operator/nn/window.h"
+#include "operator/nn/window_params.h"
 #include "operator/parameters.h"
 
 namespace octavo {

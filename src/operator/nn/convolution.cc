@@ -3,10 +3,10 @@
 #include "core/check.h"
 #include "core/limits.h"
 #include "core/shape.h"
-#include "operator/nn/epilogue.h"
+#include "kernels/epilogue.h"
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
-#include "operator/nn/kernels/direct_convolution.h"
+#include "kernels/float/direct_convolution.h"
 #include "operator/nn/onednn_kernels.h"
 #include "operator/parameters.h"
 

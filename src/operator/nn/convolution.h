@@ -3,7 +3,7 @@
 #include <string>
 
 #include "graph/value_info.h"
-#include "operator/nn/window.h"
+#include "operator/nn/window_params.h"
 
 namespace octavo {
 

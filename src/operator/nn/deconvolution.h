@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "graph/kernel.h"
-#include "operator/nn/window.h"
+#include "kernels/kernel.h"
+#include "operator/nn/window_params.h"
 
 namespace octavo {
 

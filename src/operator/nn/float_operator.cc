@@ -6,7 +6,7 @@
 #include "core/check.h"
 #include "core/dtype.h"
 #include "core/shape.h"
-#include "operator/nn/epilogue.h"
+#include "kernels/epilogue.h"
 #include "operator/parameters.h"
 
 namespace octavo {

@@ -4,7 +4,7 @@
 #include "core/limits.h"
 #include "core/shape.h"
 #include "operator/nn/convolution.h"
-#include "operator/nn/epilogue.h"
+#include "kernels/epilogue.h"
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
 #include "operator/nn/onednn_kernels.h"

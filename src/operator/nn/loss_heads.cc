@@ -1,7 +1,7 @@
 #include "core/shape.h"
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
-#include "operator/nn/kernels/pointwise.h"
+#include "kernels/float/pointwise.h"
 
 namespace octavo {
 namespace {

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "core/shape.h"
-#include "operator/nn/post_ops.h"
+#include "kernels/onednn/post_ops.h"
 
 namespace octavo {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <functional>
 
-#include "graph/kernel.h"
-#include "operator/nn/epilogue.h"
+#include "kernels/kernel.h"
+#include "kernels/epilogue.h"
 #include "operator/nn/pooling.h"
-#include "operator/nn/window.h"
-#include "operator/onednn.h"
+#include "operator/nn/window_params.h"
+#include "kernels/onednn/primitive.h"
 
 namespace octavo {
 

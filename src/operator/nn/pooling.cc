@@ -6,7 +6,7 @@
 #include "core/shape.h"
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
-#include "operator/nn/kernels/span_pooling.h"
+#include "kernels/float/span_pooling.h"
 #include "operator/nn/onednn_kernels.h"
 #include "operator/parameters.h"
 

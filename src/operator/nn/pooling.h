@@ -5,7 +5,7 @@
 
 #include "graph/value_info.h"
 #include "operator/nn/convolution.h"
-#include "operator/nn/window.h"
+#include "operator/nn/window_params.h"
 
 namespace octavo {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/kernel.h"
+#include "kernels/kernel.h"
 
 namespace octavo {
 

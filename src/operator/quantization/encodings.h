@@ -6,7 +6,7 @@
 
 #include "core/check.h"
 #include "core/range.h"
-#include "graph/kernel.h"
+#include "kernels/kernel.h"
 
 namespace octavo {
 

@@ -8,8 +8,8 @@
 #include "core/dtype.h"
 #include "core/shape.h"
 #include "operator/nn/float_operator.h"
-#include "operator/nn/kernels/pointwise.h"
-#include "operator/quantization/convert.h"
+#include "kernels/float/pointwise.h"
+#include "kernels/codes/convert.h"
 
 namespace octavo {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "graph/kernel.h"
-#include "operator/nn/epilogue.h"
+#include "kernels/kernel.h"
+#include "kernels/epilogue.h"
 #include "operator/quantization/encodings.h"
 
 namespace octavo {

@@ -5,7 +5,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "graph/kernel.h"
+#include "kernels/kernel.h"
 
 namespace octavo {
 

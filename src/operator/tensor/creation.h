@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/kernel.h"
+#include "kernels/kernel.h"
 
 namespace octavo {
 

@@ -1,5 +1,5 @@
 #include "graph/registry.h"
-#include "operator/onednn.h"
+#include "kernels/onednn/primitive.h"
 #include "operator/parameters.h"
 #include "operator/tensor/creation.h"
 #include "operator/tensor/elementwise.h"

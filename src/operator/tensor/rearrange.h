@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "graph/kernel.h"
+#include "kernels/kernel.h"
 
 namespace octavo {
 

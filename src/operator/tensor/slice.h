@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "graph/attributes.h"
-#include "graph/kernel.h"
+#include "kernels/kernel.h"
 
 namespace octavo {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/parallel.h"
-#include "graph/kernel.h"
+#include "kernels/kernel.h"
 #include "operator/tensor/dims.h"
 
 namespace octavo {

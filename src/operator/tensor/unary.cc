@@ -8,7 +8,7 @@
 #include "operator/tensor/elementwise.h"
 #include "operator/tensor/families.h"
 #include "operator/tensor/strided.h"
-#include "operator/tensor/vector_math.h"
+#include "kernels/float/vector_math.h"
 
 namespace octavo {
 namespace {

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "affine/reference.h"
-#include "calibration/observers/encoding.h"
+#include "affine/observers/encoding.h"
 #include "core/parallel.h"
 #include "support/targets.h"
 #include "support/testing.h"

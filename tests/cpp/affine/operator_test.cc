@@ -2,7 +2,7 @@
 #include "api/builtin_operators.h"
 #include "core/text.h"
 #include "graph/graph.h"
-#include "graph/offers.h"
+#include "graph/candidates.h"
 #include "graph/passes.h"
 #include "octavo/session.h"
 #include "support/testing.h"

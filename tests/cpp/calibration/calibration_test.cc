@@ -3,10 +3,10 @@
 #include <stdexcept>
 
 #include "calibration/calibration_data.h"
-#include "calibration/networks.h"
+#include "support/networks.h"
 #include "core/hash.h"
-#include "io/bytes.h"
-#include "io/file.h"
+#include "core/bytes.h"
+#include "core/file.h"
 #include "octavo/files.h"
 #include "octavo/quantize.h"
 #include "octavo/session.h"

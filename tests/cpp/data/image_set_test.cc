@@ -6,8 +6,8 @@
 
 #include <filesystem>
 
-#include "io/bytes.h"
-#include "io/image/image_index.h"
+#include "core/bytes.h"
+#include "data/image/image_index.h"
 #include "octavo/tensor_files.h"
 #include "support/testing.h"
 

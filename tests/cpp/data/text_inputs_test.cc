@@ -1,5 +1,5 @@
-#include "io/image/class_names.h"
-#include "io/image/image_index.h"
+#include "data/image/class_names.h"
+#include "data/image/image_index.h"
 #include "octavo/image_set.h"
 #include "support/testing.h"
 

@@ -9,7 +9,7 @@
 #include "core/parallel.h"
 #include "core/range.h"
 #include "core/text.h"
-#include "operator/quantization/kernels/instruction_set.h"
+#include "kernels/instruction_set.h"
 #include "support/formula_reference.h"
 #include "support/testing.h"
 

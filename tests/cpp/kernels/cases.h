@@ -8,7 +8,7 @@
 #include <random>
 #include <string>
 
-#include "operator/quantization/kernels/convolution_kernel.h"
+#include "kernels/convolution/convolution_kernel.h"
 
 namespace octavo::kernels {
 

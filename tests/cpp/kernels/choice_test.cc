@@ -3,8 +3,8 @@
 #include "octavo/ops.h"
 #include "octavo/quantize.h"
 #include "octavo/session.h"
-#include "operator/quantization/kernels/instruction_set.h"
-#include "operator/quantization/kernels/vector_kernels.h"
+#include "kernels/instruction_set.h"
+#include "kernels/convolution/vector_kernels.h"
 #include "support/models.h"
 #include "support/testing.h"
 

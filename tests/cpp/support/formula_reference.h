@@ -1,6 +1,6 @@
 #pragma once
 
-#include "operator/quantization/quantized_convolution.h"
+#include "kernels/convolution/quantized_convolution.h"
 
 namespace octavo {
 

@@ -1,0 +1,95 @@
+#include "api/intermediate_outputs.h"
+
+#include <algorithm>
+
+#include "core/check.h"
+#include "graph/attributes.h"
+#include "graph/quantize_graph_pass.h"
+#include "kernels/epilogue.h"
+
+namespace octavo {
+namespace {
+
+/// A copy of a fused layer that stops after one of its origins and writes float32.
+Value StopAfter(const Node& layer, size_t origin) {
+  NodeSpec spec = layer.spec();
+  const Origin wanted = spec.origins[origin];
+  const auto text = spec.attributes.find("epilogue");
+  Epilogue steps = text == spec.attributes.end() ? Epilogue() : ParseEpilogue(text->second);
+  const auto ends_step = [](const Origin& later) { return !later.output.empty(); };
+  const size_t dropped =
+      std::count_if(spec.origins.begin() + origin + 1, spec.origins.end(), ends_step);
+  OCTAVO_REQUIRE(ends_step(wanted) && dropped <= steps.size(), "the output of ", Quote(wanted.name),
+                 " was folded into ", Describe(layer), "; make it an output before quantizing");
+  steps.resize(steps.size() - dropped);
+  spec.attributes["epilogue"] = FormatEpilogue(steps);
+  if (!layer.op()->float_twin.empty()) {
+    for (const char* key : {"min_calib_range", "max_calib_range", "scale", "zero_point"}) {
+      spec.attributes.erase(key);
+    }
+    spec.attributes["out_type"] = "float32";
+  }
+  spec.name = wanted.name + "_tap";
+  spec.origins.resize(origin + 1);
+  spec.output_names = {wanted.output};
+  spec.inputs.clear();
+  for (const Slot& slot : SlotsOf(*spec.op, spec.attributes)) {
+    spec.inputs.push_back(layer.input(slot.name));
+  }
+  return {MakeNode(std::move(spec))};
+}
+
+Value UndoChannelScales(const Registry& registry, const Node& source, Value real) {
+  const auto text = source.attributes().find(kChannelScalesKey);
+  if (text == source.attributes().end()) return real;
+  const auto factors = ParseAttribute<std::vector<float>>(text->second);
+  const std::string name = NameOf(real) + "_unscale";
+  const Value scales = MakeConstant(name + "_factors", Tensor({std::ssize(factors)}, factors));
+  const Value zeros = MakeConstant(name + "_zeros", Tensor(DType::kFloat32, {std::ssize(factors)}));
+  const Value ones = MakeConstant(name + "_ones",
+                                  Tensor({std::ssize(factors)}, std::vector(factors.size(), 1.0F)));
+  // A batch norm scales axis 1 whatever the rank, which may be open here.
+  return registry.Apply("BatchNorm", name, {std::move(real), scales, zeros, zeros, ones},
+                        {{"eps", "0"}, {"fix_gamma", "False"}});
+}
+
+std::optional<Value> FindByOrigin(const Graph& graph, const std::string& name) {
+  // From the end, since several nodes may spell out one original.
+  for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend(); ++node) {
+    const std::vector<Origin>& origins = (*node)->origins();
+    for (size_t i = origins.size(); i-- > 0;) {
+      if (origins[i].output != name && origins[i].name != name) continue;
+      return i + 1 == origins.size() ? Value{*node} : StopAfter(**node, i);
+    }
+  }
+  return std::nullopt;
+}
+
+Value Find(const Graph& graph, const std::string& name) {
+  const std::optional<Value> direct = graph.FindValue(name);
+  // A fused node has its first origin's name but its last origin's value.
+  const bool is_fused_node = direct && NameOf(*direct) != name && direct->node->name() == name &&
+                             direct->node->origins().size() > 1;
+  if (direct && !is_fused_node) return *direct;
+  if (const std::optional<Value> inner = FindByOrigin(graph, name)) return *inner;
+  if (direct) return *direct;
+  std::vector<std::string> known;
+  for (const NodePtr& node : graph.nodes()) {
+    known.push_back(node->output_name(0));
+    for (const Origin& origin : node->origins()) known.push_back(origin.output);
+  }
+  Fail("the model has no value or node ", Quote(name), Suggestion(name, known));
+}
+
+}  // namespace
+
+GraphOutput Tap(const Graph& graph, const Registry& registry, const std::string& name) {
+  const Value value = Find(graph, name);
+  const std::optional<QuantizedValue> codes = FindRange(value);
+  const Value real = codes ? registry.Apply("dequantize", NameOf(value) + "_dequantize",
+                                            {codes->data, codes->min, codes->max})
+                           : value;
+  return {name, value.index == 0 ? UndoChannelScales(registry, *value.node, real) : real};
+}
+
+}  // namespace octavo

@@ -1,0 +1,141 @@
+#include "data/image/preprocess.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/check.h"
+#include "core/file.h"
+#include "data/image/image.h"
+
+namespace octavo {
+namespace {
+
+/// Keeps the proportions. The other side is rounded down, as in MXNet and torchvision.
+Size WithHeight(Size size, int64_t height) {
+  return {height, std::max<int64_t>(size.width * height / size.height, 1)};
+}
+
+Size WithWidth(Size size, int64_t width) {
+  return {std::max<int64_t>(size.height * width / size.width, 1), width};
+}
+
+Size WithShorterSide(Size size, int64_t length) {
+  return size.height < size.width ? WithHeight(size, length) : WithWidth(size, length);
+}
+
+bool IsWider(Size a, Size b) { return a.width * b.height > b.width * a.height; }
+
+Window Centred(Size inner, Size outer) {
+  return {(outer.height - inner.height) / 2, (outer.width - inner.width) / 2, inner};
+}
+
+Image Scale(const Image& image, Size size) { return Resample(image, size, {.size = size}); }
+
+Image CropCentre(const Image& image, Size target, int shorter_side) {
+  const Size size = image.size();
+  Size scaled = WithShorterSide(size, shorter_side);
+  if (shorter_side == 0 || scaled.height < target.height || scaled.width < target.width) {
+    scaled =
+        IsWider(size, target) ? WithHeight(size, target.height) : WithWidth(size, target.width);
+  }
+  return Resample(image, scaled, Centred(target, scaled));
+}
+
+Image Letterbox(const Image& image, Size target) {
+  const Size size = image.size();
+  const Image inner = Scale(image, IsWider(size, target) ? WithWidth(size, target.width)
+                                                         : WithHeight(size, target.height));
+  const Window place = Centred(inner.size(), target);
+  Image boxed(target, image.channels());
+  std::fill_n(boxed.row(0), target.height * boxed.row_bytes(), 0);
+  for (int64_t y = 0; y < inner.size().height; ++y) {
+    std::copy_n(inner.row(y), inner.row_bytes(),
+                boxed.row(place.top + y) + place.left * image.channels());
+  }
+  return boxed;
+}
+
+Image Resize(Image image, const Preprocess& preprocess) {
+  const Size target{preprocess.shape[1], preprocess.shape[2]};
+  switch (preprocess.resize_mode) {
+    case ResizeMode::kCrop:
+      return CropCentre(image, target, preprocess.resize);
+    case ResizeMode::kStretch:
+      return Scale(image, target);
+    case ResizeMode::kLetterbox:
+      return Letterbox(image, target);
+    case ResizeMode::kNone:
+      break;
+  }
+  if (preprocess.resize == 0) return image;
+  return Scale(image, WithShorterSide(image.size(), preprocess.resize));
+}
+
+Tensor Normalize(const Image& image, const Preprocess& preprocess) {
+  const int64_t channels = preprocess.shape[0];
+  const auto [height, width] = image.size();
+  const int64_t pixels = height * width;
+  Tensor tensor = Tensor::Uninitialized(DType::kFloat32, preprocess.channels_last
+                                                             ? Shape{1, height, width, channels}
+                                                             : Shape{1, channels, height, width});
+  const int64_t pixel_stride = preprocess.channels_last ? channels : 1;
+  const int64_t channel_stride = preprocess.channels_last ? 1 : pixels;
+  for (int64_t colour = 0; colour < channels; ++colour) {
+    const float mean = preprocess.mean[colour % preprocess.mean.size()];
+    const float deviation = preprocess.std[colour % preprocess.std.size()];
+    std::array<float, 256> table;
+    for (int level = 0; level < 256; ++level) {
+      table[level] = (static_cast<float>(level) - mean) / deviation;
+    }
+    const int64_t channel = preprocess.bgr ? channels - 1 - colour : colour;
+    const uint8_t* from = image.row(0) + colour % image.channels();
+    float* to = tensor.values<float>().data() + channel * channel_stride;
+    for (int64_t i = 0; i < pixels; ++i) to[i * pixel_stride] = table[from[i * image.channels()]];
+  }
+  return tensor;
+}
+
+void CheckPerChannel(const char* name, const std::vector<float>& values, int64_t channels) {
+  // "0,0,0" is harmless for a grey image.
+  const bool one_value =
+      values.size() == 1 || (values.size() == 3 && std::ranges::count(values, values[0]) == 3);
+  OCTAVO_REQUIRE(std::ssize(values) == channels || one_value, name, " has ", values.size(),
+                 " values for ", channels, channels == 1 ? " channel" : " channels");
+  for (const float value : values) OCTAVO_REQUIRE(std::isfinite(value), name, " cannot be ", value);
+}
+
+}  // namespace
+
+void CheckPreprocess(const Preprocess& preprocess) {
+  const Shape& shape = preprocess.shape;
+  OCTAVO_REQUIRE(shape.size() == 3 && (shape[0] == 1 || shape[0] == 3),
+                 "the image shape must be (channels, height, width) with 1 or 3 channels, not ",
+                 shape);
+  const ResizeMode mode = preprocess.resize_mode;
+  if (mode != ResizeMode::kNone) CheckImageSize({shape[1], shape[2]});
+  OCTAVO_REQUIRE(preprocess.resize >= 0 && preprocess.resize <= kMaxImageSide,
+                 "resize must be from 0 to ", kMaxImageSide, ", not ", preprocess.resize);
+  OCTAVO_REQUIRE(preprocess.resize == 0 || mode == ResizeMode::kCrop || mode == ResizeMode::kNone,
+                 "resize has no meaning for the resize mode ", mode);
+  CheckPerChannel("mean", preprocess.mean, shape[0]);
+  CheckPerChannel("std", preprocess.std, shape[0]);
+  for (const float value : preprocess.std) {
+    OCTAVO_REQUIRE(value > 0, "std must be positive, not ", value);
+  }
+}
+
+Tensor DecodeImage(std::string_view bytes, const Preprocess& preprocess) {
+  CheckPreprocess(preprocess);
+  Image image = Decode(bytes, preprocess.exif);
+  if (preprocess.shape[0] == 1) image = ToGrey(std::move(image));
+  return Normalize(Resize(std::move(image), preprocess), preprocess);
+}
+
+Tensor ReadImage(const std::string& path, const Preprocess& preprocess) {
+  CheckPreprocess(preprocess);
+  const MappedFile file(path);
+  return WithContext(path, [&] { return DecodeImage(file.bytes(), preprocess); });
+}
+
+}  // namespace octavo

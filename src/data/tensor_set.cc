@@ -1,0 +1,146 @@
+#include <algorithm>
+#include <cmath>
+
+#include "core/shape.h"
+#include "core/bytes.h"
+#include "formats/tensor/npy.h"
+#include "data/sample_order.h"
+#include "octavo/tensor_files.h"
+
+namespace octavo {
+namespace {
+
+using Arrays = std::map<std::string, ZipMember>;
+
+/// One array of the file, read forwards.
+class Column {
+ public:
+  explicit Column(const ZipMember& member) : reader_(member) {
+    const Shape& shape = reader_.shape();
+    OCTAVO_REQUIRE(!shape.empty() && NumElements(shape) > 0, "an array of shape ", shape,
+                   " holds no samples");
+  }
+
+  int64_t rows() const { return reader_.shape()[0]; }
+
+  /// `rows` ascend.
+  Tensor Gather(std::span<const int64_t> rows, const MappedFile& file) {
+    Shape shape = reader_.shape();
+    shape[0] = std::ssize(rows);
+    Tensor batch = Tensor::Uninitialized(reader_.dtype(), shape);
+    auto* destination = static_cast<char*>(batch.data());
+    for (const int64_t row : rows) {
+      for (; next_row_ <= row; ++next_row_) {
+        const Tensor values = reader_.ReadRows(1);
+        if (next_row_ == row) destination += BytesOf(values).copy(destination, values.size_bytes());
+        bytes_since_release_ += values.size_bytes();
+        if (bytes_since_release_ < kReleaseBytes) continue;
+        file.ReleasePages();
+        bytes_since_release_ = 0;
+      }
+    }
+    return batch;
+  }
+
+ private:
+  static constexpr size_t kReleaseBytes = 4 << 20;
+
+  NpyReader reader_;
+  int64_t next_row_ = 0;
+  size_t bytes_since_release_ = 0;
+};
+
+Tensor ClassNumbers(const Tensor& labels) {
+  const int64_t count = labels.shape()[0];
+  OCTAVO_REQUIRE(labels.size() == count, "the labels must be one class number a sample, not ",
+                 labels.size() / count);
+  const Tensor numbers = labels.As(DType::kFloat64);
+  for (const double number : numbers.values<double>()) {
+    OCTAVO_REQUIRE(number == std::floor(number), "the label ", number, " is not a class number");
+  }
+  return labels.As(DType::kInt64).Reshaped({count});
+}
+
+std::optional<ZipMember> TakeLabels(Arrays& arrays, const std::vector<std::string>& inputs) {
+  for (const char* name : {"label", "labels", "y"}) {
+    if (std::ranges::find(inputs, name) != inputs.end()) continue;
+    if (auto entry = arrays.extract(name)) return std::move(entry.mapped());
+  }
+  return std::nullopt;
+}
+
+Arrays ChooseInputs(const Arrays& arrays, const std::vector<std::string>& inputs) {
+  OCTAVO_REQUIRE(!arrays.empty(), "the file holds no samples");
+  if (arrays.size() == 1 && inputs.size() <= 1) return {{"", arrays.begin()->second}};
+  if (inputs.empty()) return arrays;
+  Arrays chosen;
+  std::vector<std::string> names;
+  for (const auto& [name, member] : arrays) {
+    if (names.size() < 10) names.push_back(name.empty() ? "one unnamed array" : Quote(name));
+  }
+  for (const std::string& input : inputs) {
+    OCTAVO_REQUIRE(arrays.contains(input), "no array is named after the input ", Quote(input),
+                   "; the file holds ", Join(names));
+    chosen[input] = arrays.at(input);
+  }
+  return chosen;
+}
+
+class TensorSource : public DataSource {
+ public:
+  TensorSource(const std::string& path, const std::vector<std::string>& inputs,
+               const ReadOptions& options)
+      : path_(path), file_(path), batch_size_(options.batch_size) {
+    WithContext(path_, [&] {
+      Arrays arrays = ListArrays(file_.bytes());
+      if (const auto labels = TakeLabels(arrays, inputs)) labels_.emplace(*labels);
+      for (const auto& [name, member] : ChooseInputs(arrays, inputs)) inputs_.emplace(name, member);
+      rows_ = ChooseSamples(CountRows(), options);
+      std::ranges::sort(rows_);
+    });
+  }
+
+  std::optional<Batch> Next() override {
+    const auto rows = std::span(rows_).subspan(done_, std::min(batch_size_, size() - done_));
+    if (rows.empty()) return std::nullopt;
+    done_ += std::ssize(rows);
+    return WithContext(path_, [&] {
+      Batch batch;
+      for (auto& [name, column] : inputs_) batch.inputs[name] = column.Gather(rows, file_);
+      if (labels_) batch.labels = ClassNumbers(labels_->Gather(rows, file_));
+      return batch;
+    });
+  }
+
+  int64_t size() const override { return std::ssize(rows_); }
+
+ private:
+  int64_t CountRows() const {
+    const auto& [first_name, first] = *inputs_.begin();
+    for (const auto& [name, column] : inputs_) {
+      OCTAVO_REQUIRE(column.rows() == first.rows(), Quote(name), " has ", column.rows(),
+                     " samples, but ", Quote(first_name), " has ", first.rows());
+    }
+    OCTAVO_REQUIRE(!labels_ || labels_->rows() == first.rows(), "there are ", labels_->rows(),
+                   " labels for ", first.rows(), " samples");
+    return first.rows();
+  }
+
+  std::string path_;
+  MappedFile file_;
+  int64_t batch_size_;
+  std::map<std::string, Column> inputs_;
+  std::optional<Column> labels_;
+  std::vector<int64_t> rows_;
+  int64_t done_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<DataSource> OpenTensors(const std::string& path,
+                                        const std::vector<std::string>& inputs,
+                                        const ReadOptions& options) {
+  return std::make_unique<TensorSource>(path, inputs, options);
+}
+
+}  // namespace octavo

@@ -1,0 +1,113 @@
+#include <algorithm>
+
+#include "core/check.h"
+#include "graph/passes.h"
+#include "graph/rewrite.h"
+#include "formats/onnx/export/exporter.h"
+#include "formats/onnx/export/qdq_form.h"
+#include "formats/onnx/onnx.h"
+#include "formats/onnx/symbols.h"
+#include "operator/nn/activation.h"
+#include "passes/simulate.h"
+
+namespace octavo::onnx_io {
+namespace {
+
+/// Spells out the epilogues that a float graph may have been given by hand.
+Graph WithoutEpilogues(const Graph& graph, const Registry& registry) {
+  return Rewrite(graph, [&](const NodePtr& node, const Rewriter& rewriter) -> std::vector<Value> {
+    if (!node->Is("fused_add") && !node->attributes().contains("epilogue")) return {};
+    NodeSpec spec = rewriter.MappedSpec(*node);
+    const Epilogue steps = ParseEpilogue(spec.attributes["epilogue"]);
+    spec.attributes.erase("epilogue");
+    if (node->Is("fused_add")) spec.op = &registry.Get("elemwise_add");
+    // The addend and the slope come last.
+    spec.inputs.resize(SlotsOf(*spec.op, spec.attributes).size());
+    Value value = {MakeNode(std::move(spec))};
+    for (const EpilogueStep& step : steps) {
+      const int slot = node->FindSlot(step.kind == StepKind::kAdd ? "addend" : "slope");
+      value = ApplyStepAsNode(registry, step, node->name() + "_step", value,
+                              slot < 0 ? Value{} : rewriter.Map(node->inputs()[slot]));
+    }
+    return {value};
+  });
+}
+
+/// ONNX needs the rank of every input, and a checkpoint declares none. This takes the first rank
+/// that the graph accepts, which is that of images if anything slides a window.
+InfoMap RankedInputs(const Graph& graph) {
+  const bool has_windows = std::ranges::any_of(graph.nodes(), [](const NodePtr& node) {
+    return node->Is("Convolution") || node->Is("Deconvolution") || node->Is("Pooling");
+  });
+  std::string first_refusal;
+  for (const int rank : {has_windows ? 4 : 2, has_windows ? 2 : 4, 3, 5, 1}) {
+    InfoMap inputs;
+    bool guessed = false;
+    for (const NodePtr& input : graph.inputs()) {
+      ValueInfo& info = inputs[input->name()] = DeclaredInfo(*input);
+      if (!info.shape && input->attributes().contains(kDeclaredKey)) info.shape = Shape();
+      guessed |= !info.shape;
+      if (!info.shape) info.shape = Shape(rank, kUnknownDim);
+    }
+    if (!guessed) return inputs;
+    try {
+      Infer(graph, inputs);
+      return inputs;
+    } catch (const Error& error) {
+      if (first_refusal.empty()) first_refusal = error.what();
+    }
+  }
+  Fail("cannot tell the ranks of the inputs; give their variables a shape (", first_refusal, ")");
+}
+
+/// Leaves open the sizes that a checkpoint hints at, unless some node cannot be written without.
+OnnxGraph Export(const Graph& graph) {
+  const InfoMap hinted = RankedInputs(graph);
+  InfoMap open = hinted;
+  for (const NodePtr& input : graph.inputs()) {
+    if (input->attributes().contains(kDeclaredKey)) continue;
+    std::ranges::fill(*open[input->name()].shape, kUnknownDim);
+  }
+  try {
+    return Exporter(graph, open).Run();
+  } catch (const Error&) {
+    return Exporter(graph, hinted).Run();
+  }
+}
+
+/// 19 is the first with dilated averages and wrapped padding. Only from 22 on does pooling that
+/// rounds up drop a last window that holds no data.
+int64_t OpsetFor(const Graph& graph) {
+  const bool drops_windows = std::ranges::any_of(graph.nodes(), [](const NodePtr& node) {
+    const auto convention = node->attributes().find("pooling_convention");
+    return convention != node->attributes().end() && convention->second == "ceil";
+  });
+  return drops_windows ? 22 : 19;
+}
+
+std::string Write(const Graph& graph, const Registry& registry) {
+  const Graph floats = IsQuantized(graph) ? Simulate(graph, registry) : graph;
+  const Graph plain = ToQdqForm(WithoutEpilogues(floats, registry), registry);
+  OnnxModel model{.opset = OpsetFor(plain),
+                  .graph = Export(plain),
+                  .metadata = WithoutSymbols(graph.metadata())};
+  for (OnnxPort& port : model.graph.inputs) RestoreSymbols(port, graph.metadata());
+  for (OnnxPort& port : model.graph.outputs) RestoreSymbols(port, graph.metadata());
+  // Runtimes let users fix a dimension only by its name.
+  if (graph.inputs().size() == 1 && !graph.inputs()[0]->attributes().contains(kDeclaredKey)) {
+    OnnxPort& input = model.graph.inputs[0];
+    if (input.shape->size() > 1 && input.shape->front() == kUnknownDim) input.symbols[0] = "batch";
+  }
+  return SerializeOnnx(model);
+}
+
+}  // namespace
+}  // namespace octavo::onnx_io
+
+namespace octavo {
+
+std::string WriteOnnx(const Graph& graph, const Registry& registry) {
+  return onnx_io::Write(graph, registry);
+}
+
+}  // namespace octavo

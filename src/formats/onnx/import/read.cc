@@ -1,0 +1,83 @@
+#include <algorithm>
+#include <unordered_set>
+
+#include "core/check.h"
+#include "graph/passes.h"
+#include "formats/onnx/import/importer.h"
+#include "formats/onnx/import/lower_qdq.h"
+#include "formats/onnx/onnx.h"
+#include "formats/onnx/structure.h"
+#include "formats/onnx/symbols.h"
+
+namespace octavo::onnx_io {
+namespace {
+
+constexpr int64_t kOldestOpset = 7;
+
+/// A file states the oldest opset that its operators allow, and these meant the same from the
+/// first.
+bool IsAsInOpset1(const OnnxNode* node) {
+  static const std::unordered_set<std::string> kUnchanged = {
+      "Constant",      "Conv",     "ConvTranspose", "Flatten",    "Gather",  "GlobalAveragePool",
+      "GlobalMaxPool", "Identity", "LRN",           "LogSoftmax", "MatMul",  "MaxPool",
+      "Not",           "Shape",    "Size",          "Slice",      "Softmax", "Softplus",
+      "Softsign",      "Squeeze",  "Transpose",     "Unsqueeze"};
+  return kUnchanged.contains(node->op);
+}
+
+void RequireKnownOpset(int64_t opset, const std::vector<const OnnxNode*>& nodes) {
+  OCTAVO_REQUIRE(opset > 0, "the model names no ONNX opset; it may be damaged or cut short");
+  OCTAVO_REQUIRE(opset >= kOldestOpset || std::ranges::all_of(nodes, IsAsInOpset1), "opset ", opset,
+                 " is older than ", kOldestOpset,
+                 "; upgrade the model with onnx.version_converter");
+}
+
+void DropUnusedInputs(OnnxGraph& graph, const std::vector<const OnnxNode*>& nodes) {
+  std::unordered_set<std::string> used;
+  for (const OnnxPort& output : graph.outputs) used.insert(output.name);
+  for (const OnnxNode* node : nodes) {
+    for (std::string& tensor : TensorsRead(*node)) used.insert(std::move(tensor));
+  }
+  std::erase_if(graph.inputs, [&](const OnnxPort& input) { return !used.contains(input.name); });
+}
+
+Graph Import(const OnnxModel& model, const std::vector<const OnnxNode*>& nodes,
+             const Registry& registry) {
+  Importer importer(registry, model.opset);
+  Metadata metadata = model.metadata;
+  std::vector<NodePtr> inputs;
+  for (const OnnxPort& port : model.graph.inputs) {
+    inputs.push_back(importer.AddInput(port).node);
+    StoreSymbols(port, metadata);
+  }
+  for (const OnnxNode* node : nodes) importer.AddNode(*node);
+  std::vector<GraphOutput> outputs;
+  for (const OnnxPort& port : model.graph.outputs) {
+    outputs.push_back({port.name, importer.Find(port.name)});
+    StoreSymbols(port, metadata);
+  }
+  return MakeNamesUnique(Graph(std::move(outputs), std::move(inputs), std::move(metadata)));
+}
+
+Graph Read(OnnxModel model, const std::vector<std::string>& outputs, const Registry& registry) {
+  InlineFunctions(model);
+  if (!outputs.empty()) CutAt(model.graph, outputs);
+  OCTAVO_REQUIRE(!model.graph.outputs.empty(), "the graph has no outputs");
+  const std::vector<const OnnxNode*> nodes = NeededNodes(model.graph);
+  RequireKnownOpset(model.opset, nodes);
+  RequireSupport(nodes, [](const OnnxNode& node) { return AllImportRules().contains(node.op); });
+  if (!outputs.empty()) DropUnusedInputs(model.graph, nodes);
+  return LowerQdq(Import(model, nodes, registry), registry);
+}
+
+}  // namespace
+}  // namespace octavo::onnx_io
+
+namespace octavo {
+
+Graph ReadOnnx(std::string_view bytes, const std::optional<std::string>& folder,
+               const std::vector<std::string>& outputs, const Registry& registry) {
+  return onnx_io::Read(onnx_io::ParseOnnx(bytes, folder), outputs, registry);
+}
+
+}  // namespace octavo

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+
+#include "core/file.h"
+#include "octavo/tensor.h"
+
+namespace octavo {
+
+/// The format has no magic number: this looks for a JSON object after the header's length.
+bool IsSafetensors(std::string_view bytes);
+TensorMap ParseSafetensors(std::string_view bytes);
+void WriteSafetensors(AtomicFile& file, const TensorMap& tensors);
+
+}  // namespace octavo

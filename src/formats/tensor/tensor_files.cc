@@ -1,0 +1,38 @@
+#include "octavo/tensor_files.h"
+
+#include "core/check.h"
+#include "core/file.h"
+#include "formats/mxnet/params_file.h"
+#include "formats/tensor/npy.h"
+#include "formats/tensor/safetensors.h"
+
+namespace octavo {
+
+TensorMap ReadTensors(const std::string& path) {
+  const MappedFile file(path);
+  return WithContext(path, [bytes = file.bytes()] {
+    if (IsNumpyFile(bytes)) return ParseNumpyFile(bytes);
+    if (IsParamsFile(bytes)) return ParseParams(bytes);
+    RefuseFailedDownload(bytes, "a file of tensors");
+    OCTAVO_REQUIRE(IsSafetensors(bytes), "this is not a .npy, .npz, safetensors or .params file");
+    return ParseSafetensors(bytes);
+  });
+}
+
+void WriteTensors(const std::string& path, const TensorMap& tensors) {
+  const std::string extension = Extension(path);
+  AtomicFile file(path);
+  if (extension == ".npz") {
+    WriteNpz(file, tensors);
+  } else if (extension == ".safetensors") {
+    WriteSafetensors(file, tensors);
+  } else {
+    OCTAVO_REQUIRE(extension == ".npy", path, ": the name must end in .npy, .npz or .safetensors");
+    OCTAVO_REQUIRE(tensors.size() == 1, path, ": a .npy file holds one tensor, not ",
+                   tensors.size(), "; use .npz");
+    WriteNpy(file, tensors.begin()->second);
+  }
+  file.Commit();
+}
+
+}  // namespace octavo

@@ -1,0 +1,255 @@
+#include "kernels/convolution/direct_weights.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "core/parallel.h"
+#include "core/text.h"
+#include "core/weights.h"
+
+namespace octavo::kernels {
+namespace {
+
+/// A step seeks its partner among so many neighbours, which bounds the time that packing takes.
+constexpr int64_t kCouplingWindow = 128;
+/// Without VNNI a block is at most two vectors of 64 bytes.
+constexpr int kMaxStepBytes = 128;
+
+/// What comes first in a block that is packed without VNNI. The quad of each step follows, and
+/// then, from the next cache line on, the weights.
+struct BlockHeader {
+  int32_t steps;
+  int32_t coupled_steps;
+
+  int64_t WeightsOffset() const {
+    return RoundUp(sizeof(BlockHeader) + steps * sizeof(int32_t), kCacheLine);
+  }
+};
+
+struct Step {
+  int32_t quad;
+  /// Which weights of each pair it keeps.
+  uint16_t mask;
+  /// For each pair, the sum of its positive weights and the magnitude of its negative ones.
+  std::array<uint8_t, kMaxStepBytes> loads;
+  /// The higher, the harder it is to couple.
+  int32_t bulk;
+};
+
+/// Fills in the loads and the bulk, and returns whether the step obeys the pair rule.
+bool Measure(const int8_t* weights, int bytes, Step& step) {
+  std::array<uint16_t, kMaxStepBytes / 2> pairs = {};
+  std::memcpy(pairs.data(), weights, bytes);
+  uint16_t excess = 0;
+  int32_t bulk = 0;
+  for (uint16_t& pair : pairs) {
+    const auto a = static_cast<int16_t>(static_cast<int16_t>((pair & step.mask) << 8) >> 8);
+    const auto b = static_cast<int16_t>(static_cast<int16_t>(pair & step.mask) >> 8);
+    const auto positive = static_cast<int16_t>(std::max<int16_t>(a, 0) + std::max<int16_t>(b, 0));
+    const auto negative = static_cast<int16_t>(positive - a - b);
+    const int16_t load = std::max(positive, negative);
+    excess |= load > kPairLimit ? 1 : 0;
+    bulk += load * load;
+    pair = positive | negative << 8;
+  }
+  std::memcpy(step.loads.data(), pairs.data(), kMaxStepBytes);
+  step.bulk = bulk;
+  return excess == 0;
+}
+
+bool FitTogether(const Step& a, const Step& b, int bytes) {
+  constexpr int kPiece = 32;
+  for (int first = 0; first < bytes; first += kPiece) {
+    std::array<uint8_t, kPiece> excess;
+    for (int i = 0; i < kPiece; ++i) {
+      const uint8_t room = kPairLimit - a.loads[first + i];
+      excess[i] = std::max(b.loads[first + i], room) - room;
+    }
+    std::array<uint64_t, kPiece / 8> words;
+    std::memcpy(words.data(), excess.data(), kPiece);
+    if ((words[0] | words[1] | words[2] | words[3]) != 0) return false;
+  }
+  return true;
+}
+
+/// Gives each step, hardest first, the hardest partner that fits.
+void Couple(std::span<const Step> steps, int bytes, std::vector<const Step*>& coupled,
+            std::vector<const Step*>& single) {
+  std::vector<const Step*> left;
+  for (const Step& step : steps) left.push_back(&step);
+  std::sort(left.begin(), left.end(), [](const Step* a, const Step* b) {
+    return a->bulk != b->bulk ? a->bulk < b->bulk : a > b;
+  });
+  while (!left.empty()) {
+    const Step* step = left.back();
+    left.pop_back();
+    const auto partner = std::find_if(left.rbegin(), left.rend(), [&](const Step* other) {
+      return FitTogether(*step, *other, bytes);
+    });
+    if (partner == left.rend()) {
+      single.push_back(step);
+    } else {
+      coupled.insert(coupled.end(), {step, *partner});
+      left.erase(std::next(partner).base());
+    }
+  }
+}
+
+/// A block without VNNI, given its weights quad by quad.
+std::vector<int8_t> OrderSteps(const int8_t* weights, int64_t quads, int bytes) {
+  std::vector<Step> steps;
+  steps.reserve(quads);
+  for (int32_t quad = 0; quad < quads; ++quad) {
+    const int8_t* from = weights + int64_t{quad} * bytes;
+    if (Measure(from, bytes, steps.emplace_back(quad, 0xFFFF))) continue;
+    steps.pop_back();
+    for (const uint16_t mask : {0x00FF, 0xFF00})
+      Measure(from, bytes, steps.emplace_back(quad, mask));
+  }
+  std::vector<const Step*> order;
+  std::vector<const Step*> single;
+  const int64_t windows = CeilDiv(std::ssize(steps), kCouplingWindow);
+  for (int64_t i = 0; i < windows; ++i) {
+    const Interval window = EvenPart(std::ssize(steps), windows, i);
+    Couple(std::span(steps).subspan(window.first, window.count), bytes, order, single);
+  }
+  const BlockHeader header = {static_cast<int32_t>(steps.size()),
+                              static_cast<int32_t>(order.size())};
+  order.insert(order.end(), single.begin(), single.end());
+
+  std::vector<int8_t> packed(header.WeightsOffset() +
+                             RoundUp(int64_t{header.steps} * bytes, kCacheLine));
+  std::memcpy(packed.data(), &header, sizeof header);
+  int8_t* quad_to = &packed[sizeof header];
+  int8_t* weights_to = &packed[header.WeightsOffset()];
+  for (const Step* step : order) {
+    std::memcpy(quad_to, &step->quad, sizeof step->quad);
+    std::memcpy(weights_to, weights + int64_t{step->quad} * bytes, bytes);
+    if (step->mask != 0xFFFF) {
+      for (int i = step->mask == 0x00FF ? 1 : 0; i < bytes; i += 2) weights_to[i] = 0;
+    }
+    quad_to += sizeof step->quad;
+    weights_to += bytes;
+  }
+  return packed;
+}
+
+int64_t SegmentBytes(const Geometry& geometry, bool vnni) {
+  // In a row of an odd number of channels, pairs would straddle pixels and so break the pair rule.
+  const bool straddles = !vnni && geometry.channels % 2 != 0 && geometry.channels > 1;
+  return geometry.channels * (geometry.x.dilation > 1 || straddles ? 1 : geometry.x.kernel);
+}
+
+}  // namespace
+
+int64_t DirectWeights::quads() const {
+  return geometry_.taps() * geometry_.channels / segment_bytes_ * CeilDiv(segment_bytes_, 4);
+}
+
+std::vector<int32_t> DirectWeights::QuadOffsets(int64_t pitch) const {
+  std::vector<int32_t> offsets;
+  for (int64_t tap = 0; tap < geometry_.taps(); tap += segment_bytes_ / geometry_.channels) {
+    const int64_t start = tap / geometry_.x.kernel * geometry_.y.dilation * pitch +
+                          tap % geometry_.x.kernel * geometry_.x.dilation * geometry_.channels;
+    for (int64_t byte = 0; byte < segment_bytes_; byte += 4) offsets.push_back(start + byte);
+  }
+  return offsets;
+}
+
+/// By quad, filter and byte. Filters past the last are zeros.
+void DirectWeights::GatherQuads(const Tensor& weights, Interval filters, int8_t* to) const {
+  const int64_t channels = geometry_.channels;
+  const int64_t taps = geometry_.taps();
+  const int64_t segment_taps = segment_bytes_ / channels;
+  const int64_t row_bytes = 4 * quads();
+  // Rows are an odd number of lines apart, so that they do not compete for one set of the cache.
+  const int64_t pitch = (CeilDiv(row_bytes, kCacheLine) | 1) * kCacheLine;
+  std::vector<int8_t> rows(filters.count * pitch);
+  for (int64_t i = 0; i < std::min(filters.count, geometry_.filters - filters.first); ++i) {
+    const int8_t* from = weights.values<int8_t>().data() + (filters.first + i) * channels * taps;
+    if (taps == 1) {
+      std::memcpy(&rows[i * pitch], from, channels);
+      continue;
+    }
+    for (int64_t tap = 0; tap < taps; ++tap) {
+      int8_t* tap_to = &rows[i * pitch + tap / segment_taps * RoundUp(segment_bytes_, 4) +
+                             tap % segment_taps * channels];
+#pragma GCC unroll 4
+      for (int64_t c = 0; c < channels; ++c) tap_to[c] = from[c * taps + tap];
+    }
+  }
+  for (const int8_t *quad = rows.data(), *end = quad + row_bytes; quad != end; quad += 4) {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < filters.count; ++i, to += 4) std::memcpy(to, quad + i * pitch, 4);
+  }
+}
+
+Tensor DirectWeights::Pack(const Tensor& weights, const VectorKernels& vectors) const {
+  const int64_t filter_bytes = 4 * quads();
+  const int64_t block_filters = vectors.direct_vectors * vectors.lanes;
+  const int64_t grain = CeilDiv(kPackedBytesPerThread, block_filters * filter_bytes);
+  const auto filters_of = [&](int64_t block) {
+    return Interval{block * block_filters, blocks_[block].vectors * vectors.lanes};
+  };
+  if (vectors.vnni) {
+    Tensor packed = Tensor::Uninitialized(
+        DType::kInt8, {RoundUp(geometry_.filters, vectors.lanes) * filter_bytes});
+    ParallelFor(std::ssize(blocks_), grain, [&](int64_t begin, int64_t end, int /*thread*/) {
+      for (int64_t block = begin; block < end; ++block) {
+        GatherQuads(weights, filters_of(block),
+                    &packed.values<int8_t>()[block * block_filters * filter_bytes]);
+      }
+    });
+    return packed;
+  }
+
+  std::vector<std::vector<int8_t>> parts(blocks_.size());
+  ParallelFor(std::ssize(blocks_), grain, [&](int64_t begin, int64_t end, int /*thread*/) {
+    std::vector<int8_t> gathered(block_filters * filter_bytes);
+    for (int64_t block = begin; block < end; ++block) {
+      GatherQuads(weights, filters_of(block), gathered.data());
+      parts[block] = OrderSteps(gathered.data(), quads(), 4 * filters_of(block).count);
+    }
+  });
+  int64_t bytes = 0;
+  for (const std::vector<int8_t>& part : parts) bytes += std::ssize(part);
+  Tensor packed = Tensor::Uninitialized(DType::kInt8, {bytes});
+  int8_t* to = packed.values<int8_t>().data();
+  for (const std::vector<int8_t>& part : parts) to = std::copy(part.begin(), part.end(), to);
+  return packed;
+}
+
+DirectWeights::DirectWeights(const KernelRequest& request, const Geometry& geometry)
+    : geometry_(geometry), segment_bytes_(SegmentBytes(geometry, request.vectors.vnni)) {
+  const VectorKernels& vectors = request.vectors;
+  const Tensor& source = request.convolution.weights;
+  const int vector_bytes = 4 * vectors.lanes;
+  for (int64_t left = CeilDiv(geometry.filters, vectors.lanes); left > 0;
+       left -= vectors.direct_vectors) {
+    blocks_.push_back({.vectors = static_cast<int>(std::min<int64_t>(left, vectors.direct_vectors)),
+                       .steps = quads()});
+  }
+
+  const std::string format = Cat("direct ", vectors.target, " ", geometry.channels, " ",
+                                 geometry.taps(), " ", segment_bytes_);
+  packed_ = request.weights.Get(source, format, [&] { return Pack(source, vectors); });
+
+  const int8_t* next = packed_->values<int8_t>().data();
+  for (Block& block : blocks_) {
+    if (!vectors.vnni) {
+      BlockHeader header;
+      std::memcpy(&header, next, sizeof header);
+      breaks_pair_rule_ |= header.steps > block.steps && geometry.channels > 1;
+      block.steps = header.steps;
+      block.coupled_steps = header.coupled_steps;
+      block.quads = {reinterpret_cast<const int32_t*>(next + sizeof header),
+                     static_cast<size_t>(header.steps)};
+      next += header.WeightsOffset();
+    }
+    block.weights = next;
+    next += RoundUp(block.steps * block.vectors * vector_bytes, kCacheLine);
+  }
+}
+
+}  // namespace octavo::kernels

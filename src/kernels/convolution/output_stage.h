@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/kernel.h"
+#include "kernels/convolution/quantized_convolution.h"
+
+namespace octavo::kernels {
+
+/// The lists of steps that are common enough to be done in registers.
+enum class StepPattern : uint8_t { kAtMostAdd, kPrelu, kHardSwish, kOther };
+
+/// Where the results of one call go, and how sums become them. Inner loops copy it, since a store
+/// of bytes would otherwise make the compiler read every field again.
+struct Output {
+  std::byte* data;
+  /// Null if there is none.
+  const uint8_t* addend;
+  /// Like the formula's slopes, these run on past the last channel for a whole block.
+  const float* multiplier;
+  const float* bias;
+  const OutputFormula* formula;
+  int64_t channels;
+  /// In elements.
+  int64_t pixel_stride;
+  DType dtype;
+  bool signed_addend;
+  StepPattern steps;
+  /// Saturating to uint8 is all the clamping that it takes.
+  bool only_saturates;
+};
+
+/// The part of a kernel that all convolutions share.
+class OutputStage {
+ public:
+  OutputStage(const QuantizedConvolution& convolution, const Placement& placement);
+  OutputStage(const OutputStage&) = delete;
+  OutputStage& operator=(const OutputStage&) = delete;
+
+  Output For(const KernelArgs& args) const;
+
+ private:
+  OutputFormula formula_;
+  int addend_slot_;
+  Output output_;
+};
+
+}  // namespace octavo::kernels

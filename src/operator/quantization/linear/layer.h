@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "graph/operator.h"
+#include "operator/quantization/encodings.h"
+#include "kernels/convolution/quantized_convolution.h"
+
+namespace octavo {
+
+// What the quantized convolution, fully connected layer and deconvolution share.
+
+/// A layer restated as a convolution.
+struct Layer {
+  /// Only its geometry, and its weights if they are constant.
+  QuantizedConvolution convolution;
+  /// Of the data, the addend and the output.
+  Layout layout = Layout::kChannelsLast;
+  Epilogue epilogue;
+  /// See OneDnnConvolution::Options.
+  int64_t pair_distance = 1;
+  /// How many times over the convolution computes the output channels of each group.
+  int64_t phases = 1;
+};
+
+/// A 1x1 kernel with no padding.
+Window PointwiseWindow(int64_t height, int64_t width);
+
+/// The float layer's slots, then the ranges of data, weight and addend.
+std::vector<Slot> QuantizedLayerSlots(std::vector<Slot> float_slots);
+bool QuantizedLayerHasInput(bool no_bias, const std::string& epilogue, const std::string& slot);
+/// Checks the inputs' types and ranges, and sets those of the outputs.
+void InferLayerTypes(InferContext& context, const OutputParams& output, int64_t channels);
+
+/// The form that inference gave the output.
+OutputForm LayerOutputForm(const NodeFacts& facts, const OutputParams& output);
+/// Offers that write `form`, which is not 8 bits with a run-time range.
+std::vector<KernelOffer> LayerOffers(const PrepareContext& context, Layer layer,
+                                     const OutputForm& form);
+
+/// The rule of a float layer whose weights, with the output channels first, are `weights`: null
+/// if they are not constant.
+QuantizeRule LayerRule(const RuleContext& context, const std::string& target,
+                       const Tensor* weights);
+
+}  // namespace octavo

@@ -1,0 +1,67 @@
+#include "core/check.h"
+#include "graph/registry.h"
+#include "operator/nn/convolution.h"
+#include "operator/nn/float_operator.h"
+#include "operator/parameters.h"
+#include "operator/quantization/families.h"
+#include "operator/quantization/linear/layer.h"
+#include "operator/quantization/output_stage.h"
+#include "operator/quantization/rules.h"
+
+namespace octavo {
+namespace {
+
+using QuantizedConvParams = QuantizedParams<ConvolutionParams>;
+
+std::vector<KernelOffer> PrepareConv(const PrepareContext& context) {
+  const auto& [twin, output] = context.params<QuantizedConvParams>();
+  const Shape& data = context.shape("data");
+  Layer layer{.convolution = {.window = ConvolutionWindow(twin, data),
+                              .batch = data[0],
+                              .input_channels = data[1],
+                              .output_channels = twin.num_filter,
+                              .groups = twin.num_group},
+              .epilogue = ParseEpilogue(twin.epilogue)};
+  if (const Tensor* weights = context.constant("weight")) layer.convolution.weights = *weights;
+  return OffersFor(context, LayerOutputForm(context, output),
+                   [&](const OutputForm& form) { return LayerOffers(context, layer, form); });
+}
+
+QuantizeRule ConvRule(const RuleContext& context) {
+  if (context.params<ConvolutionParams>().channels_last()) return ChannelsLastRule();
+  return LayerRule(context, "quantized_conv", context.constant("weight"));
+}
+
+}  // namespace
+
+void RegisterQuantizedConv(Registry& registry) {
+  registry.Add(
+      {.name = "quantized_conv",
+       .doc = "Convolution of 8-bit data with int8 weights.\n\n"
+              "The weights have one range, or one for each output channel. The bias is float32. "
+              "The output is int32 unless `out_type` or a range says otherwise.",
+       .parameters = ParametersOf<QuantizedConvParams>(),
+       .inputs = QuantizedLayerSlots(LayerSlots()),
+       .has_input =
+           [](const Node& node, const std::string& slot) {
+             const ConvolutionParams& twin = node.params<QuantizedConvParams>().twin;
+             return QuantizedLayerHasInput(twin.no_bias, twin.epilogue, slot);
+           },
+       .outputs = OutputSlotsOf<QuantizedConvParams>,
+       .infer_type =
+           [](InferContext& context) {
+             const auto& [twin, output] = context.params<QuantizedConvParams>();
+             InferLayerTypes(context, output, twin.num_filter);
+           },
+       .infer =
+           [](InferContext& context) {
+             InferConvolution(context.params<QuantizedConvParams>().twin, context);
+           },
+       .infers_inputs = true,
+       .prepare = PrepareConv,
+       .multiplies = ConvolutionMultiplies,
+       .float_twin = "Convolution"});
+  registry.SetQuantizeRule("Convolution", ConvRule);
+}
+
+}  // namespace octavo

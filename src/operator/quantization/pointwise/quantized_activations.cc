@@ -1,0 +1,265 @@
+#include <algorithm>
+#include <array>
+#include <functional>
+
+#include "core/check.h"
+#include "core/dtype.h"
+#include "core/shape.h"
+#include "graph/registry.h"
+#include "operator/nn/activation.h"
+#include "operator/nn/float_operator.h"
+#include "operator/parameters.h"
+#include "kernels/codes/channel_affine.h"
+#include "operator/quantization/encodings.h"
+#include "operator/quantization/families.h"
+#include "kernels/codes/lookup.h"
+#include "operator/quantization/output_stage.h"
+#include "operator/quantization/rules.h"
+#include "operator/tensor/elementwise.h"
+
+namespace octavo {
+namespace {
+
+using RealFunction = std::function<float(float)>;
+using ActParams = QuantizedParams<ActivationParams>;
+using LeakyParams = QuantizedParams<LeakyReluParams>;
+
+/// What quantized_lookup can stand for.
+constexpr std::array kTabulated = {
+    "sigmoid",         "tanh",         "hard_sigmoid",  "clip",           "_maximum_scalar",
+    "_minimum_scalar", "_plus_scalar", "_minus_scalar", "_rminus_scalar", "_mul_scalar",
+    "_div_scalar"};
+
+RealFunction FunctionOf(const Node& node) {
+  if (RealFunction activation = ActivationFunction(node)) return activation;
+  const auto scalar = static_cast<float>(node.params<ScalarParams>().scalar);
+  if (node.Is("_plus_scalar")) return [=](float x) { return x + scalar; };
+  if (node.Is("_minus_scalar")) return [=](float x) { return x - scalar; };
+  if (node.Is("_rminus_scalar")) return [=](float x) { return scalar - x; };
+  if (node.Is("_mul_scalar")) return [=](float x) { return x * scalar; };
+  return [=](float x) { return x / scalar; };
+}
+
+struct LookupParams {
+  int function = 0;
+  std::optional<float> a_min;
+  std::optional<float> a_max;
+  std::optional<float> alpha;
+  std::optional<float> beta;
+  std::optional<double> scalar;
+  OutputParams output;
+
+  void Declare(Fields& fields) {
+    fields.Choice("function", function, {kTabulated.begin(), kTabulated.end()},
+                  "The float operator to apply.", /*required=*/true);
+    fields.Optional("a_min", a_min, "For clip.");
+    fields.Optional("a_max", a_max, "For clip.");
+    fields.Optional("alpha", alpha, "For hard_sigmoid.");
+    fields.Optional("beta", beta, "For hard_sigmoid.");
+    fields.Optional("scalar", scalar, "For the operators with a scalar.");
+    output.Declare(fields);
+  }
+  void Check() const { output.Check(); }
+};
+
+RealFunction LookupFunction(const Node& node, const std::vector<const Operator*>& twins) {
+  const Operator& twin = *twins[node.params<LookupParams>().function];
+  return FunctionOf(*MakeNode({.op = &twin,
+                               .name = node.name(),
+                               .attributes = DeclaredAttributes(twin, node.attributes()),
+                               .inputs = {node.input("data")}}));
+}
+
+/// The real result for each byte.
+RealTable Tabulate(const RealFunction& function, const Encoding& input) {
+  RealTable table = RealValues(input);
+  for (float& value : table) value = function(value);
+  return table;
+}
+
+/// A `form` of 8 bits without an encoding keeps the input's.
+KernelOffer TableOffer(const PrepareContext& context, const RealFunction& function,
+                       const OutputForm& form) {
+  struct Tables {
+    RealTable reals;
+    ByteTable bytes;
+  };
+  const auto tabulate = [=](const Encoding& input) {
+    Tables tables{Tabulate(function, input)};
+    if (Is8Bit(form.dtype)) tables.bytes = Rounded(tables.reals, form.encoding.value_or(input));
+    return tables;
+  };
+  const InputEncoding input(context);
+  const auto fixed = input.fixed() ? std::optional(tabulate(*input.fixed())) : std::nullopt;
+  const auto run = [=, count = NumElements(context.shape(0))](const KernelArgs& args) {
+    const Tables tables = fixed ? *fixed : tabulate(input.At(args));
+    if (Is8Bit(form.dtype)) {
+      LookUp(tables.bytes, args.in<uint8_t>(0), args.out<uint8_t>(), 1, count, count);
+    } else {
+      LookUp(tables.reals, args.in<uint8_t>(0), args.out<float>(), count);
+    }
+  };
+  KernelOffer offer = FunctionOffer(Is8Bit(form.dtype) ? "highway:lookup" : "plain:lookup", run);
+  if (Is8Bit(form.dtype)) offer.in_place_input = 0;
+  return InLayout(std::move(offer), context.layout(0));
+}
+
+std::vector<KernelOffer> TableOffers(const PrepareContext& context, const RealFunction& function,
+                                     const OutputParams& output) {
+  return OffersFor(context, output.Form(context.dtype(0)), [&](const OutputForm& form) {
+    return std::vector{TableOffer(context, function, form)};
+  });
+}
+
+void InferOwnRange(InferContext& context, const OutputParams& output) {
+  SetOutputForm(context, output.Form(ExpectCodes(context).dtype()));
+}
+
+bool KeepsRange(const ActParams& params) {
+  return params.twin.act_type == ActivationParams::Type::kRelu && params.output.is_open();
+}
+
+void InferActTypes(InferContext& context) {
+  const auto& params = context.params<ActParams>();
+  if (!KeepsRange(params)) return InferOwnRange(context, params.output);
+  SetOutputForm(context, Inherited(ExpectCodes(context)));
+}
+
+std::vector<KernelOffer> PrepareAct(const PrepareContext& context) {
+  const auto& params = context.params<ActParams>();
+  const RealFunction function = ActivationFunction(params.twin);
+  if (!KeepsRange(params)) return TableOffers(context, function, params.output);
+  const InputEncoding input(context);
+  if (input.fixed() && input.fixed()->params().zero_point == LowestCode(input.dtype())) {
+    return {ViewOffer(context.layout(0))};
+  }
+  return {PassingRangeOn(TableOffer(context, function, Inherited(input)), input)};
+}
+
+KernelOffer PreluOffer(const PrepareContext& context, const OutputForm& form) {
+  const Shape& shape = context.shape(0);
+  const AxisView view = shape.empty()
+                            ? AxisView{}
+                            : ViewAlong(shape, std::min(1, Rank(shape) - 1), context.layout(0));
+  const bool shares_slope = NumElements(context.shape("gamma")) == 1;
+  const auto run = [=, input = InputEncoding(context)](const KernelArgs& args) {
+    const QuantParams source = input.At(args).params();
+    const QuantParams output = form.params();
+    auto* multiplier = reinterpret_cast<float*>(args.scratch);
+    float* offset = std::fill_n(multiplier, view.size, source.scale / output.scale);
+    float* slope = std::fill_n(offset, view.size, 0.0F);
+    if (shares_slope) std::fill_n(slope, view.size, *args.in<float>(1));
+    ApplyChannelAffine({.outer = view.outer,
+                        .channels = view.size,
+                        .inner = view.inner,
+                        .multiplier = multiplier,
+                        .offset = offset,
+                        .slope = shares_slope ? slope : args.in<float>(1),
+                        .source_type = input.dtype(),
+                        .source_zero_point = source.zero_point,
+                        .output_type = form.dtype,
+                        .output_zero_point = output.zero_point},
+                       args.inputs[0], args.outputs[0]);
+  };
+  KernelOffer offer = FunctionOffer("highway:prelu", run, 3 * view.size * sizeof(float));
+  if (Is8Bit(form.dtype)) offer.in_place_input = 0;
+  return InLayout(std::move(offer), context.layout(0));
+}
+
+std::vector<KernelOffer> PrepareLeaky(const PrepareContext& context) {
+  const auto& [twin, output] = context.params<LeakyParams>();
+  if (!context.Has("gamma")) return TableOffers(context, ActivationFunction(twin), output);
+  return OffersFor(context, output.Form(context.dtype(0)),
+                   [&](const OutputForm& form) { return std::vector{PreluOffer(context, form)}; });
+}
+
+/// ReLU keeps its input's codes, and so adds no rounding.
+QuantizeRule ReluRule(const RuleContext& context) {
+  QuantizeRule rule = UnaryRule(context, "quantized_act", OutputRange::kInherited);
+  rule.attributes = {{"act_type", "relu"}};
+  return rule;
+}
+
+QuantizeRule CurveRule(const RuleContext& context, const std::string& target) {
+  QuantizeRule rule = UnaryRule(context, target);
+  rule.attributes = DeclaredAttributes(*context.node().op(), rule.attributes);
+  rule.only_inside = true;
+  return rule;
+}
+
+}  // namespace
+
+void RegisterQuantizedActivations(Registry& registry) {
+  const std::vector<Slot> data_with_range = WithRangeSlots({{"data"}}, {"data"});
+  registry.Add({.name = "quantized_act",
+                .doc = "Activation of 8-bit data, through a table.\n\nUnless the attributes say "
+                       "otherwise, relu keeps the input's type and range, and the others keep its "
+                       "type and find a range in each run.",
+                .parameters = ParametersOf<ActParams>(),
+                .inputs = data_with_range,
+                .outputs = OutputSlotsOf<ActParams>,
+                .infer_type = InferActTypes,
+                .infer = InferLikeData,
+                .prepare = PrepareAct,
+                .float_twin = "Activation"});
+  registry.Add({.name = "quantized_leaky_relu",
+                .doc = "LeakyReLU of 8-bit data. `gamma` is float32.\n\nBy default the output has "
+                       "the input's type and finds its range in each run.",
+                .parameters = ParametersOf<LeakyParams>(),
+                .inputs = WithRangeSlots({{"data"}, {"gamma", SlotKind::kParameter}}, {"data"}),
+                .has_input =
+                    [](const Node& node, const std::string& slot) {
+                      return slot != "gamma" || node.params<LeakyParams>().twin.act_type ==
+                                                    LeakyReluParams::Type::kPrelu;
+                    },
+                .outputs = OutputSlotsOf<LeakyParams>,
+                .infer_type =
+                    [](InferContext& context) {
+                      if (context.Has("gamma")) context.ExpectType("gamma", DType::kFloat32);
+                      InferOwnRange(context, context.params<LeakyParams>().output);
+                    },
+                .infer = InferLeakyRelu,
+                .prepare = PrepareLeaky,
+                .float_twin = "LeakyReLU"});
+  std::vector<const Operator*> twins;
+  for (const char* function : kTabulated) twins.push_back(&registry.Get(function));
+  registry.Add({.name = "quantized_lookup",
+                .doc =
+                    "A float operator of one input on 8-bit data, through a table.\n\nBy default "
+                    "the output has the input's type and finds its range in each run.",
+                .parameters = ParametersOf<LookupParams>(),
+                .inputs = data_with_range,
+                .outputs = OutputSlotsOf<LookupParams>,
+                .infer_type =
+                    [twins](InferContext& context) {
+                      LookupFunction(context.node(), twins);  // Checks the function's attributes.
+                      InferOwnRange(context, context.params<LookupParams>().output);
+                    },
+                .infer = InferLikeData,
+                .prepare =
+                    [twins](const PrepareContext& context) {
+                      return TableOffers(context, LookupFunction(context.node(), twins),
+                                         context.params<LookupParams>().output);
+                    },
+                // Its real twin is the attribute `function`.
+                .float_twin = "Activation"});
+
+  registry.SetQuantizeRule("relu", ReluRule);
+  registry.SetQuantizeRule("Activation", [](const RuleContext& context) {
+    const bool is_relu =
+        context.params<ActivationParams>().act_type == ActivationParams::Type::kRelu;
+    return is_relu ? ReluRule(context) : CurveRule(context, "quantized_act");
+  });
+  registry.SetQuantizeRule("LeakyReLU", [](const RuleContext& context) {
+    return CurveRule(context, "quantized_leaky_relu");
+  });
+  for (const char* function : kTabulated) {
+    registry.SetQuantizeRule(function, [function](const RuleContext& context) {
+      QuantizeRule rule = CurveRule(context, "quantized_lookup");
+      rule.attributes["function"] = function;
+      return rule;
+    });
+  }
+}
+
+}  // namespace octavo

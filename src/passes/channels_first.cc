@@ -1,0 +1,160 @@
+#include <algorithm>
+#include <numeric>
+
+#include "core/check.h"
+#include "core/shape.h"
+#include "graph/attributes.h"
+#include "graph/passes.h"
+#include "operator/nn/batch_norm.h"
+#include "operator/nn/convolution.h"
+#include "operator/nn/deconvolution.h"
+#include "passes/pass.h"
+#include "operator/nn/pooling.h"
+#include "operator/tensor/concat.h"
+#include "operator/tensor/pad.h"
+#include "operator/tensor/rearrange.h"
+#include "operator/tensor/reduce.h"
+
+namespace octavo {
+namespace {
+
+/// (0, 2, 3, 1) for rank 4. Entry i is the channels-first axis that becomes axis i.
+Shape ToLastAxes(int rank) {
+  Shape axes(rank);
+  std::iota(axes.begin(), axes.end(), 0);
+  std::rotate(axes.begin() + 1, axes.begin() + 2, axes.end());
+  return axes;
+}
+
+/// (0, 3, 1, 2) for rank 4.
+Shape ToFirstAxes(int rank) {
+  Shape axes(rank);
+  std::iota(axes.begin(), axes.end(), 0);
+  std::rotate(axes.begin() + 1, axes.end() - 1, axes.end());
+  return axes;
+}
+
+/// The rank of a transpose with these axes, or 0 for any other node.
+int TransposeRank(const Node& node, Shape (*axes_for)(int)) {
+  if (!node.Is("transpose")) return 0;
+  const Shape& axes = node.params<TransposeParams>().axes;
+  return Rank(axes) >= 3 && axes == axes_for(Rank(axes)) ? Rank(axes) : 0;
+}
+
+/// The rank of a layer with a channels-last `layout`, or 0 for any other node.
+int ChannelsLastRank(const Node& node) {
+  const WindowParams* params = nullptr;
+  if (node.Is("Convolution") && node.params<ConvolutionParams>().epilogue.empty()) {
+    params = &node.params<ConvolutionParams>();
+  }
+  if (node.Is("Deconvolution")) params = &node.params<DeconvolutionParams>();
+  if (node.Is("Pooling")) params = &node.params<PoolingParams>();
+  if (params == nullptr || !params->channels_last()) return 0;
+  const auto rank = static_cast<int>(params->layout->size());
+  return rank >= 3 && rank <= 5 ? rank : 0;
+}
+
+/// Moves each transpose to channels last past the nodes that read it, until it meets one that turns
+/// the channels back.
+class Sinker {
+ public:
+  explicit Sinker(const Registry& registry) : registry_(registry) {}
+
+  std::vector<Value> operator()(const NodePtr& node, const Rewriter& rewriter) const {
+    if (node->op() == nullptr || node->num_outputs() > 1) return {};
+    NodeSpec spec = rewriter.MappedSpec(*node);
+    if (const int rank = ChannelsLastRank(*node)) {
+      spec.attributes.erase("layout");
+      spec.inputs[0] = ToFirst(spec.inputs[0], rank);
+      if (spec.inputs.size() > 1) spec.inputs[1] = ToFirst(spec.inputs[1], rank);
+      return {ToLast(std::move(spec), rank)};
+    }
+    int rank = 0;
+    for (const Value& input : spec.inputs) {
+      rank = std::max(rank, TransposeRank(*input.node, ToLastAxes));
+    }
+    if (rank == 0) return {};
+    if (TransposeRank(*node, ToFirstAxes) == rank) return {ToFirst(spec.inputs[0], rank)};
+
+    const size_t count = IsBinaryPointwise(*node) || node->Is("Concat") ? spec.inputs.size() : 1;
+    for (size_t i = 0; i < count; ++i) {
+      const Tensor* constant = IsBinaryPointwise(*node) ? ConstantOf(spec.inputs[i]) : nullptr;
+      if (constant != nullptr ? constant->rank() > rank
+                              : TransposeRank(*spec.inputs[i].node, ToLastAxes) != rank) {
+        return {};
+      }
+    }
+    if (!RenumberAxes(*node, rank, spec.attributes)) return {};
+    for (size_t i = 0; i < count; ++i) spec.inputs[i] = ToFirst(spec.inputs[i], rank);
+    if (node->Is("mean") && !node->params<ReduceParams>().keepdims) {
+      return {{MakeNode(std::move(spec))}};
+    }
+    return {ToLast(std::move(spec), rank)};
+  }
+
+ private:
+  /// Makes the attributes fit channels-first inputs. False for an operator that cannot take them.
+  static bool RenumberAxes(const Node& node, int rank, Attributes& attributes) {
+    const Shape first_axis_of = ToLastAxes(rank);
+    const auto renumber = [&](const char* key, int64_t axis) {
+      attributes[key] = FormatAttribute(first_axis_of[NormalizeAxis(axis, rank)]);
+      return true;
+    };
+    if (node.Is("BatchNorm")) return renumber("axis", node.params<BatchNormParams>().axis);
+    if (node.Is("LayerNorm"))
+      return renumber("axis", AttributeOr(node.attributes(), "axis", int64_t{-1}));
+    if (node.Is("Concat")) return renumber("dim", node.params<ConcatParams>().dim);
+    if (node.Is("Pad")) {
+      Shape widths = node.params<PadParams>().pad_width;
+      if (Rank(widths) != 2 * rank) return false;
+      std::rotate(widths.begin() + 2, widths.end() - 2, widths.end());
+      attributes["pad_width"] = FormatAttribute(widths);
+      return true;
+    }
+    if (node.Is("mean")) {
+      std::vector<bool> spatial(rank, true);
+      spatial.front() = spatial.back() = false;
+      attributes["axis"] = FormatAttribute(Shape{0, 1});
+      attributes["exclude"] = "True";
+      return ReducedAxes(node.params<ReduceParams>(), rank) == spatial;
+    }
+    return IsUnaryPointwise(node) || IsBinaryPointwise(node);
+  }
+
+  Value ToFirst(Value value, int rank) const {
+    if (TransposeRank(*value.node, ToLastAxes) == rank) return value.node->inputs()[0];
+    if (const Tensor* constant = ConstantOf(value);
+        constant != nullptr && constant->rank() < rank) {
+      Shape shape = constant->shape();
+      shape.insert(shape.begin(), rank - shape.size(), 1);
+      value = MakeConstant(NameOf(value), constant->Reshaped(shape));
+    }
+    return registry_.Apply("transpose", NameOf(value) + "_to_first", {value},
+                           {{"axes", FormatAttribute(ToFirstAxes(rank))}});
+  }
+
+  /// The node, followed by the transpose that gives the value it used to.
+  Value ToLast(NodeSpec spec, int rank) const {
+    NodeSpec transpose{.op = &registry_.Get("transpose"),
+                       .name = spec.name + "_to_last",
+                       .attributes = {{"axes", FormatAttribute(ToLastAxes(rank))}},
+                       .output_names = spec.output_names};
+    NameInnerValue(spec, "channels_first");
+    transpose.inputs = {{MakeNode(std::move(spec))}};
+    return {MakeNode(std::move(transpose))};
+  }
+
+  const Registry& registry_;
+};
+
+}  // namespace
+
+Graph MoveChannelsFirst(const Graph& graph, const Registry& registry) {
+  const bool can_cancel = std::ranges::any_of(graph.nodes(), [](const NodePtr& node) {
+    return ChannelsLastRank(*node) > 0 || TransposeRank(*node, ToFirstAxes) > 0;
+  });
+  if (!can_cancel || IsQuantized(graph)) return graph;
+  return FoldConstants(Rewrite(graph, Sinker(registry)));
+}
+
+}  // namespace octavo

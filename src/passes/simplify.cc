@@ -1,0 +1,142 @@
+#include <algorithm>
+
+#include "core/check.h"
+#include "core/shape.h"
+#include "graph/attributes.h"
+#include "operator/nn/convolution.h"
+#include "operator/nn/dropout.h"
+#include "passes/pass.h"
+#include "operator/nn/pooling.h"
+#include "operator/tensor/pad.h"
+#include "operator/tensor/reduce.h"
+
+namespace octavo {
+namespace {
+
+bool AllEqual(const Shape& list, int64_t value) { return list == Shape(list.size(), value); }
+
+bool IsIdentity(const Node& node) {
+  if (node.Is("Dropout")) return node.params<DropoutParams>().is_identity();
+  if (node.Is("Pad")) return AllEqual(node.params<PadParams>().pad_width, 0);
+  return IsAnyOf(node, {"_copy", "BlockGrad"});
+}
+
+void UseFullyConnected(Pass& pass, const NodePtr& dot) {
+  const Tensor* matrix = FloatConstant(dot->inputs()[1]);
+  if (matrix == nullptr || matrix->rank() != 2 || matrix->size() == 0) return;
+  if (AttributeOr(dot->attributes(), "transpose_a", false)) return;
+  Tensor weight = *matrix;
+  if (!AttributeOr(dot->attributes(), "transpose_b", false)) {
+    const Shape& shape = matrix->shape();
+    weight = Tensor::Uninitialized(DType::kFloat32, {shape[1], shape[0]});
+    ChangeLayout(matrix->data(), Layout::kPlain, weight.data(), {1, shape[0], shape[1]},
+                 sizeof(float));
+  }
+  const bool flatten = pass.RankOf(dot->inputs()[0]) == 2;
+  pass.Replace(dot, [&pass, dot, weight, flatten](const Rewriter& rewriter) {
+    NodeSpec spec = rewriter.MappedSpec(*dot);
+    spec.op = &pass.registry().Get("FullyConnected");
+    spec.attributes = {{"num_hidden", FormatAttribute(weight.shape()[0])},
+                       {"no_bias", "True"},
+                       {"flatten", FormatAttribute(flatten)}};
+    spec.inputs[1] = MakeConstant(NameOf(dot->inputs()[1]), weight);
+    return Value{MakeNode(std::move(spec))};
+  });
+}
+
+bool AveragesEachChannel(Pass& pass, const NodePtr& mean) {
+  const int rank = pass.RankOf(mean->inputs()[0]).value_or(0);
+  if (rank < 4 || rank > 5 || !pass.IsFloat32({mean})) return false;
+  std::vector<bool> spatial(rank, true);
+  spatial[0] = spatial[1] = false;
+  return ReducedAxes(mean->params<ReduceParams>(), rank) == spatial;
+}
+
+void UseGlobalPooling(Pass& pass, const NodePtr& node, bool flatten) {
+  pass.Replace(node, [&pass, node, flatten](const Rewriter& rewriter) {
+    NodeSpec pooling = rewriter.MappedSpec(*node);
+    pooling.op = &pass.registry().Get("Pooling");
+    pooling.attributes = {{"pool_type", "avg"}, {"global_pool", "True"}};
+    if (!flatten) return Value{MakeNode(std::move(pooling))};
+    NameInnerValue(pooling, "pooled");
+    return Value{MakeNode({.op = &pass.registry().Get("Flatten"),
+                           .name = node->name() + "_flatten",
+                           .inputs = {{MakeNode(std::move(pooling))}},
+                           .output_names = {node->output_name(0)},
+                           .origins = node->origins()})};
+  });
+}
+
+/// The node's window, if more padding of its own is the same as more zeros in its data.
+const WindowParams* ZeroPaddedWindow(const Node& node) {
+  if (node.Is("Convolution")) return &node.params<ConvolutionParams>();
+  if (!node.Is("Pooling")) return nullptr;
+  const auto& params = node.params<PoolingParams>();
+  const bool counts_zeros = params.count_include_pad.value_or(true) ||
+                            (AllEqual(params.pad, 0) && AllEqual(params.pad_end, 0));
+  const bool fits = params.pool_type == PoolingParams::Type::kAvg && !params.global_pool &&
+                    params.pooling_convention == PoolingParams::Convention::kValid && counts_zeros;
+  return fits ? &params : nullptr;
+}
+
+/// The attributes that add `padding` to a window's own, if it can take it.
+std::optional<Attributes> WidenedPadding(const WindowParams& params, const PadParams& padding) {
+  const int rank = Rank(params.kernel);
+  const Shape& widths = padding.pad_width;
+  if (padding.mode != PadParams::Mode::kConstant || padding.constant_value != 0 ||
+      params.auto_pad != AutoPad::kNone || params.channels_last() || Rank(widths) != 2 * rank + 4 ||
+      !AllEqual(Shape(widths.begin(), widths.begin() + 4), 0) || std::ranges::min(widths) < 0 ||
+      std::ranges::max(widths) > kMaxWindow) {
+    return std::nullopt;
+  }
+  Window window = DeclaredWindow(params, Shape(rank + 2, kUnknownDim));
+  for (int axis = 0; axis < rank; ++axis) {
+    window.pad_begin[axis] += widths[2 * axis + 4];
+    window.pad_end[axis] += widths[2 * axis + 5];
+    if (std::max(window.pad_begin[axis], window.pad_end[axis]) > kMaxWindow) return std::nullopt;
+  }
+  return Attributes{{"pad", FormatAttribute(window.pad_begin)},
+                    {"pad_end", FormatAttribute(window.pad_end)}};
+}
+
+}  // namespace
+
+void RemoveIdentities(Pass& pass) {
+  for (const NodePtr& node : pass.graph().nodes()) {
+    if (!IsIdentity(*node)) continue;
+    pass.Replace(node,
+                 [node](const Rewriter& rewriter) { return rewriter.Map(node->inputs()[0]); });
+  }
+}
+
+void UseLayerOperators(Pass& pass) {
+  for (const NodePtr& node : pass.graph().nodes()) {
+    if (node->Is("dot")) {
+      UseFullyConnected(pass, node);
+    } else if (node->Is("mean") && AveragesEachChannel(pass, node)) {
+      UseGlobalPooling(pass, node, !node->params<ReduceParams>().keepdims);
+    } else if (node->Is("_contrib_AdaptiveAvgPooling2D") &&
+               AllEqual(AttributeOr(node->attributes(), "output_size", Shape()), 1)) {
+      UseGlobalPooling(pass, node, /*flatten=*/false);
+    }
+  }
+}
+
+void FoldPadding(Pass& pass) {
+  for (const NodePtr& layer : pass.graph().nodes()) {
+    const WindowParams* window = ZeroPaddedWindow(*layer);
+    if (window == nullptr || !layer->inputs()[0].node->Is("Pad")) continue;
+    const NodePtr& pad = layer->inputs()[0].node;
+    std::optional<Attributes> attributes = WidenedPadding(*window, pad->params<PadParams>());
+    if (!attributes) continue;
+    if (layer->Is("Pooling")) (*attributes)["count_include_pad"] = "True";
+    pass.Replace(layer, [=](const Rewriter& rewriter) {
+      NodeSpec spec =
+          Respecify(*layer, rewriter, *attributes, {{"data", rewriter.Map(pad->inputs()[0])}});
+      StandFor(spec, std::vector{pad, layer});
+      return Value{MakeNode(std::move(spec))};
+    });
+  }
+}
+
+}  // namespace octavo

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "quantizer/steps/bias_correction.h"
+#include "evaluation/evaluator.h"
+#include "quantizer/recipe.h"
+#include "octavo/progress.h"
+#include "octavo/report.h"
+
+namespace octavo {
+
+/// A recipe with its score on the samples that were held out.
+struct ScoredRecipe {
+  Recipe recipe;
+  Fidelity fidelity;
+};
+
+/// What `auto` and the budgets work with.
+struct Workshop {
+  const Quantizer& quantizer;
+  /// Scores on samples that are not among the others here.
+  const Judge& judge;
+  std::span<const Sample> fitting_samples;
+  /// Null unless the mode is `auto`.
+  const BiasCorrector* corrector = nullptr;
+  const ProgressCallback& progress;
+
+  /// Corrects the biases anew if `correct_biases`, and otherwise drops them.
+  ScoredRecipe Finish(Recipe recipe, bool correct_biases) const;
+};
+
+/// Tries one step after another on top of `naive`, and keeps each that the judge prefers. Adds an
+/// entry to `steps` for each.
+ScoredRecipe SearchSteps(const Workshop& workshop, ScoredRecipe naive, double percentile,
+                         std::vector<StepReport>& steps);
+
+}  // namespace octavo

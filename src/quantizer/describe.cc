@@ -1,0 +1,145 @@
+#include "quantizer/describe.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "quantizer/layer_errors.h"
+#include "report/wording.h"
+#include "evaluation/scoring.h"
+#include "core/text.h"
+#include "graph/infer.h"
+#include "graph/operator.h"
+
+namespace octavo {
+namespace {
+
+constexpr int64_t kHistogramBins = 64;
+/// Past this many nodes, histograms would make up most of a model's file.
+constexpr size_t kMostNodesWithHistograms = 10'000;
+/// Below about this, classifiers start to change their minds.
+constexpr double kPoorDecibels = 12;
+constexpr double kGoodDecibels = 15;
+constexpr double kPoorAgreement = 0.8;
+constexpr double kPoorInt8Share = 0.5;
+
+std::vector<int64_t> Coarsened(const Histogram& histogram, Range over) {
+  std::vector<int64_t> counts(kHistogramBins);
+  const double width = static_cast<double>(over.max) - over.min;
+  for (const Histogram::Bin& bin : histogram.bins) {
+    const double share = width > 0 ? ((bin.index + 0.5) * histogram.width() - over.min) / width : 0;
+    const double index = std::clamp<double>(share * kHistogramBins, 0, kHistogramBins - 1);
+    counts[static_cast<size_t>(index)] += static_cast<int64_t>(bin.count);
+  }
+  return counts;
+}
+
+LayerReport DescribeLayer(const Int8Model& model, const LayerPlan& layer, const GraphFacts& facts,
+                          const Statistics& statistics) {
+  const Node& node = *layer.node;
+  const std::optional<Encoding> encoding = model.EncodingOf({layer.node});
+  LayerReport report{.name = node.name(),
+                     .op = node.is_variable() ? kInputOp : node.op()->name,
+                     .quantized = layer.quantized() || node.is_variable(),
+                     .dtype = *facts[{layer.node}].dtype,
+                     .multiplies = facts.Multiplies(node)};
+  for (const Origin& origin : node.origins()) report.origins.push_back(origin.name);
+  if (!report.quantized) report.reason = layer.rule.reason;
+  if (report.quantized && !layer.writes_float) {
+    report.dtype = encoding ? encoding->dtype : model.choices.dtype;
+  }
+  if (encoding) report.range = encoding->range;
+  if (const auto seen = statistics.find(node.output_name(0)); seen != statistics.end()) {
+    report.observed = seen->second.Extremes();
+    if (encoding) report.clipped_share = ClippedShare(seen->second.histogram, encoding->range);
+    if (model.plan.layers.size() <= kMostNodesWithHistograms) {
+      report.histogram = Coarsened(seen->second.histogram, report.observed);
+    }
+  }
+  return report;
+}
+
+double Int8Share(const std::vector<LayerReport>& layers) {
+  double all = 0;
+  double int8 = 0;
+  for (const LayerReport& layer : layers) {
+    all += static_cast<double>(layer.multiplies);
+    if (layer.quantized) int8 += static_cast<double>(layer.multiplies);
+  }
+  return all > 0 ? int8 / all : 0;
+}
+
+/// While shapes are open there are no multiplies to count, so the layers that have them are.
+double Int8ShareOfLayers(const QuantizePlan& plan) {
+  double all = 0;
+  double int8 = 0;
+  for (const LayerPlan& layer : plan.layers) {
+    if (layer.node->op() == nullptr || !layer.node->op()->multiplies) continue;
+    ++all;
+    int8 += layer.quantized();
+  }
+  return all > 0 ? int8 / all : 0;
+}
+
+std::string PoorFidelityWarning(const Report& report) {
+  const Fidelity& fidelity = *report.fidelity;
+  const auto worst = std::ranges::min_element(fidelity.outputs, {}, &OutputScore::sqnr_db);
+  std::string text = Cat("The INT8 model is far from the float one: ", Quote(worst->name),
+                         " has an SQNR of ", FormatFixed(worst->sqnr_db, 1), " dB");
+  if (worst->agreement) text += " and an agreement of " + FormatPercent(*worst->agreement);
+  return Cat(text, ". Most error is added by ", WorstLayersText(report), ". Try ",
+             report.calib_mode == "auto" ? "" : "calib_mode \"auto\", or ",
+             "a budget such as min_sqnr=20, or exclude those layers. Check, too, that the "
+             "calibration data is preprocessed as the model expects.");
+}
+
+std::vector<std::string> Warnings(const Report& report) {
+  std::vector<std::string> warnings;
+  if (const std::optional<Fidelity>& fidelity = report.fidelity) {
+    const bool disagrees = fidelity->agreement.value_or(1) < kPoorAgreement;
+    if (fidelity->sqnr_db < (disagrees ? kGoodDecibels : kPoorDecibels)) {
+      warnings.push_back(PoorFidelityWarning(report));
+    }
+  }
+  for (const LayerReport& layer : report.layers) {
+    if (layer.op == kInputOp && layer.range && layer.observed.min == layer.observed.max) {
+      warnings.push_back(Cat("Every calibration value of the input ", Quote(layer.name), " is ",
+                             layer.observed.min, ", so the ranges will not suit real data."));
+    }
+  }
+  if (std::ranges::none_of(report.layers, &LayerReport::quantized)) {
+    warnings.emplace_back("No layer runs in INT8. The table says why.");
+  } else if (report.int8_share < kPoorInt8Share) {
+    warnings.push_back(Cat("Only ", FormatPercent(report.int8_share),
+                           " of the multiplies run in INT8, so expect little gain in speed. The "
+                           "table says why."));
+  }
+  return warnings;
+}
+
+}  // namespace
+
+void DescribeModel(const Int8Model& model, const Statistics& statistics,
+                   std::span<const Sample> samples, Report& report) {
+  const Graph& graph = *model.plan.graph;
+  const GraphFacts facts =
+      Infer(graph, samples.empty() ? InfoMap() : WithShapes(InputShapes(graph, samples[0])));
+  const std::vector<LayerError> errors = samples.empty()
+                                             ? std::vector<LayerError>(graph.nodes().size())
+                                             : MeasureLayerErrors(model, samples);
+  for (const NodePtr& input : graph.inputs()) {
+    if (model.plan.GroupOf({input}) < 0) continue;
+    report.layers.push_back(DescribeLayer(model, model.plan.LayerOf(*input), facts, statistics));
+  }
+  for (size_t id = 0; id < errors.size(); ++id) {
+    if (graph.nodes()[id]->op() == nullptr) continue;
+    LayerReport& layer =
+        report.layers.emplace_back(DescribeLayer(model, model.plan.layers[id], facts, statistics));
+    layer.own_sqnr_db = errors[id].own_sqnr_db;
+    layer.output_sqnr_db = errors[id].output_sqnr_db;
+  }
+  report.int8_share = Int8Share(report.layers);
+  if (report.int8_share == 0) report.int8_share = Int8ShareOfLayers(model.plan);
+  report.warnings = Warnings(report);
+}
+
+}  // namespace octavo

@@ -1,0 +1,218 @@
+#include "quantizer/steps/bias_correction.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "quantizer/layer_stepper.h"
+#include "calibration/running.h"
+#include "core/shape.h"
+#include "passes/fusion.h"
+
+namespace octavo {
+namespace {
+
+/// A mean over this many samples adds 2% to the error of one.
+constexpr size_t kMostBiasSamples = 48;
+/// The values that are alive at once take about this much for each element of the largest.
+constexpr size_t kLiveBytesAnElement = 4;
+
+/// Added to a channel's slope, so that one that seldom responds is not moved far on little
+/// evidence.
+constexpr double kCountedSlopeDamping = 0.02;
+/// Larger, since a probe may move a steady channel by less than one step and so see no slope.
+constexpr double kProbedSlopeDamping = 0.25;
+/// The part of a layer's output range by which its bias is moved to measure a slope.
+constexpr float kProbeShare = 1.0F / 128;
+
+/// A layer's output over all samples, by channel.
+struct ChannelResponse {
+  std::vector<double> mean;
+  /// The share of entries that are at neither end of their range, so that they follow the bias.
+  std::vector<double> free_share;
+};
+
+/// Adds up one plane of codes, which `flip` makes unsigned.
+void AddCodes(const uint8_t* codes, int64_t count, uint8_t flip, int64_t& sum, int64_t& free) {
+  constexpr int64_t kChunk = 1 << 16;
+  for (int64_t begin = 0; begin < count; begin += kChunk) {
+    const int64_t end = std::min(count, begin + kChunk);
+    uint32_t chunk_sum = 0;
+    uint32_t chunk_free = 0;
+#pragma omp simd reduction(+ : chunk_sum, chunk_free)
+    for (int64_t i = begin; i < end; ++i) {
+      const uint8_t code = codes[i] ^ flip;
+      chunk_sum += code;
+      chunk_free += static_cast<uint8_t>(code + 1) > 1;
+    }
+    sum += chunk_sum;
+    free += chunk_free;
+  }
+}
+
+/// Sums, not yet divided by the number of entries. `outputs` is (data) or (data, min, max).
+ChannelResponse SumsOf(const std::vector<Tensor>& outputs) {
+  const Tensor& data = outputs[0];
+  const int64_t channels = data.shape()[1];
+  const int64_t plane = Product(data.shape(), 2, data.rank());
+  ChannelResponse sums{std::vector<double>(channels), std::vector<double>(channels)};
+  for (int64_t i = 0; i < data.shape()[0] * channels; ++i) {
+    if (data.dtype() == DType::kFloat32) {
+      for (const float value : data.values<float>().subspan(i * plane, plane)) {
+        sums.mean[i % channels] += value;
+      }
+      sums.free_share[i % channels] += static_cast<double>(plane);
+      continue;
+    }
+    const QuantParams params =
+        ToQuantParams({outputs[1].values<float>()[0], outputs[2].values<float>()[0]}, data.dtype());
+    const int flip = -LowestCode(data.dtype());
+    int64_t sum = 0;
+    int64_t free = 0;
+    AddCodes(static_cast<const uint8_t*>(data.data()) + i * plane, plane, flip, sum, free);
+    sums.mean[i % channels] +=
+        static_cast<double>(sum - (params.zero_point + flip) * plane) * params.scale;
+    sums.free_share[i % channels] += static_cast<double>(free);
+  }
+  return sums;
+}
+
+ChannelResponse ResponseOf(const Outputs& outputs) {
+  std::vector<ChannelResponse> sums(outputs.size());
+  ForEachAlone(outputs.size(), [&](size_t i) { sums[i] = SumsOf(outputs[i]); });
+  const size_t channels = sums[0].mean.size();
+  double entries = 0;
+  for (const std::vector<Tensor>& sample : outputs) {
+    entries += static_cast<double>(sample[0].size()) / static_cast<double>(channels);
+  }
+  ChannelResponse response{std::vector<double>(channels), std::vector<double>(channels)};
+  for (const ChannelResponse& sample : sums) {
+    for (size_t c = 0; c < channels; ++c) {
+      response.mean[c] += sample.mean[c] / entries;
+      response.free_share[c] += sample.free_share[c] / entries;
+    }
+  }
+  return response;
+}
+
+/// Whether an entry follows the bias one for one unless its code is at an end of the range.
+bool OnlySaturates(const Node& layer, const Tensor& output) {
+  return std::ranges::all_of(EpilogueOf(layer), [&](const EpilogueStep& step) {
+    const bool cuts_at_zero =
+        step.kind == StepKind::kRelu || (step.kind == StepKind::kClip && step.alpha == 0);
+    return step.kind == StepKind::kAdd || (cuts_at_zero && output.dtype() == DType::kUInt8);
+  });
+}
+
+/// What a layer's output should be, in the units of the recipe's graph.
+struct LayerGoal {
+  std::string layer;
+  ValueStatistics output;
+};
+
+/// How fast each channel's mean follows its bias.
+std::vector<double> CountedSlopes(const ChannelResponse& response, const ValueStatistics& target) {
+  std::vector<double> slopes = response.free_share;
+  const std::vector<double> means = target.ChannelMeans();
+  for (size_t c = 0; c < slopes.size(); ++c) {
+    // A channel that stays under half a step looks dead, yet this share of it at least is active.
+    const Range& extremes = target.channels[c].extremes;
+    if (extremes.min >= 0 && extremes.max > 0)
+      slopes[c] = std::max(slopes[c], means[c] / extremes.max);
+  }
+  return slopes;
+}
+
+std::vector<double> ProbedSlopes(const LayerStepper& stepper, const NodePtr& node,
+                                 const ChannelResponse& response, const ValueStatistics& target) {
+  const Range range = Union(target.Extremes(), Range());
+  const float probe = (range.max - range.min) * kProbeShare;
+  Tensor bias = ConstantOf(node->input("bias"))->Clone();
+  for (float& entry : bias.values<float>()) entry += probe;
+  std::vector<double> slopes =
+      ResponseOf(stepper.Run(node, {.constants = {{node->SlotIndex("bias"), bias}}})).mean;
+  for (size_t c = 0; c < slopes.size(); ++c) slopes[c] = (slopes[c] - response.mean[c]) / probe;
+  return slopes;
+}
+
+/// One Newton step. Returns nullopt unless the output has one channel for each entry of the bias.
+std::optional<Tensor> CorrectedBias(const LayerStepper& stepper, const NodePtr& node,
+                                    const LayerGoal& target) {
+  Tensor bias = ConstantOf(node->input("bias"))->Clone();
+  ChannelResponse response;
+  bool only_saturates = false;
+  {
+    const Outputs outputs = stepper.Run(node);
+    const Tensor& first = outputs[0][0];
+    if (node->op()->float_twin == "FullyConnected" && first.rank() != 2) return std::nullopt;
+    response = ResponseOf(outputs);
+    only_saturates = OnlySaturates(*node, first);
+  }
+  const std::vector<double> means = target.output.ChannelMeans();
+  if (response.mean.size() != means.size()) return std::nullopt;
+
+  const std::vector<double> slopes = only_saturates
+                                         ? CountedSlopes(response, target.output)
+                                         : ProbedSlopes(stepper, node, response, target.output);
+  const double damping = only_saturates ? kCountedSlopeDamping : kProbedSlopeDamping;
+  for (size_t c = 0; c < slopes.size(); ++c) {
+    const double damped = (slopes[c] + std::copysign(damping, slopes[c])) / (1 + damping);
+    const auto moved =
+        static_cast<float>(bias.values<float>()[c] + (means[c] - response.mean[c]) / damped);
+    if (std::isfinite(moved)) bias.values<float>()[c] = moved;
+  }
+  return bias;
+}
+
+std::optional<LayerGoal> GoalOf(const Node& layer, const Recipe& recipe,
+                                const Statistics& targets) {
+  const auto seen = targets.find(layer.output_name(0));
+  if (seen == targets.end() || seen->second.Extremes() == Range()) return std::nullopt;
+  const auto factors = recipe.factors.find(seen->first);
+  if (factors == recipe.factors.end()) return LayerGoal{layer.name(), seen->second};
+  if (factors->second.size() != seen->second.channels.size()) return std::nullopt;
+  return LayerGoal{layer.name(), seen->second.DividedBy(factors->second)};
+}
+
+}  // namespace
+
+BiasCorrector::BiasCorrector(const Graph& fused, std::span<const Sample> samples)
+    : samples_(SamplesThatFit(fused, samples, kMostBiasSamples, kLiveBytesAnElement)),
+      targets_(CollectStatistics(fused, samples_)) {}
+
+Recipe BiasCorrector::Correct(const Quantizer& quantizer, Recipe recipe) const {
+  // Every layer starts from its float bias, and one that has none gets zeros.
+  recipe.biases.clear();
+  for (const LayerPlan& layer : quantizer.Plan(recipe).layers) {
+    if (!IsInt8Layer(layer) || layer.node->FindSlot("bias") >= 0) continue;
+    const int64_t channels = ConstantOf(layer.node->input("weight"))->shape()[0];
+    recipe.biases.emplace(layer.node->name(), Tensor(DType::kFloat32, {channels}));
+  }
+  const Int8Model model = quantizer.Build(recipe);
+  const std::map<std::string, NodePtr> quantized = QuantizedNodes(model);
+  std::map<NodePtr, LayerGoal> corrected;
+  for (const LayerPlan& layer : model.plan.layers) {
+    const auto node = quantized.find(layer.node->name());
+    if (!IsInt8Layer(layer) || node == quantized.end()) continue;
+    const std::optional<LayerGoal> target = GoalOf(*layer.node, recipe, targets_);
+    if (target && ConstantOf(node->second->input("bias"))) corrected.emplace(node->second, *target);
+  }
+
+  recipe.biases.clear();
+  LayerStepper stepper(model.graph, samples_);
+  for (const NodePtr& node : model.graph.nodes()) {
+    if (corrected.empty()) break;
+    if (!stepper.Computes(*node)) continue;
+    InputEdits edits;
+    if (const auto target = corrected.find(node); target != corrected.end()) {
+      if (const std::optional<Tensor> bias = CorrectedBias(stepper, node, target->second)) {
+        recipe.biases[target->second.layer] = edits.constants[node->SlotIndex("bias")] = *bias;
+      }
+      corrected.erase(target);
+    }
+    stepper.Advance(node, stepper.Run(node, edits));
+  }
+  return recipe;
+}
+
+}  // namespace octavo

@@ -1,0 +1,230 @@
+#include "quantizer/steps/equalization.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "quantizer/steps/channel_links.h"
+#include "core/shape.h"
+#include "graph/attributes.h"
+#include "graph/passes.h"
+#include "graph/rewrite.h"
+#include "operator/nn/batch_norm.h"
+#include "operator/nn/convolution.h"
+
+namespace octavo {
+namespace {
+
+/// New data overshoots one channel's extremes far more often than a whole value's, so each channel
+/// keeps room to grow by this factor at least.
+constexpr double kLeastHeadroom = 2;
+/// A channel whose peak is this many times its mean keeps no more. One that fires more seldom has
+/// shown less of what it can do, and keeps more in proportion.
+constexpr double kUsualCrest = 48;
+/// No factor is left so large that a channel's weights come to this many times the others'.
+constexpr double kMostWeightRatio = 4;
+/// Keeps the scaled weights far from the ends of float32.
+constexpr double kSmallestFactor = 0x1p-24;
+
+/// A layer's weights as (output channel, input channel of its group, tap).
+struct WeightLayout {
+  int64_t outputs;
+  int64_t inputs;
+  int64_t taps;
+  int64_t outputs_a_group;
+
+  WeightLayout(const Node& layer, int64_t channels) {
+    const Tensor& weights = *ConstantOf(layer.input("weight"));
+    const int64_t groups =
+        layer.Is("Convolution") ? layer.params<ConvolutionParams>().num_group : 1;
+    outputs = weights.shape()[0];
+    inputs = channels / groups;
+    taps = weights.size() / (outputs * inputs);
+    outputs_a_group = outputs / groups;
+  }
+  int64_t FirstChannelOf(int64_t output) const { return output / outputs_a_group * inputs; }
+};
+
+/// What is known of each link.
+struct LinkRoom {
+  /// The largest part of its value's range that one of its channels takes.
+  double share = 0;
+  /// The same with headroom.
+  double floor = 0;
+  double ceiling = 1;
+  bool is_rounded = false;
+};
+
+void MeasureShares(const ValueStatistics& value, Range whole, float clip,
+                   const std::vector<int>& links, std::vector<LinkRoom>& rooms) {
+  // A side of the range that is short anyway may grow a little.
+  const double least_side = (static_cast<double>(whole.max) - whole.min) / 8;
+  if (least_side == 0) return;
+  const double high = std::min<double>(std::max<double>(whole.max, least_side), clip);
+  const double low = std::min<double>(whole.min, -least_side);
+  const std::vector<double> means = value.ChannelMeans();
+  for (size_t c = 0; c < links.size(); ++c) {
+    const Range& extremes = value.channels[c].extremes;
+    const double share = std::max({0.0, extremes.max / high, extremes.min / low});
+    double floor = share * kLeastHeadroom;
+    if (extremes.min >= 0) {
+      floor = means[c] > 0 ? floor * std::max(1.0, extremes.max / means[c] / kUsualCrest) : 1;
+    }
+    LinkRoom& room = rooms[links[c]];
+    room.share = std::max(room.share, share);
+    room.floor = std::max(room.floor, floor);
+    room.is_rounded = true;
+  }
+}
+
+/// A reader whose weights are large just where the data is small has its channels in balance only
+/// if they are stretched all the way.
+void LowerCeilings(const Node& layer, const std::vector<int>& links, std::vector<LinkRoom>& rooms) {
+  const WeightLayout layout(layer, std::ssize(links));
+  if (layout.inputs == 1) return;
+  const float* weights = ConstantOf(layer.input("weight"))->values<float>().data();
+  std::vector<double> powers(links.size());
+  std::vector<double> row(layout.inputs);
+  for (int64_t output = 0; output < layout.outputs; ++output) {
+    const int64_t first = layout.FirstChannelOf(output);
+    double total = 0;
+    for (int64_t i = 0; i < layout.inputs; ++i) {
+      row[i] = 0;
+      for (int64_t tap = 0; tap < layout.taps; ++tap, ++weights)
+        row[i] += double{*weights} * *weights;
+      const double share = rooms[links[first + i]].share;
+      total += row[i] * share * share;
+    }
+    for (int64_t i = 0; total > 0 && i < layout.inputs; ++i) powers[first + i] += row[i] / total;
+  }
+  double strongest = 0;
+  for (size_t c = 0; c < links.size(); ++c) {
+    strongest = std::max(strongest, rooms[links[c]].share * std::sqrt(powers[c]));
+  }
+  for (size_t c = 0; c < links.size(); ++c) {
+    if (powers[c] == 0) continue;
+    double& ceiling = rooms[links[c]].ceiling;
+    ceiling = std::min(ceiling, kMostWeightRatio * strongest / std::sqrt(powers[c]));
+  }
+}
+
+/// Half way, in proportion, between a full stretch and none: the rest is left to the weights.
+float FactorOf(const LinkRoom& room) {
+  if (!room.is_rounded) return 1;
+  const double factor = std::max(room.floor, std::sqrt(room.share * room.ceiling));
+  return static_cast<float>(std::max(std::min(factor, room.ceiling), kSmallestFactor));
+}
+
+/// A value's factors, which are all 1 if it has none.
+class Factors {
+ public:
+  Factors(const ChannelFactors& all, const Value& value) {
+    if (const auto found = all.find(NameOf(value)); found != all.end()) factors_ = found->second;
+  }
+  int64_t size() const { return std::ssize(factors_); }
+  float operator[](int64_t channel) const { return factors_.empty() ? 1 : factors_[channel]; }
+
+ private:
+  std::span<const float> factors_;
+};
+
+void Replace(NodeSpec& spec, const Node& node, const char* slot, Tensor value) {
+  spec.inputs[node.SlotIndex(slot)] = MakeConstant(NameOf(node.input(slot)), std::move(value));
+}
+
+void ScaleLayer(const Node& node, const Factors& in, const Factors& out, NodeSpec& spec) {
+  Tensor weights = ConstantOf(node.input("weight"))->Clone();
+  const int64_t groups = node.Is("Convolution") ? node.params<ConvolutionParams>().num_group : 1;
+  const WeightLayout layout(node, in.size() > 0 ? in.size() : groups);
+  float* weight = weights.values<float>().data();
+  for (int64_t output = 0; output < layout.outputs; ++output) {
+    for (int64_t i = 0; i < layout.inputs; ++i) {
+      const float factor = in[layout.FirstChannelOf(output) + i] / out[output];
+      for (int64_t tap = 0; tap < layout.taps; ++tap) *weight++ *= factor;
+    }
+  }
+  Replace(spec, node, "weight", std::move(weights));
+  if (node.FindSlot("bias") < 0) return;
+  Tensor bias = ConstantOf(node.input("bias"))->Clone();
+  for (int64_t output = 0; output < bias.size(); ++output)
+    bias.values<float>()[output] /= out[output];
+  Replace(spec, node, "bias", std::move(bias));
+}
+
+void ScaleBatchNorm(const Node& node, const Factors& in, const Factors& out, NodeSpec& spec) {
+  const auto values = [&](const char* slot) {
+    return ConstantOf(node.input(slot))->values<float>();
+  };
+  ScaleShift map = BatchNormScaleShift(node.params<BatchNormParams>(), values("gamma"),
+                                       values("beta"), values("moving_mean"), values("moving_var"));
+  const int64_t channels = std::ssize(map.scale);
+  for (int64_t c = 0; c < channels; ++c) {
+    map.scale[c] *= in[c] / out[c];
+    map.shift[c] /= out[c];
+  }
+  Replace(spec, node, "gamma", Tensor({channels}, map.scale));
+  Replace(spec, node, "beta", Tensor({channels}, map.shift));
+  Replace(spec, node, "moving_mean", Tensor(DType::kFloat32, {channels}));
+  Replace(spec, node, "moving_var", Tensor({channels}, std::vector(channels, 1.0F)));
+  spec.attributes["eps"] = "0";
+  spec.attributes["fix_gamma"] = FormatAttribute(false);
+}
+
+}  // namespace
+
+ChannelFactors FindChannelFactors(const QuantizePlan& plan, const Statistics& statistics,
+                                  const ShapeMap& shapes) {
+  const ChannelLinks linked = LinkChannels(plan, statistics, shapes);
+  const auto links_of = [&](const Value& value) -> const std::vector<int>& {
+    return linked.links[plan.graph->IdOf(value)];
+  };
+  std::vector<LinkRoom> rooms(linked.is_fixed.size());
+  for (const RangeGroup& group : plan.groups) {
+    Range whole;
+    for (const Value& source : group.sources) {
+      const auto seen = statistics.find(NameOf(source));
+      if (seen != statistics.end()) whole = Union(whole, seen->second.Extremes());
+    }
+    for (const Value& member : group.members) {
+      if (links_of(member).empty()) continue;
+      MeasureShares(statistics.at(NameOf(member)), whole, FinalClipOf(*member.node),
+                    links_of(member), rooms);
+    }
+  }
+  for (const LayerPlan& layer : plan.layers) {
+    if (!IsInt8Layer(layer)) continue;
+    const std::vector<int>& links = links_of(layer.node->input("data"));
+    const auto is_free = [&](int link) { return !linked.is_fixed[link]; };
+    if (std::ranges::any_of(links, is_free)) LowerCeilings(*layer.node, links, rooms);
+  }
+
+  ChannelFactors all;
+  for (const LayerPlan& layer : plan.layers) {
+    std::vector<float> factors;
+    for (const int link : links_of({layer.node})) {
+      factors.push_back(linked.is_fixed[link] ? 1 : FactorOf(rooms[link]));
+    }
+    if (std::ranges::count(factors, 1.0F) < std::ssize(factors)) {
+      all.emplace(layer.node->output_name(0), std::move(factors));
+    }
+  }
+  return all;
+}
+
+Graph ApplyChannelFactors(const Graph& graph, const ChannelFactors& factors) {
+  const auto scale = [&](const NodePtr& node, const Rewriter& rewriter) -> std::vector<Value> {
+    if (node->inputs().empty()) return {};
+    const Factors in(factors, node->inputs()[0]);
+    const Factors out(factors, {node});
+    if (in.size() == 0 && out.size() == 0) return {};
+    NodeSpec spec = rewriter.MappedSpec(*node);
+    if (node->Is("Convolution") || node->Is("FullyConnected")) ScaleLayer(*node, in, out, spec);
+    if (node->Is("BatchNorm")) ScaleBatchNorm(*node, in, out, spec);
+    if (out.size() > 0) {
+      spec.attributes[kChannelScalesKey] = FormatAttribute(factors.at(node->output_name(0)));
+    }
+    return OutputsOf(MakeNode(std::move(spec)));
+  };
+  return Verified("channel scales", graph, Rewrite(graph, scale));
+}
+
+}  // namespace octavo
