@@ -7,6 +7,8 @@
 #include <exception>
 #include <mutex>
 
+#include "core/shape.h"
+
 namespace octavo {
 namespace {
 
@@ -24,6 +26,11 @@ ThreadScope::ThreadScope(int threads) : previous_(omp_get_max_threads()) {
 }
 
 ThreadScope::~ThreadScope() { omp_set_num_threads(previous_); }
+
+int64_t GrainFor(int64_t work_per_item) {
+  constexpr int64_t kWorkPerThread = 1 << 14;
+  return CeilDiv(kWorkPerThread, std::max<int64_t>(work_per_item, 1));
+}
 
 void RunShares(int64_t count, int64_t grain, ShareFunction function, const void* work) {
   if (count <= 0) return;

@@ -19,6 +19,9 @@ class ThreadScope {
   int previous_;
 };
 
+/// The fewest items that are worth a thread, if each takes so many simple operations.
+int64_t GrainFor(int64_t work_per_item);
+
 using ShareFunction = void (*)(const void* work, int64_t begin, int64_t end, int thread);
 void RunShares(int64_t count, int64_t grain, ShareFunction function, const void* work);
 

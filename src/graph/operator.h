@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/kernel.h"
+#include "graph/prepare_context.h"
 #include "graph/node.h"
 #include "graph/quantize_rule.h"
 #include "graph/value_info.h"

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/layout.h"
-#include "graph/value_info.h"
+#include "octavo/tensor.h"
 
 namespace octavo {
 
@@ -74,7 +74,7 @@ struct KernelOffer {
   /// Output 0 is the first so many inputs, channels last, side by side and unchanged. The runtime
   /// may have their producers write there and skip the kernel.
   int joined_inputs = 0;
-  /// Called at most once, while the PrepareContext lives.
+  /// Called at most once, while the context of `prepare` lives.
   std::function<std::unique_ptr<Kernel>(const Placement&)> build;
 };
 
@@ -94,21 +94,6 @@ class WeightCache {
  private:
   struct Entries;
   std::unique_ptr<Entries> entries_;
-};
-
-/// Every type and shape is known here, and AvailableThreads() is what Run will have.
-class PrepareContext : public NodeFacts {
- public:
-  PrepareContext(NodeFacts facts, std::vector<Layout> layouts, WeightCache& weights)
-      : NodeFacts(std::move(facts)), layouts_(std::move(layouts)), weights_(&weights) {}
-
-  /// How the input lies now. Asking for it so costs no conversion.
-  Layout layout(SlotRef slot) const { return layouts_[slot.In(node())]; }
-  WeightCache& weights() const { return *weights_; }
-
- private:
-  std::vector<Layout> layouts_;
-  WeightCache* weights_;
 };
 
 /// An offer of `run`, with plain layouts until the caller sets others.

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "graph/infer.h"
-#include "kernels/kernel.h"
+#include "graph/prepare_context.h"
 #include "octavo/session.h"
 
 namespace octavo {

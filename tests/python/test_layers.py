@@ -4,7 +4,10 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-LAYERS = ["core", "graph", "operator", "runtime", "io", "calibration", "api"]
+LAYERS = [
+    *("core", "kernels", "graph", "operator", "passes", "runtime", "formats", "data", "affine"),
+    *("calibration", "evaluation", "report", "quantizer", "api"),
+]
 THIRD_PARTY = ("dmlc", "boost", "oneapi", "dnnl", "google", "onnx", "hwy", "nlohmann")
 
 
@@ -16,6 +19,10 @@ def includes(*folders):
     for file in files:
         for header in re.findall(r'^#include ["<](.+)[">]', file.read_text(), re.MULTILINE):
             yield str(file.relative_to(ROOT)), header
+
+
+def test_every_folder_has_its_place_among_the_layers():
+    assert {folder.name for folder in (ROOT / "src").iterdir()} == {*LAYERS, "cli"}
 
 
 def test_a_layer_includes_only_those_above_it():

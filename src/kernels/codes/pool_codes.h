@@ -5,14 +5,14 @@
 #include <vector>
 
 #include "octavo/tensor.h"
-#include "operator/nn/pooling.h"
+#include "kernels/window.h"
 
 namespace octavo {
 
 /// Pooling of 8-bit data that lies channels last, over three spatial axes.
 struct CodePooling {
   /// kMax, kAvg or kSum.
-  PoolingParams::Type type = PoolingParams::Type::kMax;
+  PoolType type = PoolType::kMax;
   bool counts_padding = true;
   DType source_type = DType::kUInt8;
   /// The source's for a maximum; otherwise uint8, int8 or float32.

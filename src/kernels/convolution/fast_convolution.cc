@@ -65,7 +65,7 @@ bool WinogradWins(const Geometry& g, const VectorKernels& vectors) {
 }  // namespace
 
 std::vector<KernelOffer> FastConvolutionOffers(const QuantizedConvolution& convolution,
-                                               const PrepareContext& context) {
+                                               WeightCache& weights) {
   const VectorKernels* vectors = BestVectorKernels();
   if (vectors == nullptr || convolution.window.kernel.size() > 2 ||
       convolution.weights.size() == 0) {
@@ -83,7 +83,7 @@ std::vector<KernelOffer> FastConvolutionOffers(const QuantizedConvolution& convo
                                              ? convolution.addend_slot
                                              : -1,
                        .writes_strided = true};
-  offer.build = [=, &weights = context.weights()](const Placement& placement) {
+  offer.build = [=, &weights](const Placement& placement) {
     const KernelRequest request = {convolution, *vectors, weights, placement};
     if (depthwise) return NewDepthwiseKernel(request);
     std::unique_ptr<Kernel> kernel = winograd ? NewWinogradKernel(request) : nullptr;

@@ -10,6 +10,6 @@ namespace octavo {
 /// Octavo's own kernel for a convolution, if it beats oneDNN's on this CPU. Whether there is one
 /// does not depend on the batch or the threads. The caller sets the layouts.
 std::vector<KernelOffer> FastConvolutionOffers(const QuantizedConvolution& convolution,
-                                               const PrepareContext& context);
+                                               WeightCache& weights);
 
 }  // namespace octavo

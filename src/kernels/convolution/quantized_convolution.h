@@ -5,7 +5,7 @@
 
 #include "octavo/tensor.h"
 #include "kernels/epilogue.h"
-#include "operator/nn/window_params.h"
+#include "kernels/window.h"
 
 namespace octavo {
 

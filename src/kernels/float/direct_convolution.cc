@@ -7,8 +7,6 @@
 #include "core/check.h"
 #include "core/parallel.h"
 #include "core/shape.h"
-#include "operator/nn/convolution.h"
-#include "operator/nn/float_operator.h"
 #include "kernels/float/direct_tiles.h"
 #include "kernels/float/pointwise.h"
 
@@ -49,31 +47,31 @@ Tensor PackFilters(const Tensor& weight, FilterBlocking blocking) {
 
 class DirectConvolution : public Kernel {
  public:
-  DirectConvolution(const PrepareContext& context, Layout layout, const Placement& placement)
-      : window_(ConvolutionWindow(context.params<ConvolutionParams>(), context.shape("data"))),
-        batch_(context.shape("data")[0]),
-        channels_(context.shape("data")[1]),
-        depth_(layout == Layout::kPlain ? 1 : channels_),
+  DirectConvolution(const FloatConvolution& convolution, const Placement& placement, WeightCache& weights)
+      : window_(convolution.window),
+        batch_(convolution.batch),
+        channels_(convolution.weight.shape()[1]),
+        depth_(convolution.layout == Layout::kPlain ? 1 : channels_),
         padded_height_(window_.pad_begin[0] + window_.input[0] + window_.pad_end[0]),
         padded_width_(window_.pad_begin[1] + window_.input[1] + window_.pad_end[1]),
-        later_steps_(ParseEpilogue(context.params<ConvolutionParams>().epilogue)),
-        bias_slot_(context.node().FindSlot("bias")),
-        addend_slot_(context.node().FindSlot("addend")),
-        slope_slot_(context.node().FindSlot("slope")) {
+        later_steps_(convolution.epilogue),
+        bias_slot_(convolution.bias_slot),
+        addend_slot_(convolution.addend_slot),
+        slope_slot_(convolution.slope_slot) {
     const int64_t plane =
         NumElements({batch_, channels_, padded_height_, padded_width_}) / batch_ / channels_;
     for (int64_t y = 0; y < window_.kernel[0]; ++y) {
       for (int64_t x = 0; x < window_.kernel[1]; ++x) {
         const int64_t pixel = y * window_.dilation[0] * padded_width_ + x * window_.dilation[1];
         for (int64_t c = 0; c < channels_; ++c) {
-          offsets_.push_back(pixel * depth_ + c * (layout == Layout::kPlain ? plane : 1));
+          offsets_.push_back(pixel * depth_ + c * (convolution.layout == Layout::kPlain ? plane : 1));
         }
       }
     }
-    const Tensor& weight = *context.constant("weight");
+    const Tensor& weight = convolution.weight;
     const int64_t filters = weight.shape()[0];
     const FilterBlocking blocking = DirectBlocking(filters);
-    weights_ = context.weights().Get(weight, Cat("direct float ", weight.shape(), blocking.lanes),
+    weights_ = weights.Get(weight, Cat("direct float ", weight.shape(), blocking.lanes),
                                      [&] { return PackFilters(weight, blocking); });
     const Range clamp = TakeClamp(later_steps_);
     tiles_ = {.offsets = offsets_,
@@ -180,28 +178,21 @@ class DirectConvolution : public Kernel {
 
 }  // namespace
 
-bool FitsDirectConvolution(const PrepareContext& context) {
-  const auto& params = context.params<ConvolutionParams>();
-  if (params.kernel.size() != 2 || params.num_group != 1 || params.channels_last() ||
-      context.constant("weight") == nullptr) {
-    return false;
-  }
+bool FitsDirectConvolution(const Window& window) {
   // The padding is stored, so it must not dwarf the data.
-  const Window window = ConvolutionWindow(params, context.shape("data"));
   constexpr int64_t kMostPadding = 16;
-  return std::max(std::ranges::max(window.pad_begin), std::ranges::max(window.pad_end)) <=
-         kMostPadding;
+  return window.rank() == 2 &&
+         std::max(std::ranges::max(window.pad_begin), std::ranges::max(window.pad_end)) <= kMostPadding;
 }
 
-bool DirectConvolutionWritesStrided(const PrepareContext& context) {
-  Epilogue epilogue = ParseEpilogue(context.params<ConvolutionParams>().epilogue);
+bool DirectConvolutionWritesStrided(Epilogue epilogue) {
   TakeClamp(epilogue);
   return epilogue.empty();
 }
 
-std::unique_ptr<Kernel> MakeDirectConvolution(const PrepareContext& context, Layout layout,
-                                              const Placement& placement) {
-  return std::make_unique<DirectConvolution>(context, layout, placement);
+std::unique_ptr<Kernel> MakeDirectConvolution(const FloatConvolution& convolution,
+                                              const Placement& placement, WeightCache& weights) {
+  return std::make_unique<DirectConvolution>(convolution, placement, weights);
 }
 
 }  // namespace octavo

@@ -5,11 +5,10 @@
 #include <limits>
 
 #include "core/parallel.h"
-#include "operator/nn/float_operator.h"
 
 namespace octavo {
 
-using enum PoolingParams::Type;
+using enum PoolType;
 
 void SpanPooling::operator()(const KernelArgs& args) const {
   const auto depth = static_cast<int64_t>(spans[0].size());

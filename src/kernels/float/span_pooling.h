@@ -4,13 +4,13 @@
 #include <vector>
 
 #include "kernels/kernel.h"
-#include "operator/nn/pooling.h"
+#include "kernels/window.h"
 
 namespace octavo {
 
 /// Pooling over any windows that are boxes, channels last, with three spatial axes.
 struct SpanPooling {
-  PoolingParams::Type type = PoolingParams::Type::kAvg;
+  PoolType type = PoolType::kAvg;
   int64_t batch = 1;
   int64_t channels = 1;
   std::array<int64_t, 3> input = {1, 1, 1};

@@ -12,7 +12,6 @@
 #include "core/range.h"
 #include "core/shape.h"
 #include "core/weights.h"
-#include "operator/nn/onednn_kernels.h"
 #include "kernels/onednn/post_ops.h"
 #include "kernels/onednn/primitive.h"
 #include "kernels/onednn/arrangement.h"

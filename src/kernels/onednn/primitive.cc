@@ -54,6 +54,16 @@ dnnl::memory::desc AnyLayoutDesc(const Shape& shape, DType dtype) {
   return {shape, ToOneDnn(dtype), dnnl::memory::format_tag::any};
 }
 
+Shape OneDnnDilation(const Window& window) {
+  Shape gaps = window.dilation;
+  for (int64_t& gap : gaps) --gap;
+  return gaps;
+}
+
+bool LacksTunedKernel(const dnnl::primitive_desc_base& desc) {
+  return !desc || std::string_view(desc.impl_info_str()).find("ref") != std::string_view::npos;
+}
+
 dnnl::primitive_attr UserScratchpadAttr() {
   dnnl::primitive_attr attr;
   attr.set_scratchpad_mode(dnnl::scratchpad_mode::user);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kernels/kernel.h"
+#include "kernels/window.h"
 
 namespace octavo {
 
@@ -16,6 +17,12 @@ dnnl::memory::data_type ToOneDnn(DType dtype);
 dnnl::memory::desc MemoryDesc(const Shape& shape, DType dtype, Layout layout = Layout::kPlain);
 /// Leaves the layout to the primitive, as for weights.
 dnnl::memory::desc AnyLayoutDesc(const Shape& shape, DType dtype);
+
+/// oneDNN counts the gaps between taps.
+Shape OneDnnDilation(const Window& window);
+
+/// Whether oneDNN refused the primitive or has only its slow reference for it.
+bool LacksTunedKernel(const dnnl::primitive_desc_base& desc);
 
 /// What every primitive starts from. oneDNN's own scratchpad silently mixes up concurrent calls.
 dnnl::primitive_attr UserScratchpadAttr();

@@ -39,21 +39,35 @@ std::vector<KernelOffer> PrepareConvolution(const PrepareContext& context) {
   // Beyond this, copying into a concatenation costs little beside the products.
   constexpr int64_t kMostStridedProducts = 1024;
   const KernelOffer onednn = OneDnnOffer(context);
-  if (!FitsDirectConvolution(context)) return {onednn};
+  const auto& params = context.params<ConvolutionParams>();
+  const Window window = ConvolutionWindow(params, context.shape("data"));
+  if (params.num_group != 1 || params.channels_last() || context.constant("weight") == nullptr ||
+      !FitsDirectConvolution(window)) {
+    return {onednn};
+  }
+  const Epilogue epilogue = ParseEpilogue(params.epilogue);
   const Shape& weight = context.shape("weight");
   const bool reads_image = weight[1] <= kImageChannels;
   KernelOffer offer = onednn;
   offer.uses_onednn = false;
   offer.writes_strided =
-      DirectConvolutionWritesStrided(context) && Product(weight, 1, 4) <= kMostStridedProducts;
+      DirectConvolutionWritesStrided(epilogue) && Product(weight, 1, 4) <= kMostStridedProducts;
   if (reads_image) {
     offer.input_layouts[0] = context.layout("data");
     offer.in_place_input = -1;
   }
-  offer.build = [&context, reads_image, layout = offer.input_layouts[0],
+  const FloatConvolution direct = {.window = window,
+                                   .batch = context.shape("data")[0],
+                                   .weight = *context.constant("weight"),
+                                   .epilogue = epilogue,
+                                   .layout = offer.input_layouts[0],
+                                   .bias_slot = context.node().FindSlot("bias"),
+                                   .addend_slot = context.node().FindSlot("addend"),
+                                   .slope_slot = context.node().FindSlot("slope")};
+  offer.build = [&weights = context.weights(), reads_image, direct,
                  fallback = onednn.build](const Placement& placement) {
     return reads_image || placement.pixel_stride != 0
-               ? MakeDirectConvolution(context, layout, placement)
+               ? MakeDirectConvolution(direct, placement, weights)
                : fallback(placement);
   };
   return {offer, onednn};

@@ -94,9 +94,4 @@ KernelOffer InLayout(KernelOffer offer, Layout layout) {
   return offer;
 }
 
-int64_t GrainFor(int64_t work_per_item) {
-  constexpr int64_t kWorkPerThread = 1 << 14;
-  return CeilDiv(kWorkPerThread, std::max<int64_t>(work_per_item, 1));
-}
-
 }  // namespace octavo

@@ -44,7 +44,4 @@ AxisView ViewAlong(const Shape& shape, int axis, Layout layout = Layout::kPlain)
 /// Has the offer take input 0 and give output 0 in `layout`.
 KernelOffer InLayout(KernelOffer offer, Layout layout);
 
-/// The fewest items that are worth a thread, if each takes so many simple operations.
-int64_t GrainFor(int64_t work_per_item);
-
 }  // namespace octavo

@@ -136,12 +136,6 @@ class LayerKernel : public Kernel {
 
 }  // namespace
 
-Shape OneDnnDilation(const Window& window) {
-  Shape gaps = window.dilation;
-  for (int64_t& gap : gaps) --gap;
-  return gaps;
-}
-
 dnnl::memory::desc MapDesc(const WindowParams& params, const Shape& shape) {
   return MemoryDesc(params.ToChannelsFirst(shape), DType::kFloat32, Layout::kChannelsLast);
 }
@@ -161,10 +155,6 @@ dnnl::memory::desc FiltersDesc(const WindowParams& params, const Shape& weight, 
     strides.insert(strides.begin(), group_stride);
   }
   return {dims, dnnl::memory::data_type::f32, strides};
-}
-
-bool LacksTunedKernel(const dnnl::primitive_desc_base& desc) {
-  return !desc || std::string_view(desc.impl_info_str()).find("ref") != std::string_view::npos;
 }
 
 KernelOffer UnaryPrimitiveOffer(const dnnl::primitive_desc_base& desc, Layout layout) {

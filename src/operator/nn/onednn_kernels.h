@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "kernels/kernel.h"
+#include "graph/prepare_context.h"
 #include "kernels/epilogue.h"
 #include "operator/nn/pooling.h"
 #include "operator/nn/window_params.h"
@@ -10,8 +10,6 @@
 
 namespace octavo {
 
-/// oneDNN counts the gaps between taps.
-Shape OneDnnDilation(const Window& window);
 /// Float data of a node's own shape, with the channels last in memory.
 dnnl::memory::desc MapDesc(const WindowParams& params, const Shape& shape);
 
@@ -20,9 +18,6 @@ enum class FirstAxis : uint8_t { kOutputs, kInputs };
 /// A node's weights with their axes in oneDNN's order, (groups, outputs, inputs, kernel...).
 dnnl::memory::desc FiltersDesc(const WindowParams& params, const Shape& weight, int64_t groups,
                                FirstAxis first);
-
-/// Whether oneDNN refused the primitive or has only its slow reference for it.
-bool LacksTunedKernel(const dnnl::primitive_desc_base& desc);
 
 /// With the channels last in memory. Empty unless a tuned kernel gives the node's results.
 dnnl::pooling_forward::primitive_desc DescribePooling(const PoolingParams& params,

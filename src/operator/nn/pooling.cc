@@ -160,23 +160,6 @@ void InferPooling(const PoolingParams& params, InferContext& context) {
   context.SetShape(0, params.FromChannelsFirst(Prepend(data[0], data[1], window.output)));
 }
 
-std::vector<WindowSpan> WindowSpans(const Window& window, int axis) {
-  const int64_t size = window.input[axis];
-  const int64_t dilation = window.dilation[axis];
-  std::vector<WindowSpan> spans(window.output[axis]);
-  for (int64_t output = 0; output < window.output[axis]; ++output) {
-    const int64_t start = output * window.stride[axis] - window.pad_begin[axis];
-    const auto taps_before = [&](int64_t limit) {
-      return std::min(CeilDiv(std::max<int64_t>(limit - start, 0), dilation), window.kernel[axis]);
-    };
-    const int64_t count = taps_before(size) - taps_before(0);
-    spans[output] = {.first = count > 0 ? start + taps_before(0) * dilation : 0,
-                     .count = count,
-                     .padded_count = taps_before(size + window.pad_end[axis])};
-  }
-  return spans;
-}
-
 dnnl::pooling_forward::primitive_desc DescribePooling(const PoolingParams& params,
                                                       const Shape& data, DType dtype,
                                                       const dnnl::primitive_attr& attributes) {

@@ -10,7 +10,7 @@
 namespace octavo {
 
 struct PoolingParams : WindowParams {
-  enum class Type : uint8_t { kMax, kAvg, kSum, kLp };
+  using Type = PoolType;
   /// kCeil ("ceil") is ONNX's and PyTorch's: `full` without a last window that holds no data.
   enum class Convention : uint8_t { kValid, kFull, kSame, kCeil };
 
@@ -28,17 +28,5 @@ struct PoolingParams : WindowParams {
 /// Global pooling gives one window over the whole input.
 Window PoolingWindow(const PoolingParams& params, const Shape& data);
 void InferPooling(const PoolingParams& params, InferContext& context);
-
-/// Where one window meets the data along one axis.
-struct WindowSpan {
-  /// The first tap that holds data, and how many do. A window may hold none.
-  int64_t first = 0;
-  int64_t count = 0;
-  /// The taps that lie in the data or the real padding. An overhang never counts.
-  int64_t padded_count = 0;
-};
-
-/// One for each output of the axis.
-std::vector<WindowSpan> WindowSpans(const Window& window, int axis);
 
 }  // namespace octavo

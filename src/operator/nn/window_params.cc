@@ -69,11 +69,6 @@ Shape WindowParams::FromChannelsFirst(Shape shape) const {
   return shape;
 }
 
-int64_t Window::Overhang(int axis) const {
-  const int64_t reach = (output[axis] - 1) * stride[axis] + Extent(axis);
-  return std::max<int64_t>(0, reach - pad_begin[axis] - input[axis] - pad_end[axis]);
-}
-
 Window DeclaredWindow(const WindowParams& params, const Shape& data) {
   const int rank = Rank(params.kernel);
   OCTAVO_REQUIRE(Rank(data) == rank + 2, "the kernel ", params.kernel, " needs data of rank ",
@@ -117,22 +112,6 @@ void RequireOutputs(const Window& window, const Shape& data) {
 void SplitPadding(Window& window, int axis, int64_t total, AutoPad auto_pad) {
   window.pad_begin[axis] = auto_pad == AutoPad::kSameLower ? total - total / 2 : total / 2;
   window.pad_end[axis] = total - window.pad_begin[axis];
-}
-
-Window WithThreeAxes(Window window) {
-  const int missing = 3 - window.rank();
-  for (Shape* list :
-       {&window.input, &window.output, &window.kernel, &window.stride, &window.dilation}) {
-    list->insert(list->begin(), missing, 1);
-  }
-  for (Shape* list : {&window.pad_begin, &window.pad_end}) list->insert(list->begin(), missing, 0);
-  return window;
-}
-
-Shape Prepend(int64_t first, int64_t second, const Shape& rest) {
-  Shape shape = {first, second};
-  for (const int64_t dim : rest) shape.push_back(dim);
-  return shape;
 }
 
 }  // namespace octavo

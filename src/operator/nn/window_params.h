@@ -4,7 +4,7 @@
 #include <string>
 
 #include "core/layout.h"
-#include "octavo/tensor.h"
+#include "kernels/window.h"
 
 namespace octavo {
 
@@ -40,26 +40,6 @@ struct WindowParams {
   Shape FromChannelsFirst(Shape shape) const;
 };
 
-/// A sliding window on known shapes, with every default and convention resolved. Each list has an
-/// entry for each spatial axis.
-struct Window {
-  Shape input;
-  Shape output;
-  Shape kernel;
-  Shape stride;
-  /// 1 means none.
-  Shape dilation;
-  Shape pad_begin;
-  /// The real padding. Under `full` the last window may hang over it.
-  Shape pad_end;
-
-  int rank() const { return static_cast<int>(kernel.size()); }
-  /// From a window's first tap to its last.
-  int64_t Extent(int axis) const { return (kernel[axis] - 1) * dilation[axis] + 1; }
-  /// How far the last window reaches past the real padding.
-  int64_t Overhang(int axis) const;
-};
-
 /// The window with its defaults filled in, before `auto_pad` and with no output size. `data` is in
 /// the node's own order.
 Window DeclaredWindow(const WindowParams& params, const Shape& data);
@@ -70,15 +50,9 @@ void RequireOutputs(const Window& window, const Shape& data);
 /// Shares out the padding of one axis. An odd one goes to the end, except under kSameLower.
 void SplitPadding(Window& window, int axis, int64_t total, AutoPad auto_pad);
 
-/// The same window with leading axes of size 1, so that one loop serves every rank.
-Window WithThreeAxes(Window window);
-
 /// Throws unless every entry of the attribute lies between `lowest` and kMaxWindow.
 void CheckWindowList(const char* name, const Shape& list, int64_t lowest);
 /// The list, which must be as long as `fallback`, or `fallback` if it is empty.
 Shape ListOrDefault(const char* name, const Shape& list, const Shape& fallback);
-
-/// (first, second, rest...)
-Shape Prepend(int64_t first, int64_t second, const Shape& rest);
 
 }  // namespace octavo

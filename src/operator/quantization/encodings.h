@@ -6,7 +6,7 @@
 
 #include "core/check.h"
 #include "core/range.h"
-#include "kernels/kernel.h"
+#include "graph/prepare_context.h"
 
 namespace octavo {
 

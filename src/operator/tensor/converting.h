@@ -5,7 +5,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "kernels/kernel.h"
+#include "graph/prepare_context.h"
 
 namespace octavo {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/kernel.h"
+#include "graph/prepare_context.h"
 
 namespace octavo {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "kernels/kernel.h"
+#include "graph/prepare_context.h"
 
 namespace octavo {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "graph/attributes.h"
-#include "kernels/kernel.h"
+#include "graph/prepare_context.h"
 
 namespace octavo {
 

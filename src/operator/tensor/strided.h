@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/parallel.h"
-#include "kernels/kernel.h"
+#include "graph/prepare_context.h"
 #include "operator/tensor/dims.h"
 
 namespace octavo {

@@ -191,7 +191,7 @@ std::vector<KernelOffer> CalibratedOffers(const PrepareContext& context, const L
   std::vector<KernelOffer> offers;
   // Octavo's own kernels pair only neighbouring weights.
   if (layer.convolution.output_type != DType::kInt32 && layer.pair_distance == 1) {
-    offers = FastConvolutionOffers(layer.convolution, context);
+    offers = FastConvolutionOffers(layer.convolution, context.weights());
   }
   const bool may_overwrite = Is8Bit(layer.convolution.output_type);
   offers.push_back({.uses_onednn = true,

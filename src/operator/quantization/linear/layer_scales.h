@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "kernels/kernel.h"
+#include "graph/prepare_context.h"
 #include "kernels/epilogue.h"
 #include "operator/quantization/encodings.h"
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "kernels/kernel.h"
+#include "graph/prepare_context.h"
 #include "operator/nn/pooling.h"
 #include "operator/quantization/encodings.h"
 
