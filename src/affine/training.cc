@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "core/dtype.h"
-#include "octavo/affine/fake_quantize.h"
 #include "kernels/affine/checks.h"
 #include "kernels/affine/gradient_kernel.h"
+#include "octavo/affine/fake_quantize.h"
 
 namespace octavo::affine {
 namespace {

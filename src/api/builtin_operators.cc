@@ -1,9 +1,9 @@
 #include "api/builtin_operators.h"
 
+#include "kernels/instruction_set.h"
 #include "operator/nn/operators.h"
 #include "operator/onnx/operators.h"
 #include "operator/quantization/convert/fake_quantize.h"
-#include "kernels/instruction_set.h"
 #include "operator/quantization/operators.h"
 #include "operator/tensor/operators.h"
 

@@ -4,8 +4,8 @@
 #include "calibration/calibration_data.h"
 #include "calibration/sample_reader.h"
 #include "core/check.h"
-#include "core/parallel.h"
 #include "core/file.h"
+#include "core/parallel.h"
 #include "passes/fusion.h"
 
 namespace octavo {

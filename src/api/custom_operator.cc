@@ -6,8 +6,8 @@
 #include "api/builtin_operators.h"
 #include "core/check.h"
 #include "core/dtype.h"
-#include "operator/parameters.h"
 #include "kernels/codes/convert.h"
+#include "operator/parameters.h"
 #include "operator/quantization/encodings.h"
 #include "operator/quantization/output_stage.h"
 #include "operator/quantization/rules.h"
@@ -75,7 +75,7 @@ void InferShape(const Definition& definition, InferContext& context) {
                           : shapes[0]);
 }
 
-KernelOffer FloatOffer(const Definition& definition, const PrepareContext& context) {
+KernelCandidate FloatCandidate(const Definition& definition, const PrepareContext& context) {
   const auto run = [definition, own = context.params<CustomParams>().own,
                     shapes = DataShapes(definition, context),
                     shape = context.output_shape()](const KernelArgs& args) {
@@ -86,11 +86,11 @@ KernelOffer FloatOffer(const Definition& definition, const PrepareContext& conte
     Tensor output = Tensor::View(DType::kFloat32, shape, args.outputs[0]);
     definition->run(own, inputs, output);
   };
-  return FunctionOffer("custom:" + definition->name, run);
+  return FunctionCandidate("custom:" + definition->name, run);
 }
 
-KernelOffer QuantizedOffer(const Definition& definition, const PrepareContext& context,
-                           const OutputForm& form) {
+KernelCandidate QuantizedCandidate(const Definition& definition, const PrepareContext& context,
+                                   const OutputForm& form) {
   std::vector<InputEncoding> encodings;
   for (const std::string& name : definition->inputs)
     encodings.emplace_back(context, name, "min_" + name);
@@ -113,8 +113,8 @@ KernelOffer QuantizedOffer(const Definition& definition, const PrepareContext& c
     }
     definition->run(own, reals, output.codes);
   };
-  return FunctionOffer(Cat("custom:", Is8Bit(form.dtype) ? "quantized_" : "", definition->name),
-                       run);
+  return FunctionCandidate(Cat("custom:", Is8Bit(form.dtype) ? "quantized_" : "", definition->name),
+                           run);
 }
 
 Operator FloatOperator(const Definition& definition) {
@@ -128,14 +128,14 @@ Operator FloatOperator(const Definition& definition) {
   };
   op.infer = [definition](InferContext& context) { InferShape(definition, context); };
   op.prepare = [definition](const PrepareContext& context) {
-    return std::vector{FloatOffer(definition, context)};
+    return std::vector{FloatCandidate(definition, context)};
   };
   return op;
 }
 
 Operator QuantizedOperator(const Definition& definition) {
   Operator op = FloatOperator(definition);
-  op.float_twin = op.name;
+  op.reference_op = op.name;
   op.name = "quantized_" + op.name;
   op.parameters = DeclareParameters(definition, /*quantized=*/true);
   op.inputs = WithRangeSlots(op.inputs, definition->inputs);
@@ -146,8 +146,8 @@ Operator QuantizedOperator(const Definition& definition) {
   };
   op.prepare = [definition](const PrepareContext& context) {
     const OutputForm wanted = context.params<CustomParams>().output.Form(context.dtype(0));
-    return OffersFor(context, wanted, [&](const OutputForm& form) {
-      return std::vector{QuantizedOffer(definition, context, form)};
+    return CandidatesFor(context, wanted, [&](const OutputForm& form) {
+      return std::vector{QuantizedCandidate(definition, context, form)};
     });
   };
   return op;

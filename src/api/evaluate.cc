@@ -5,9 +5,9 @@
 #include "api/builtin_operators.h"
 #include "api/calibration.h"
 #include "calibration/sample_reader.h"
-#include "evaluation/scoring.h"
 #include "core/check.h"
 #include "core/parallel.h"
+#include "evaluation/scoring.h"
 #include "octavo/session.h"
 
 namespace octavo {

@@ -2,13 +2,13 @@
 
 #include "api/builtin_operators.h"
 #include "core/check.h"
-#include "graph/infer.h"
 #include "core/file.h"
 #include "formats/mxnet/checkpoint_files.h"
 #include "formats/mxnet/import_graph.h"
 #include "formats/mxnet/params_file.h"
 #include "formats/mxnet/restore_int8.h"
 #include "formats/onnx/onnx.h"
+#include "graph/infer.h"
 
 namespace octavo {
 namespace {

@@ -23,7 +23,7 @@ Value StopAfter(const Node& layer, size_t origin) {
                  " was folded into ", Describe(layer), "; make it an output before quantizing");
   steps.resize(steps.size() - dropped);
   spec.attributes["epilogue"] = FormatEpilogue(steps);
-  if (!layer.op()->float_twin.empty()) {
+  if (!layer.op()->reference_op.empty()) {
     for (const char* key : {"min_calib_range", "max_calib_range", "scale", "zero_point"}) {
       spec.attributes.erase(key);
     }
@@ -39,7 +39,7 @@ Value StopAfter(const Node& layer, size_t origin) {
   return {MakeNode(std::move(spec))};
 }
 
-Value UndoChannelScales(const Registry& registry, const Node& source, Value real) {
+Value UndoEqualization(const Registry& registry, const Node& source, Value real) {
   const auto text = source.attributes().find(kChannelScalesKey);
   if (text == source.attributes().end()) return real;
   const auto factors = ParseAttribute<std::vector<float>>(text->second);
@@ -83,13 +83,14 @@ Value Find(const Graph& graph, const std::string& name) {
 
 }  // namespace
 
-GraphOutput Tap(const Graph& graph, const Registry& registry, const std::string& name) {
+GraphOutput IntermediateOutput(const Graph& graph, const Registry& registry,
+                               const std::string& name) {
   const Value value = Find(graph, name);
   const std::optional<QuantizedValue> codes = FindRange(value);
   const Value real = codes ? registry.Apply("dequantize", NameOf(value) + "_dequantize",
                                             {codes->data, codes->min, codes->max})
                            : value;
-  return {name, value.index == 0 ? UndoChannelScales(registry, *value.node, real) : real};
+  return {name, value.index == 0 ? UndoEqualization(registry, *value.node, real) : real};
 }
 
 }  // namespace octavo

@@ -5,10 +5,10 @@
 #include "api/builtin_operators.h"
 #include "api/intermediate_outputs.h"
 #include "core/check.h"
+#include "formats/mxnet/restore_int8.h"
 #include "graph/node_summary.h"
 #include "graph/passes.h"
 #include "graph/rewrite.h"
-#include "formats/mxnet/restore_int8.h"
 
 namespace octavo {
 namespace {
@@ -80,7 +80,8 @@ Model Model::WithMetadata(const std::string& key, const std::string& text) const
 
 Model Model::WithOutputs(const std::vector<std::string>& names) const {
   std::vector<GraphOutput> outputs;
-  for (const std::string& name : names) outputs.push_back(Tap(*graph_, Operators(), name));
+  for (const std::string& name : names)
+    outputs.push_back(IntermediateOutput(*graph_, Operators(), name));
   return Model(std::make_shared<Graph>(MakeNamesUnique(graph_->WithOutputs(std::move(outputs)))));
 }
 

@@ -6,15 +6,15 @@
 
 #include "api/builtin_operators.h"
 #include "api/calibration.h"
-#include "quantizer/exclude_after.h"
-#include "quantizer/quantization.h"
 #include "calibration/sample_reader.h"
-#include "quantizer/user_observers.h"
 #include "core/check.h"
 #include "core/parallel.h"
 #include "graph/exclusions.h"
-#include "passes/fusion.h"
 #include "passes/fuse_offsets.h"
+#include "passes/fusion.h"
+#include "quantizer/exclude_after.h"
+#include "quantizer/quantization.h"
+#include "quantizer/user_observers.h"
 
 namespace octavo {
 namespace {

@@ -1,7 +1,7 @@
 #include "octavo/report.h"
 
-#include "report/json.h"
 #include "core/file.h"
+#include "report/json.h"
 
 namespace octavo {
 

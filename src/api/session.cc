@@ -5,8 +5,8 @@
 #include "core/parallel.h"
 #include "data/image/preprocess.h"
 #include "passes/fusion.h"
-#include "runtime/executor.h"
 #include "passes/pixel_input.h"
+#include "runtime/executor.h"
 
 namespace octavo {
 namespace {

@@ -72,7 +72,7 @@ Symbol Call(const std::string& op, const std::vector<Symbol>& inputs, const Attr
     // A quantized operator takes a range with each of its arguments.
     const size_t count = inputs.size() + options.inputs.size();
     spec.attributes.emplace("num_args",
-                            std::to_string(spec.op->float_twin.empty() ? count : count / 3));
+                            std::to_string(spec.op->reference_op.empty() ? count : count / 3));
   }
   spec.inputs = WithContext(Cat("node ", Quote(spec.name), " (", spec.op->name, ")"), [&] {
     return FillSlots(SlotsOf(*spec.op, spec.attributes), spec.name, inputs, options.inputs);

@@ -1,12 +1,12 @@
 #include <cmath>
 
 #include "calibration/calibration_data.h"
+#include "core/bytes.h"
 #include "core/check.h"
 #include "core/dtype.h"
+#include "core/file.h"
 #include "core/hash.h"
 #include "core/limits.h"
-#include "core/bytes.h"
-#include "core/file.h"
 
 namespace octavo {
 namespace {

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/shape.h"
 #include "core/bytes.h"
-#include "formats/tensor/npy.h"
+#include "core/shape.h"
 #include "data/sample_order.h"
+#include "formats/tensor/npy.h"
 #include "octavo/tensor_files.h"
 
 namespace octavo {

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "evaluation/scoring.h"
 #include "core/check.h"
+#include "evaluation/scoring.h"
 #include "octavo/evaluate.h"
 
 namespace octavo {

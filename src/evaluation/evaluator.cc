@@ -4,25 +4,25 @@
 
 namespace octavo {
 
-Judge::Judge(const Graph& fused, const Registry& registry, std::span<const Sample> samples)
+Evaluator::Evaluator(const Graph& fused, const Registry& registry, std::span<const Sample> samples)
     : registry_(registry),
       samples_(samples),
       meter_(fused, FindScoredOutputs(fused)),
       expected_(ScoredValues(fused)) {}
 
-Evaluation Judge::Compare(const Outputs& actual) const {
+Evaluation Evaluator::Compare(const Outputs& actual) const {
   FidelityMeter meter = meter_;
   for (size_t i = 0; i < actual.size(); ++i) meter.Add(actual[i], expected_[i]);
   return {std::ssize(actual), AccuracyOf(actual), AccuracyOf(expected_), meter.Result()};
 }
 
-Outputs Judge::ScoredValues(const Graph& graph) const {
+Outputs Evaluator::ScoredValues(const Graph& graph) const {
   const Executor executor(ScoredGraph(graph, FindScoredOutputs(graph), registry_), SampleOptions());
   return RunSamples(samples_,
                     [&](const std::vector<Tensor>& inputs) { return executor.Run(inputs); });
 }
 
-std::optional<Accuracy> Judge::AccuracyOf(const Outputs& outputs) const {
+std::optional<Accuracy> Evaluator::AccuracyOf(const Outputs& outputs) const {
   AccuracyMeter meter;
   for (size_t i = 0; i < outputs.size(); ++i) meter.Add(outputs[i][0], samples_[i].label);
   return meter.Result();

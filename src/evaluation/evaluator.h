@@ -8,9 +8,9 @@
 namespace octavo {
 
 /// Scores INT8 forms of one float graph on a fixed set of samples, which must outlive it.
-class Judge {
+class Evaluator {
  public:
-  Judge(const Graph& fused, const Registry& registry, std::span<const Sample> samples);
+  Evaluator(const Graph& fused, const Registry& registry, std::span<const Sample> samples);
 
   /// It always has a fidelity.
   Evaluation Evaluate(const Graph& quantized) const { return Compare(ScoredValues(quantized)); }

@@ -14,10 +14,11 @@
 namespace octavo {
 namespace {
 
-/// Takes a quantized operator for its float twin.
+/// Takes a quantized operator for its reference operator.
 bool IsAnyOf(const Node& node, std::initializer_list<std::string_view> names) {
   if (node.op() == nullptr) return false;
-  const std::string& name = node.op()->float_twin.empty() ? node.op()->name : node.op()->float_twin;
+  const std::string& name =
+      node.op()->reference_op.empty() ? node.op()->name : node.op()->reference_op;
   return std::ranges::find(names, name) != names.end();
 }
 

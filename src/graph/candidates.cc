@@ -8,13 +8,14 @@
 
 namespace octavo {
 
-KernelOffer ChooseOffer(const PrepareContext& context, bool prefer_onednn) {
+KernelCandidate ChooseCandidate(const PrepareContext& context, bool prefer_onednn) {
   const Operator& op = *context.node().op();
-  std::vector<KernelOffer> offers = op.prepare ? op.prepare(context) : std::vector<KernelOffer>{};
-  OCTAVO_REQUIRE(!offers.empty(), "no kernel can run it");
-  auto chosen =
-      prefer_onednn ? std::ranges::find_if(offers, &KernelOffer::uses_onednn) : offers.end();
-  if (chosen == offers.end()) chosen = offers.begin();
+  std::vector<KernelCandidate> candidates =
+      op.prepare ? op.prepare(context) : std::vector<KernelCandidate>{};
+  OCTAVO_REQUIRE(!candidates.empty(), "no kernel can run it");
+  auto chosen = prefer_onednn ? std::ranges::find_if(candidates, &KernelCandidate::uses_onednn)
+                              : candidates.end();
+  if (chosen == candidates.end()) chosen = candidates.begin();
   chosen->input_layouts.resize(context.num_inputs(), Layout::kPlain);
   chosen->output_layouts.resize(context.num_outputs(), Layout::kPlain);
   return std::move(*chosen);
@@ -50,19 +51,19 @@ std::vector<Tensor> RunOnConstants(const NodeFacts& facts) {
   if (has_work) {
     WeightCache weights;
     const PrepareContext context(facts, std::vector(facts.num_inputs(), Layout::kPlain), weights);
-    const KernelOffer offer = ChooseOffer(context, /*prefer_onednn=*/false);
-    layouts = offer.output_layouts;
+    const KernelCandidate candidate = ChooseCandidate(context, /*prefer_onednn=*/false);
+    layouts = candidate.output_layouts;
     std::vector<Tensor> inputs;
     std::vector<const void*> input_pointers;
     for (int i = 0; i < facts.num_inputs(); ++i) {
       const Tensor* input = facts.constant(i);
-      inputs.push_back(input == nullptr ? Tensor() : InLayout(*input, offer.input_layouts[i]));
+      inputs.push_back(input == nullptr ? Tensor() : InLayout(*input, candidate.input_layouts[i]));
       input_pointers.push_back(inputs.back().data());
     }
-    if (offer.is_view) {
+    if (candidate.is_view) {
       outputs[0] = inputs[0].Reshaped(facts.output_shape());
     } else {
-      const std::unique_ptr<Kernel> kernel = offer.build({});
+      const std::unique_ptr<Kernel> kernel = candidate.build({});
       const std::unique_ptr<KernelState> state = kernel->NewState();
       Tensor scratch =
           AllocateWithSlack(DType::kUInt8, {static_cast<int64_t>(kernel->scratch_bytes())});

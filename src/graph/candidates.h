@@ -6,8 +6,8 @@
 
 namespace octavo {
 
-/// The operator's best offer, or its best on oneDNN, with a layout for every input and output.
-KernelOffer ChooseOffer(const PrepareContext& context, bool prefer_onednn);
+/// The operator's best candidate, or its best on oneDNN, with a layout for every input and output.
+KernelCandidate ChooseCandidate(const PrepareContext& context, bool prefer_onednn);
 
 /// Whether an output has elements that a kernel must compute.
 bool NeedsComputing(const ValueInfo& output);

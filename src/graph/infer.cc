@@ -44,7 +44,7 @@ void CheckShape(const Shape& shape) {
 /// Only a quantizer takes a range together with float data.
 bool ReadsCodes(const Node& node) {
   return std::ranges::count(node.slots(), SlotKind::kRange, &Slot::kind) > 0 &&
-         (!node.op()->float_twin.empty() || node.num_outputs() == 1);
+         (!node.op()->reference_op.empty() || node.num_outputs() == 1);
 }
 
 void InferTypes(const NodeTables& tables) {

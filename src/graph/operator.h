@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "graph/prepare_context.h"
 #include "graph/node.h"
+#include "graph/prepare_context.h"
 #include "graph/quantize_rule.h"
 #include "graph/value_info.h"
 
@@ -46,14 +46,14 @@ struct Operator {
   /// Whether `infer` also runs while only some data inputs have a rank, to fill in the others.
   bool infers_inputs = false;
   /// The ways to run a node, best first.
-  std::function<std::vector<KernelOffer>(const PrepareContext&)> prepare;
+  std::function<std::vector<KernelCandidate>(const PrepareContext&)> prepare;
   /// Multiply-adds in one run. Called only with known shapes.
   std::function<int64_t(const NodeFacts&)> multiplies;
 
   /// Empty if the operator has no INT8 form. Registry::SetQuantizeRule can add one later.
   QuantizeFunction quantize;
   /// Of a quantized operator: the float one whose result it approximates.
-  std::string float_twin;
+  std::string reference_op;
 };
 
 }  // namespace octavo

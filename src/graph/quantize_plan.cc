@@ -63,24 +63,25 @@ void KeepInputArithmeticFloat(QuantizePlan& plan) {
     const std::vector<Value>& inputs = layer.node->inputs();
     is_raw[id] = !layer.node->is_constant() && std::ranges::all_of(inputs, raw_or_constant) &&
                  !(layer.node->op() != nullptr && layer.node->op()->multiplies) &&
-                 !layer.rule.heavy;
+                 !layer.rule.compute_bound;
     if (is_raw[id] && layer.quantized() && layer.rule.output_range == OutputRange::kCalibrated) {
       layer.rule = QuantizeRule::StayFloat("it works on a model input before that is rounded");
     }
   }
 }
 
-/// Keeps a final sigmoid, or a detector's decoding, as precise as the last heavy layer's sums.
+/// Keeps a final sigmoid, or a detector's decoding, as precise as the last compute-bound layer's
+/// sums.
 void KeepTailsFloat(QuantizePlan& plan) {
-  std::vector<bool> feeds_heavy(plan.layers.size());
+  std::vector<bool> feeds_compute_bound(plan.layers.size());
   for (size_t id = plan.layers.size(); id-- > 0;) {
     LayerPlan& layer = plan.layers[id];
-    if (layer.quantized() && layer.rule.only_inside && !feeds_heavy[id]) {
-      layer.rule = QuantizeRule::StayFloat("no heavy INT8 layer follows it");
+    if (layer.quantized() && layer.rule.only_inside && !feeds_compute_bound[id]) {
+      layer.rule = QuantizeRule::StayFloat("no compute-bound INT8 layer follows it");
     }
-    if (!layer.rule.heavy && !feeds_heavy[id]) continue;
+    if (!layer.rule.compute_bound && !feeds_compute_bound[id]) continue;
     for (const Value& input : ActivationsOf(layer))
-      feeds_heavy[plan.graph->IdOf(*input.node)] = true;
+      feeds_compute_bound[plan.graph->IdOf(*input.node)] = true;
   }
 }
 
@@ -114,12 +115,13 @@ void DropLightRegions(QuantizePlan& plan) {
     }
   }
   const std::vector<int> regions = ConnectedComponents(std::ssize(plan.layers), edges);
-  std::vector<bool> is_heavy(plan.layers.size());
+  std::vector<bool> is_compute_bound(plan.layers.size());
   for (size_t id = 0; id < plan.layers.size(); ++id) {
-    if (plan.layers[id].quantized() && plan.layers[id].rule.heavy) is_heavy[regions[id]] = true;
+    if (plan.layers[id].quantized() && plan.layers[id].rule.compute_bound)
+      is_compute_bound[regions[id]] = true;
   }
   for (size_t id = 0; id < plan.layers.size(); ++id) {
-    if (plan.layers[id].quantized() && !is_heavy[regions[id]]) {
+    if (plan.layers[id].quantized() && !is_compute_bound[regions[id]]) {
       plan.layers[id].rule =
           QuantizeRule::StayFloat("no INT8 layer next to it would pay for the conversions");
     }

@@ -45,11 +45,13 @@ struct QuantizeRule {
   WeightPairing pairing;
   /// Stands in for the kWeight input where the target wants it laid out otherwise.
   std::optional<Tensor> weight;
-  /// Whether it pays for a conversion. A region of INT8 nodes with no heavy one stays float.
-  bool heavy = false;
+  /// Whether it pays for a conversion. A region of INT8 nodes with no compute-bound one stays
+  /// float.
+  bool compute_bound = false;
   /// It only rearranges data, so at the edge of a region it stays float and loses no precision.
   bool moves_data = false;
-  /// It is worth a rounding only between INT8 layers: after one, and on the way to a heavy one.
+  /// It is worth a rounding only between INT8 layers: after one, and on the way to a compute-bound
+  /// one.
   bool only_inside = false;
 
   static QuantizeRule StayFloat(std::string reason) { return {.reason = std::move(reason)}; }

@@ -13,7 +13,7 @@ class Registry {
  public:
   /// A name or alias that is taken is an error.
   void Add(Operator op);
-  /// Lets a quantized operator's file say how its float twin turns into it.
+  /// Lets a quantized operator's file say how its reference operator turns into it.
   void SetQuantizeRule(const std::string& name, QuantizeFunction rule);
 
   /// Null if there is none.

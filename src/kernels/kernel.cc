@@ -67,14 +67,14 @@ size_t WeightCache::size_bytes() const {
   return bytes;
 }
 
-KernelOffer FunctionOffer(std::string name, std::function<void(const KernelArgs&)> run,
-                          size_t scratch_bytes) {
+KernelCandidate FunctionCandidate(std::string name, std::function<void(const KernelArgs&)> run,
+                                  size_t scratch_bytes) {
   return {.build = [name = std::move(name), run = std::move(run), scratch_bytes](const Placement&) {
     return std::make_unique<FunctionKernel>(name, run, scratch_bytes);
   }};
 }
 
-KernelOffer ViewOffer(Layout layout) {
+KernelCandidate ViewCandidate(Layout layout) {
   return {.input_layouts = {layout}, .output_layouts = {layout}, .is_view = true};
 }
 

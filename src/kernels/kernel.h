@@ -23,7 +23,7 @@ class KernelState {
 inline constexpr size_t kBufferSlack = 64;
 
 struct KernelArgs {
-  /// By slot position, in the layouts that the offer declared.
+  /// By slot position, in the layouts that the candidate declared.
   std::span<const void* const> inputs;
   std::span<void* const> outputs;
   /// scratch_bytes() of memory for this call alone, aligned to 64 bytes.
@@ -58,8 +58,8 @@ struct Placement {
   int64_t pixel_stride = 0;
 };
 
-/// One way to run a node. Nothing is packed or compiled unless the runtime takes the offer.
-struct KernelOffer {
+/// One way to run a node. Nothing is packed or compiled unless the runtime takes the candidate.
+struct KernelCandidate {
   /// Those left out are plain. The runtime converts inputs that lie otherwise.
   std::vector<Layout> input_layouts;
   std::vector<Layout> output_layouts;
@@ -96,10 +96,10 @@ class WeightCache {
   std::unique_ptr<Entries> entries_;
 };
 
-/// An offer of `run`, with plain layouts until the caller sets others.
-KernelOffer FunctionOffer(std::string name, std::function<void(const KernelArgs&)> run,
-                          size_t scratch_bytes = 0);
-/// An offer to pass input 0 on, in `layout`, at no cost.
-KernelOffer ViewOffer(Layout layout = Layout::kPlain);
+/// A candidate of `run`, with plain layouts until the caller sets others.
+KernelCandidate FunctionCandidate(std::string name, std::function<void(const KernelArgs&)> run,
+                                  size_t scratch_bytes = 0);
+/// A candidate to pass input 0 on, in `layout`, at no cost.
+KernelCandidate ViewCandidate(Layout layout = Layout::kPlain);
 
 }  // namespace octavo

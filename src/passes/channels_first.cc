@@ -8,12 +8,12 @@
 #include "operator/nn/batch_norm.h"
 #include "operator/nn/convolution.h"
 #include "operator/nn/deconvolution.h"
-#include "passes/pass.h"
 #include "operator/nn/pooling.h"
 #include "operator/tensor/concat.h"
 #include "operator/tensor/pad.h"
 #include "operator/tensor/rearrange.h"
 #include "operator/tensor/reduce.h"
+#include "passes/pass.h"
 
 namespace octavo {
 namespace {

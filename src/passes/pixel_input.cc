@@ -54,15 +54,15 @@ void InferLookUp(InferContext& context) {
                           : Shape{shape[0], channels, shape[1], shape[2]});
 }
 
-std::vector<KernelOffer> PrepareLookUp(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareLookUp(const PrepareContext& context) {
   const auto& params = context.params<LookUpParams>();
   const auto look_up = context.dtype(1) == DType::kFloat32 ? LookUp<float> : LookUp<uint8_t>;
-  KernelOffer offer = FunctionOffer(
+  KernelCandidate candidate = FunctionCandidate(
       "plain:pixels",
       [=, pixels = Product(context.shape(0), 0, 3), channels = context.shape(0)[3],
        bgr = params.bgr](const KernelArgs& args) { look_up(args, pixels, channels, bgr); });
-  offer.output_layouts = {params.channels_last ? Layout::kPlain : Layout::kChannelsLast};
-  return {offer};
+  candidate.output_layouts = {params.channels_last ? Layout::kPlain : Layout::kChannelsLast};
+  return {candidate};
 }
 
 const Operator& LookUpOperator() {

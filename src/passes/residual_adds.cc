@@ -4,11 +4,11 @@
 #include "core/shape.h"
 #include "operator/nn/convolution.h"
 #include "operator/nn/fully_connected.h"
-#include "passes/pass.h"
 #include "operator/nn/pooling.h"
 #include "operator/tensor/concat.h"
 #include "operator/tensor/pad.h"
 #include "operator/tensor/rearrange.h"
+#include "passes/pass.h"
 
 namespace octavo {
 namespace {

@@ -5,10 +5,10 @@
 #include "graph/attributes.h"
 #include "operator/nn/convolution.h"
 #include "operator/nn/dropout.h"
-#include "passes/pass.h"
 #include "operator/nn/pooling.h"
 #include "operator/tensor/pad.h"
 #include "operator/tensor/reduce.h"
+#include "passes/pass.h"
 
 namespace octavo {
 namespace {

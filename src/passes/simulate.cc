@@ -76,7 +76,7 @@ class Simulator {
       return Round(node, Real(*node, 0, rewriter), rewriter);
     }
     if (node->Is("quantize_v2")) return Round(node, Unrounded(node, rewriter), rewriter);
-    if (!node->op()->float_twin.empty()) return Round(node, Twin(*node, rewriter), rewriter);
+    if (!node->op()->reference_op.empty()) return Round(node, Reference(*node, rewriter), rewriter);
     return Move(node, rewriter);
   }
 
@@ -181,11 +181,12 @@ class Simulator {
                                  Tensor(DType::kInt8, {channels}), groups == 1 ? 1 : 0);
   }
 
-  Value Twin(const Node& node, const Rewriter& rewriter) {
-    const Operator& twin = registry_.Get(ParameterOr(node, "function", node.op()->float_twin));
-    NodeSpec spec{.op = &twin,
+  Value Reference(const Node& node, const Rewriter& rewriter) {
+    const Operator& reference =
+        registry_.Get(ParameterOr(node, "function", node.op()->reference_op));
+    NodeSpec spec{.op = &reference,
                   .name = node.name(),
-                  .attributes = DeclaredAttributes(twin, node.attributes())};
+                  .attributes = DeclaredAttributes(reference, node.attributes())};
     spec.attributes.erase("epilogue");
     std::map<std::string, Value> operands;
     for (int slot = 0; slot < std::ssize(node.slots()); ++slot) {

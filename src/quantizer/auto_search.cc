@@ -20,40 +20,40 @@ Histogram HistogramOfExtremes(const ValueStatistics& value) {
 
 class Search {
  public:
-  Search(const Workshop& workshop, ScoredRecipe start, std::vector<StepReport>& steps)
-      : workshop_(workshop), best_(std::move(start)), steps_(steps) {}
+  Search(const SearchContext& search, ScoredRecipe start, std::vector<StepReport>& steps)
+      : search_(search), best_(std::move(start)), steps_(steps) {}
 
   const ScoredRecipe& best() const { return best_; }
   bool corrects_biases() const { return !best_.recipe.biases.empty(); }
 
   bool TryBiases(const char* name, bool correct) {
-    return Offer(name, workshop_.Finish(best_.recipe, correct));
+    return Candidate(name, search_.Finish(best_.recipe, correct));
   }
 
   /// Comes before any step that depends on a value's units.
-  bool TryChannelScales() {
-    if (!workshop_.quantizer.observed.empty()) return false;
-    // The calibration's extremes hold the judge's samples too, which would hide that a channel is
-    // stretched too far. So a first attempt knows only the samples that are for fitting.
-    const std::optional<ScoredRecipe> blind = Scaled(workshop_.corrector->targets());
+  bool TryEqualization() {
+    if (!search_.quantizer.observed.empty()) return false;
+    // The calibration's extremes hold the evaluator's samples too, which would hide that a channel
+    // is stretched too far. So a first attempt knows only the samples that are for fitting.
+    const std::optional<ScoredRecipe> blind = Scaled(search_.corrector->targets());
     if (!blind) return false;
     std::optional<ScoredRecipe> informed;
     if (IsBetter(blind->fidelity, best_.fidelity)) informed = Scaled(*Calibrated());
-    if (!Offer("channel scales", informed.value_or(*blind))) return false;
+    if (!Candidate("channel scales", informed.value_or(*blind))) return false;
     AddScaledHistograms();
     return true;
   }
 
   bool TryRounding() {
     Recipe recipe = best_.recipe;
-    recipe.weights = FitWeights(workshop_.quantizer.Build(recipe), workshop_.fitting_samples);
-    return !recipe.weights.empty() && Offer("compensated rounding", Finish(std::move(recipe)));
+    recipe.weights = GptqWeights(search_.quantizer.Build(recipe), search_.fitting_samples);
+    return !recipe.weights.empty() && Candidate("compensated rounding", Finish(std::move(recipe)));
   }
 
   bool TryRanges(const char* name, RangeSearch search) {
     Recipe recipe = best_.recipe;
     recipe.ranges = Ranges(Calibrated(), search);
-    return Offer(name, Finish(std::move(recipe)));
+    return Candidate(name, Finish(std::move(recipe)));
   }
 
  private:
@@ -62,13 +62,13 @@ class Search {
   }
   std::shared_ptr<const RangeChooser> Ranges(std::shared_ptr<const Statistics> statistics,
                                              RangeSearch search = {}) const {
-    return std::make_shared<RangeChooser>(std::move(statistics), search, workshop_.quantizer.dtype);
+    return std::make_shared<RangeChooser>(std::move(statistics), search, search_.quantizer.dtype);
   }
   ScoredRecipe Finish(Recipe recipe) const {
-    return workshop_.Finish(std::move(recipe), corrects_biases());
+    return search_.Finish(std::move(recipe), corrects_biases());
   }
 
-  bool Offer(const char* name, ScoredRecipe candidate) {
+  bool Candidate(const char* name, ScoredRecipe candidate) {
     const bool kept = IsBetter(candidate.fidelity, best_.fidelity);
     steps_.push_back({name, kept, candidate.fidelity.sqnr_db});
     if (kept) best_ = std::move(candidate);
@@ -77,7 +77,7 @@ class Search {
 
   /// With the factors, and the ranges of the values that have any, taken from `known`.
   std::optional<ScoredRecipe> Scaled(const Statistics& known) const {
-    const Quantizer& quantizer = workshop_.quantizer;
+    const Quantizer& quantizer = search_.quantizer;
     Recipe recipe = best_.recipe;
     recipe.factors =
         FindChannelFactors(quantizer.Plan(recipe), known, quantizer.plan_options.input_shapes);
@@ -94,7 +94,7 @@ class Search {
   /// A histogram cannot be scaled channel by channel, so these come from another look at a few
   /// samples. The extremes of all samples are added, lest a search take the tails for empty.
   void AddScaledHistograms() {
-    Statistics seen = CollectStatistics(*best_.recipe.graph, workshop_.corrector->samples());
+    Statistics seen = CollectStatistics(*best_.recipe.graph, search_.corrector->samples());
     auto statistics = std::make_shared<Statistics>(*Calibrated());
     for (const auto& entry : best_.recipe.factors) {
       ValueStatistics& value = (*statistics)[entry.first];
@@ -104,35 +104,35 @@ class Search {
     best_.recipe.ranges = Ranges(std::move(statistics));
   }
 
-  const Workshop& workshop_;
+  const SearchContext& search_;
   ScoredRecipe best_;
   std::vector<StepReport>& steps_;
 };
 
 }  // namespace
 
-ScoredRecipe Workshop::Finish(Recipe recipe, bool correct_biases) const {
+ScoredRecipe SearchContext::Finish(Recipe recipe, bool correct_biases) const {
   recipe.biases.clear();
   if (correct_biases) recipe = corrector->Correct(quantizer, std::move(recipe));
-  Fidelity fidelity = judge.Score(quantizer.Build(recipe).graph);
+  Fidelity fidelity = evaluator.Score(quantizer.Build(recipe).graph);
   return {std::move(recipe), std::move(fidelity)};
 }
 
-ScoredRecipe SearchSteps(const Workshop& workshop, ScoredRecipe naive, double percentile,
+ScoredRecipe SearchSteps(const SearchContext& search, ScoredRecipe naive, double percentile,
                          std::vector<StepReport>& steps) {
   constexpr int kStages = 5;
   int stage = 0;
   const auto tick = [&] {
-    if (workshop.progress) workshop.progress("trying accuracy steps", stage++, kStages);
+    if (search.progress) search.progress("trying accuracy steps", stage++, kStages);
   };
   steps.push_back({"min/max ranges", true, naive.fidelity.sqnr_db});
-  Search search(workshop, std::move(naive), steps);
+  Search search(search, std::move(naive), steps);
 
   // Bias comes first, because its error would mask what the other steps gain.
   tick();
   search.TryBiases("bias correction", true);
   tick();
-  bool changed = search.TryChannelScales();
+  bool changed = search.TryEqualization();
   tick();
   changed |= search.TryRounding();
   tick();

@@ -3,11 +3,11 @@
 #include <span>
 #include <vector>
 
-#include "quantizer/steps/bias_correction.h"
 #include "evaluation/evaluator.h"
-#include "quantizer/recipe.h"
 #include "octavo/progress.h"
 #include "octavo/report.h"
+#include "quantizer/recipe.h"
+#include "quantizer/steps/bias_correction.h"
 
 namespace octavo {
 
@@ -18,10 +18,10 @@ struct ScoredRecipe {
 };
 
 /// What `auto` and the budgets work with.
-struct Workshop {
+struct SearchContext {
   const Quantizer& quantizer;
   /// Scores on samples that are not among the others here.
-  const Judge& judge;
+  const Evaluator& evaluator;
   std::span<const Sample> fitting_samples;
   /// Null unless the mode is `auto`.
   const BiasCorrector* corrector = nullptr;
@@ -31,9 +31,9 @@ struct Workshop {
   ScoredRecipe Finish(Recipe recipe, bool correct_biases) const;
 };
 
-/// Tries one step after another on top of `naive`, and keeps each that the judge prefers. Adds an
-/// entry to `steps` for each.
-ScoredRecipe SearchSteps(const Workshop& workshop, ScoredRecipe naive, double percentile,
+/// Tries one step after another on top of `naive`, and keeps each that the evaluator prefers. Adds
+/// an entry to `steps` for each.
+ScoredRecipe SearchSteps(const SearchContext& search, ScoredRecipe naive, double percentile,
                          std::vector<StepReport>& steps);
 
 }  // namespace octavo

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "quantizer/layer_errors.h"
-#include "report/wording.h"
-#include "evaluation/scoring.h"
 #include "core/text.h"
+#include "evaluation/scoring.h"
 #include "graph/infer.h"
 #include "graph/operator.h"
+#include "quantizer/layer_errors.h"
+#include "report/wording.h"
 
 namespace octavo {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "quantizer/recipe.h"
 #include "octavo/report.h"
+#include "quantizer/recipe.h"
 
 namespace octavo {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <string_view>
 
-#include "quantizer/layer_stepper.h"
 #include "calibration/running.h"
 #include "core/shape.h"
 #include "kernels/codes/convert.h"
+#include "quantizer/layer_stepper.h"
 
 namespace octavo {
 namespace {

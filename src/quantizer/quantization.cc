@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "quantizer/auto_search.h"
-#include "quantizer/steps/layer_ranges.h"
-#include "quantizer/describe.h"
-#include "report/json.h"
-#include "quantizer/tuning.h"
 #include "core/check.h"
+#include "quantizer/auto_search.h"
+#include "quantizer/describe.h"
+#include "quantizer/steps/layer_ranges.h"
+#include "quantizer/tuning.h"
+#include "report/json.h"
 
 namespace octavo {
 namespace {
@@ -27,9 +27,9 @@ class BudgetKeeper {
  public:
   BudgetKeeper(const Graph& fused, const Quantizer& quantizer, std::span<const Sample> samples,
                const QuantizeOptions& options)
-      : quantizer_(quantizer), options_(options), judge_(fused, *quantizer.registry, samples) {
+      : quantizer_(quantizer), options_(options), evaluator_(fused, *quantizer.registry, samples) {
     // Refuses a limit that cannot be judged, such as one that lacks labels, before the long work.
-    MissedLimits(judge_.Perfect(), JudgedLimits());
+    MissedLimits(evaluator_.Perfect(), JudgedLimits());
     if (!uses_metric()) return;
     float_score_ = options.metric(Model(std::make_shared<Graph>(*quantizer.plan_options.original)));
     OCTAVO_REQUIRE(std::isfinite(float_score_), "the metric gives ", float_score_,
@@ -41,7 +41,7 @@ class BudgetKeeper {
     if (!misses.empty()) return misses;
 
     const auto graph = std::make_shared<Graph>(quantizer_.Build(scored.recipe).graph);
-    misses = MissedLimits(judge_.Evaluate(*graph), JudgedLimits());
+    misses = MissedLimits(evaluator_.Evaluate(*graph), JudgedLimits());
     if (!misses.empty() || !uses_metric()) return misses;
 
     const double drop = float_score_ - options_.metric(Model(graph));
@@ -59,7 +59,7 @@ class BudgetKeeper {
 
   const Quantizer& quantizer_;
   const QuantizeOptions& options_;
-  Judge judge_;
+  Evaluator evaluator_;
   double float_score_ = 0;
 };
 
@@ -72,18 +72,18 @@ Recipe Refine(Recipe recipe, const Quantizer& quantizer, std::span<const Sample>
                         !quantizer.Plan(recipe).groups.empty();
   const size_t judged =
       std::min(kMostJudgedSamples, samples.size() / (searches ? kHeldOutOneIn : 1));
-  const Judge judge(*fused, *quantizer.registry, samples.first(judged));
+  const Evaluator evaluator(*fused, *quantizer.registry, samples.first(judged));
   std::optional<BiasCorrector> corrector;
   if (searches) corrector.emplace(*fused, samples.subspan(judged));
-  const Workshop workshop{quantizer, judge, samples.subspan(judged),
-                          corrector ? &*corrector : nullptr, options.progress};
+  const SearchContext search{quantizer, evaluator, samples.subspan(judged),
+                             corrector ? &*corrector : nullptr, options.progress};
 
-  ScoredRecipe best = workshop.Finish(std::move(recipe), /*correct_biases=*/false);
+  ScoredRecipe best = search.Finish(std::move(recipe), /*correct_biases=*/false);
   std::optional<BudgetKeeper> keeper;
   if (HasLimits(options.budget)) keeper.emplace(*fused, quantizer, samples, options);
-  if (searches) best = SearchSteps(workshop, std::move(best), options.percentile, report.steps);
+  if (searches) best = SearchSteps(search, std::move(best), options.percentile, report.steps);
   if (keeper) {
-    best = TuneToBudget(workshop, best, samples,
+    best = TuneToBudget(search, best, samples,
                         [&](const ScoredRecipe& scored) { return keeper->Misses(scored); });
   }
   report.fidelity = std::move(best.fidelity);

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <limits>
 
-#include "quantizer/layer_errors.h"
 #include "core/check.h"
 #include "graph/infer.h"
+#include "quantizer/layer_errors.h"
 
 namespace octavo {
 namespace {
@@ -18,7 +18,7 @@ constexpr size_t kSuspects = 64;
 
 struct Suspect {
   std::string name;
-  bool heavy = false;
+  bool compute_bound = false;
   /// Its share of the multiplies, plus a little for the conversions that any float layer brings.
   double cost = 0;
   double own_sqnr_db = 0;
@@ -37,7 +37,7 @@ std::vector<Suspect> FindSuspects(const Quantizer& quantizer, const Recipe& reci
   for (size_t id = 0; id < errors.size(); ++id) {
     const LayerPlan& layer = model.plan.layers[id];
     if (!errors[id].own_sqnr_db) continue;
-    suspects.push_back({layer.node->name(), layer.rule.heavy,
+    suspects.push_back({layer.node->name(), layer.rule.compute_bound,
                         static_cast<double>(facts.Multiplies(*layer.node)),
                         *errors[id].own_sqnr_db});
     multiplies += suspects.back().cost;
@@ -51,9 +51,9 @@ std::vector<Suspect> FindSuspects(const Quantizer& quantizer, const Recipe& reci
 
 class Tuner {
  public:
-  Tuner(const Workshop& workshop, const ScoredRecipe& start, const BudgetCheck& check,
+  Tuner(const SearchContext& search, const ScoredRecipe& start, const BudgetCheck& check,
         std::vector<std::string> misses)
-      : workshop_(workshop),
+      : search_(search),
         start_(start),
         check_(check),
         closest_{start.fidelity, 0, std::move(misses)} {}
@@ -76,9 +76,9 @@ class Tuner {
 
   /// The shortest run of the suspects that meets the budget, without those that it can spare.
   ScoredRecipe TryTogether(std::vector<Suspect> suspects) {
-    const auto last_heavy =
-        std::ranges::find(suspects.rbegin(), suspects.rend(), true, &Suspect::heavy);
-    if (last_heavy != suspects.rend()) suspects.erase(std::prev(last_heavy.base()));
+    const auto last_compute_bound =
+        std::ranges::find(suspects.rbegin(), suspects.rend(), true, &Suspect::compute_bound);
+    if (last_compute_bound != suspects.rend()) suspects.erase(std::prev(last_compute_bound.base()));
 
     std::optional<ScoredRecipe> found;
     size_t too_few = 0;
@@ -116,15 +116,15 @@ class Tuner {
  private:
   /// nullopt if nothing would be left in INT8.
   std::optional<ScoredRecipe> Build(std::span<const Suspect> kept_float) {
-    if (workshop_.progress) workshop_.progress("tuning to the budget", trials_++, 0);
+    if (search_.progress) search_.progress("tuning to the budget", trials_++, 0);
     Recipe recipe = start_.recipe;
     for (const Suspect& suspect : kept_float) {
       recipe.kept_float[suspect.name] = "it was kept float to meet the budget";
     }
-    if (std::ranges::none_of(workshop_.quantizer.Plan(recipe).layers, &LayerPlan::quantized)) {
+    if (std::ranges::none_of(search_.quantizer.Plan(recipe).layers, &LayerPlan::quantized)) {
       return std::nullopt;
     }
-    return workshop_.Finish(std::move(recipe), !start_.recipe.biases.empty());
+    return search_.Finish(std::move(recipe), !start_.recipe.biases.empty());
   }
 
   bool Meets(const ScoredRecipe& trial) {
@@ -147,7 +147,7 @@ class Tuner {
     std::vector<std::string> misses;
   };
 
-  const Workshop& workshop_;
+  const SearchContext& search_;
   const ScoredRecipe& start_;
   const BudgetCheck& check_;
   Miss closest_;
@@ -156,12 +156,12 @@ class Tuner {
 
 }  // namespace
 
-ScoredRecipe TuneToBudget(const Workshop& workshop, const ScoredRecipe& start,
+ScoredRecipe TuneToBudget(const SearchContext& search, const ScoredRecipe& start,
                           std::span<const Sample> samples, const BudgetCheck& check) {
   std::vector<std::string> misses = check(start);
   if (misses.empty()) return start;
-  Tuner tuner(workshop, start, check, std::move(misses));
-  std::vector<Suspect> suspects = FindSuspects(workshop.quantizer, start.recipe, samples);
+  Tuner tuner(search, start, check, std::move(misses));
+  std::vector<Suspect> suspects = FindSuspects(search.quantizer, start.recipe, samples);
 
   const std::span<Suspect> tried = std::span(suspects).first(std::min(suspects.size(), kSuspects));
   const size_t prime = std::min(tried.size(), kPrimeSuspects);

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "report/wording.h"
 #include "core/range.h"
 #include "core/text.h"
+#include "report/wording.h"
 
 namespace octavo {
 namespace {

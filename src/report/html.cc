@@ -1,8 +1,8 @@
 #include <array>
 
+#include "core/text.h"
 #include "report/charts.h"
 #include "report/wording.h"
-#include "core/text.h"
 
 namespace octavo {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "report/wording.h"
 #include "evaluation/scoring.h"
+#include "report/wording.h"
 
 namespace octavo {
 namespace {

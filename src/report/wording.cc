@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <charconv>
 
-#include "evaluation/scoring.h"
 #include "core/dtype.h"
 #include "core/text.h"
+#include "evaluation/scoring.h"
 #include "octavo/image_set.h"
 
 namespace octavo {

@@ -40,7 +40,7 @@ int64_t ByteCount(const ValueInfo& info) {
 
 bool IsSamplewise(const Node& node, int rank) {
   const Operator& op = *node.op();
-  if (std::ranges::count(kSamplewise, op.float_twin.empty() ? op.name : op.float_twin) == 0) {
+  if (std::ranges::count(kSamplewise, op.reference_op.empty() ? op.name : op.reference_op) == 0) {
     return false;
   }
   const auto axis = node.attributes().find("axis");

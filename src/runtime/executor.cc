@@ -7,9 +7,9 @@
 
 #include "core/check.h"
 #include "core/dtype.h"
+#include "core/float_mode.h"
 #include "core/parallel.h"
 #include "graph/infer.h"
-#include "core/float_mode.h"
 #include "runtime/runner.h"
 
 namespace octavo {

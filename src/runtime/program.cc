@@ -61,12 +61,12 @@ Program::Program(const Graph& graph, std::span<const Tensor> inputs, const Sched
 void Program::BuildKernels() {
   for (Step& step : steps_) {
     std::unique_ptr<Kernel>& kernel = kernels_.emplace_back();
-    if (step.offer.build) {
+    if (step.candidate.build) {
       kernel = WithContext(step.node ? Describe(*step.node) : Quote(step.description.name),
-                           [&] { return step.offer.build(step.placement); });
+                           [&] { return step.candidate.build(step.placement); });
       step.description.kernel = kernel->name();
     }
-    step.offer = {};
+    step.candidate = {};
     step.context.reset();
   }
 }

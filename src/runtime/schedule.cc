@@ -5,8 +5,8 @@
 
 #include "core/check.h"
 #include "core/shape.h"
-#include "graph/node_summary.h"
 #include "graph/candidates.h"
+#include "graph/node_summary.h"
 #include "graph/operator.h"
 
 namespace octavo {
@@ -123,7 +123,7 @@ class Scheduler {
     AddStep({.description = {.name = NameOf(value), .op = "(layout)"},
              .inputs = {source},
              .outputs = {buffer},
-             .offer = FunctionOffer(LayoutMatters(shape) ? name : "plain:copy", convert)});
+             .candidate = FunctionCandidate(LayoutMatters(shape) ? name : "plain:copy", convert)});
     return buffer;
   }
 
@@ -170,10 +170,10 @@ class Scheduler {
                               .quantized = WorksOnCodes(facts_.Of(*node)),
                               .multiplies = facts_.Multiplies(*node)},
               .context = std::make_unique<PrepareContext>(facts_.Of(*node), layouts, weights_)};
-    step.offer = ChooseOffer(*step.context, options_.prefer_onednn);
-    if (step.offer.is_view) {
-      int buffer = BufferOf(node->inputs()[0], step.offer.input_layouts[0]);
-      const Layout layout = step.offer.output_layouts[0];
+    step.candidate = ChooseCandidate(*step.context, options_.prefer_onednn);
+    if (step.candidate.is_view) {
+      int buffer = BufferOf(node->inputs()[0], step.candidate.input_layouts[0]);
+      const Layout layout = step.candidate.output_layouts[0];
       if (layout == Layout::kChannelsLast && !schedule_.buffers[buffer].in_arena()) {
         // The caller's memory has no slack behind it.
         buffer =
@@ -181,18 +181,19 @@ class Scheduler {
       }
       Place(outputs[0], layout, buffer);
       step.description.kernel = "view";
-      step.offer.build = nullptr;
+      step.candidate.build = nullptr;
       return AddStep(std::move(step));
     }
     for (size_t slot = 0; slot < node->inputs().size(); ++slot) {
       const bool is_label = node->slots()[slot].kind == SlotKind::kLabel;
       step.inputs.push_back(
-          is_label ? kNoBuffer : BufferOf(node->inputs()[slot], step.offer.input_layouts[slot]));
+          is_label ? kNoBuffer
+                   : BufferOf(node->inputs()[slot], step.candidate.input_layouts[slot]));
     }
     for (const Value& value : outputs) {
       step.outputs.push_back(AddBuffer({.bytes = BytesOf(facts_[value])}));
       if (!facts_[value].constant) {
-        Place(value, step.offer.output_layouts[value.index], step.outputs.back());
+        Place(value, step.candidate.output_layouts[value.index], step.outputs.back());
       }
     }
     AddStep(std::move(step));

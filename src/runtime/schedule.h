@@ -43,10 +43,10 @@ struct Step {
   LayerProfile description;
   std::vector<int> inputs;
   std::vector<int> outputs;
-  /// The offer refers to the context until its kernel is built.
+  /// The candidate refers to the context until its kernel is built.
   std::unique_ptr<PrepareContext> context;
   /// Has no `build` if nothing needs to run.
-  KernelOffer offer;
+  KernelCandidate candidate;
   Placement placement;
   /// In place of a kernel: a value to show to an observer.
   std::optional<StoredValue> shown;

@@ -2,9 +2,9 @@
 
 #include <span>
 
+#include "core/file.h"
 #include "core/text.h"
 #include "fuzz/targets.h"
-#include "core/file.h"
 #include "mutators.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the runtimes' names.

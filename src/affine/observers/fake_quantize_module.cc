@@ -3,9 +3,9 @@
 
 #include "affine/observers/state.h"
 #include "core/check.h"
+#include "kernels/affine/checks.h"
 #include "octavo/affine/fake_quantize.h"
 #include "octavo/affine/observers.h"
-#include "kernels/affine/checks.h"
 
 namespace octavo::affine {
 namespace {

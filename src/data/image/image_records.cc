@@ -2,9 +2,9 @@
 #include <dmlc/recordio.h>
 #include <unistd.h>
 
-#include "core/shape.h"
 #include "core/bytes.h"
 #include "core/file.h"
+#include "core/shape.h"
 #include "data/image/image_index.h"
 #include "data/text_lines.h"
 

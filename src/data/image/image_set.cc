@@ -6,14 +6,14 @@
 #include <atomic>
 #include <deque>
 
-#include "core/parallel.h"
 #include "core/bytes.h"
 #include "core/file.h"
+#include "core/parallel.h"
 #include "data/image/image.h"
 #include "data/image/image_index.h"
 #include "data/image/preprocess.h"
-#include "formats/tensor/npy.h"
 #include "data/sample_order.h"
+#include "formats/tensor/npy.h"
 
 namespace octavo {
 namespace {

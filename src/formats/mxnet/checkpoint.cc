@@ -6,9 +6,9 @@
 
 #include "core/dtype.h"
 #include "core/hash.h"
+#include "formats/mxnet/export_graph.h"
 #include "graph/infer.h"
 #include "graph/passes.h"
-#include "formats/mxnet/export_graph.h"
 
 namespace octavo {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "graph/graph.h"
 #include "formats/mxnet/symbol_file.h"
+#include "graph/graph.h"
 
 namespace octavo {
 

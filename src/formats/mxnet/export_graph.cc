@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "core/dtype.h"
+#include "formats/mxnet/unequal_padding.h"
 #include "graph/attributes.h"
 #include "graph/infer.h"
 #include "graph/operator.h"
-#include "formats/mxnet/unequal_padding.h"
 
 namespace octavo {
 namespace {

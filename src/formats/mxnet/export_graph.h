@@ -1,7 +1,7 @@
 #pragma once
 
-#include "graph/graph.h"
 #include "formats/mxnet/symbol_file.h"
+#include "graph/graph.h"
 
 namespace octavo {
 

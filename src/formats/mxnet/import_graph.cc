@@ -6,10 +6,10 @@
 
 #include "core/check.h"
 #include "core/limits.h"
-#include "graph/algorithms.h"
 #include "formats/mxnet/lower_int8.h"
 #include "formats/mxnet/unequal_padding.h"
 #include "formats/mxnet/upgrade.h"
+#include "graph/algorithms.h"
 
 namespace octavo {
 namespace {

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "formats/mxnet/symbol_file.h"
 #include "graph/graph.h"
 #include "graph/registry.h"
-#include "formats/mxnet/symbol_file.h"
 
 namespace octavo {
 

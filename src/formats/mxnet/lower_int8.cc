@@ -20,7 +20,7 @@ struct Int8Operator {
   std::string_view name;
   Kind kind;
   /// Of kCompute.
-  const char* float_twin = nullptr;
+  const char* reference_op = nullptr;
   bool has_weights = false;
 };
 
@@ -122,11 +122,11 @@ Value Inline(const FileNode& node, Kind kind, const std::vector<Value>& inputs,
   return outer.at(subgraph.node);
 }
 
-Value FloatTwin(const FileNode& node, const Int8Operator& op, const std::vector<Value>& inputs,
-                const Registry& registry) {
-  const std::string twin = op.float_twin;
-  const bool is_embedding = twin == "Embedding";
-  const bool has_one_range = is_embedding || twin == "BatchNorm";
+Value ReferenceOperator(const FileNode& node, const Int8Operator& op,
+                        const std::vector<Value>& inputs, const Registry& registry) {
+  const std::string reference = op.reference_op;
+  const bool is_embedding = reference == "Embedding";
+  const bool has_one_range = is_embedding || reference == "BatchNorm";
   Operands operands(inputs, has_one_range ? inputs.size() - 2 : inputs.size() / 3, registry);
   for (size_t range = 0; range < operands.num_ranges(); ++range) {
     const size_t tensor = is_embedding ? 1 : range;
@@ -140,12 +140,12 @@ Value FloatTwin(const FileNode& node, const Int8Operator& op, const std::vector<
   constexpr std::string_view kPrefix = "quantized_";
   const std::string name =
       node.name.starts_with(kPrefix) ? node.name.substr(kPrefix.size()) : node.name + "_float";
-  return registry.Apply(twin, name, operands.real(), attributes);
+  return registry.Apply(reference, name, operands.real(), attributes);
 }
 
 Value RealValue(const FileNode& node, const Int8Operator& op, const std::vector<Value>& inputs,
                 const Value& subgraph, const Registry& registry) {
-  if (op.kind == Kind::kCompute) return FloatTwin(node, op, inputs, registry);
+  if (op.kind == Kind::kCompute) return ReferenceOperator(node, op, inputs, registry);
   if (op.kind == Kind::kFusedConv || op.kind == Kind::kFusedDense) {
     return Inline(node, op.kind, inputs, subgraph, registry);
   }

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "graph/registry.h"
 #include "formats/mxnet/symbol_file.h"
+#include "graph/registry.h"
 
 namespace octavo {
 

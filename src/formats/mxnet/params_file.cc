@@ -4,10 +4,10 @@
 
 #include <memory>
 
+#include "core/bytes.h"
 #include "core/dtype.h"
 #include "core/limits.h"
 #include "core/shape.h"
-#include "core/bytes.h"
 #include "formats/mxnet/sparse.h"
 #include "formats/tensor/npy.h"
 

@@ -6,10 +6,10 @@
 #include <unordered_set>
 
 #include "core/check.h"
+#include "formats/mxnet/lower_int8.h"
 #include "graph/attributes.h"
 #include "graph/quantize_graph_pass.h"
 #include "graph/rewrite.h"
-#include "formats/mxnet/lower_int8.h"
 #include "passes/fusion.h"
 
 namespace octavo {

@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "core/check.h"
-#include "core/limits.h"
 #include "core/file.h"
+#include "core/limits.h"
 
 namespace octavo {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "graph/node.h"
 #include "formats/mxnet/symbol_file.h"
+#include "graph/node.h"
 
 namespace octavo {
 

@@ -5,8 +5,8 @@
 
 #include "core/check.h"
 #include "core/dtype.h"
-#include "graph/attributes.h"
 #include "formats/mxnet/lower_int8.h"
+#include "graph/attributes.h"
 
 namespace octavo {
 namespace {
@@ -15,7 +15,7 @@ constexpr std::array<std::string_view, 5> kHiddenKeys = {"ctx_group", "lr_mult",
                                                          "force_mirroring", "mirror_stage"};
 
 /// Operators of MXNet's NumPy mode that mean the same as a classic one.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 18> kNumpyTwins = {{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 18> kNumpyCounterparts = {{
     {"_npi_add", "broadcast_add"},
     {"_npi_subtract", "broadcast_sub"},
     {"_npi_multiply", "broadcast_mul"},
@@ -74,8 +74,9 @@ void UpgradeNode(FileNode& node, int64_t version) {
     return;
   }
   if (node.op == "_npi_concatenate") RenameKey(node.attributes, "axis", "dim");
-  const auto twin = std::ranges::find(kNumpyTwins, node.op, [](auto pair) { return pair.first; });
-  if (twin != kNumpyTwins.end()) node.op = twin->second;
+  const auto counterpart =
+      std::ranges::find(kNumpyCounterparts, node.op, [](auto pair) { return pair.first; });
+  if (counterpart != kNumpyCounterparts.end()) node.op = counterpart->second;
   if (version < 905 && (node.op == "argmax" || node.op == "argmin")) {
     std::erase_if(node.attributes,
                   [](const auto& entry) { return entry.first == "axis" && entry.second == "-1"; });

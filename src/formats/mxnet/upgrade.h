@@ -1,7 +1,7 @@
 #pragma once
 
-#include "graph/registry.h"
 #include "formats/mxnet/symbol_file.h"
+#include "graph/registry.h"
 
 namespace octavo {
 

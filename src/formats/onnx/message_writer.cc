@@ -3,8 +3,8 @@
 #include <climits>
 
 #include "core/check.h"
-#include "graph/attributes.h"
 #include "formats/onnx/message.h"
+#include "graph/attributes.h"
 
 namespace octavo::onnx_io {
 namespace {

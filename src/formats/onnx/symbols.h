@@ -1,7 +1,7 @@
 #pragma once
 
-#include "graph/graph.h"
 #include "formats/onnx/message.h"
+#include "graph/graph.h"
 
 namespace octavo::onnx_io {
 

@@ -5,8 +5,8 @@
 #include <charconv>
 #include <utility>
 
-#include "core/shape.h"
 #include "core/bytes.h"
+#include "core/shape.h"
 
 namespace octavo {
 namespace {

@@ -4,8 +4,8 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "core/shape.h"
 #include "core/bytes.h"
+#include "core/shape.h"
 
 namespace octavo {
 namespace {

@@ -3,8 +3,8 @@
 #include <span>
 #include <string>
 
-#include "octavo/affine/quantize.h"
 #include "kernels/affine/runs.h"
+#include "octavo/affine/quantize.h"
 
 namespace octavo::affine {
 

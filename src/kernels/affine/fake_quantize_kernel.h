@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "octavo/affine/fake_quantize.h"
 #include "kernels/affine/runs.h"
+#include "octavo/affine/fake_quantize.h"
 
 namespace octavo::affine {
 

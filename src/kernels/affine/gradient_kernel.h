@@ -1,7 +1,7 @@
 #pragma once
 
-#include "octavo/affine/quantize.h"
 #include "kernels/affine/runs.h"
+#include "octavo/affine/quantize.h"
 
 namespace octavo::affine {
 

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "octavo/tensor.h"
 #include "kernels/window.h"
+#include "octavo/tensor.h"
 
 namespace octavo {
 

@@ -4,10 +4,10 @@
 #include <memory>
 #include <string>
 
-#include "kernels/kernel.h"
 #include "kernels/convolution/geometry.h"
 #include "kernels/convolution/output_stage.h"
 #include "kernels/convolution/vector_kernels.h"
+#include "kernels/kernel.h"
 
 namespace octavo::kernels {
 

@@ -64,8 +64,8 @@ bool WinogradWins(const Geometry& g, const VectorKernels& vectors) {
 
 }  // namespace
 
-std::vector<KernelOffer> FastConvolutionOffers(const QuantizedConvolution& convolution,
-                                               WeightCache& weights) {
+std::vector<KernelCandidate> FastConvolutionCandidates(const QuantizedConvolution& convolution,
+                                                       WeightCache& weights) {
   const VectorKernels* vectors = BestVectorKernels();
   if (vectors == nullptr || convolution.window.kernel.size() > 2 ||
       convolution.weights.size() == 0) {
@@ -79,17 +79,17 @@ std::vector<KernelOffer> FastConvolutionOffers(const QuantizedConvolution& convo
   if (!depthwise && !dense) return {};
 
   const bool winograd = dense && WinogradWins(geometry, *vectors);
-  KernelOffer offer = {.in_place_input = convolution.addend_type == convolution.output_type
-                                             ? convolution.addend_slot
-                                             : -1,
-                       .writes_strided = true};
-  offer.build = [=, &weights](const Placement& placement) {
+  KernelCandidate candidate = {.in_place_input = convolution.addend_type == convolution.output_type
+                                                     ? convolution.addend_slot
+                                                     : -1,
+                               .writes_strided = true};
+  candidate.build = [=, &weights](const Placement& placement) {
     const KernelRequest request = {convolution, *vectors, weights, placement};
     if (depthwise) return NewDepthwiseKernel(request);
     std::unique_ptr<Kernel> kernel = winograd ? NewWinogradKernel(request) : nullptr;
     return kernel ? std::move(kernel) : NewDirectKernel(request);
   };
-  return {std::move(offer)};
+  return {std::move(candidate)};
 }
 
 }  // namespace octavo

@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/kernel.h"
 #include "kernels/convolution/quantized_convolution.h"
+#include "kernels/kernel.h"
 
 namespace octavo::kernels {
 

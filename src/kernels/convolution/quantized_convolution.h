@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "octavo/tensor.h"
 #include "kernels/epilogue.h"
 #include "kernels/window.h"
+#include "octavo/tensor.h"
 
 namespace octavo {
 
@@ -56,7 +56,7 @@ struct QuantizedConvolution {
   uint8_t source_zero_point = 0;
 
   /// The addend's position among the kernel's inputs, or -1; the source is input 0. The addend has
-  /// the output's shape, and may share its buffer if the offer says so.
+  /// the output's shape, and may share its buffer if the candidate says so.
   int addend_slot = -1;
   DType addend_type = DType::kUInt8;
 

@@ -47,7 +47,8 @@ Tensor PackFilters(const Tensor& weight, FilterBlocking blocking) {
 
 class DirectConvolution : public Kernel {
  public:
-  DirectConvolution(const FloatConvolution& convolution, const Placement& placement, WeightCache& weights)
+  DirectConvolution(const FloatConvolution& convolution, const Placement& placement,
+                    WeightCache& weights)
       : window_(convolution.window),
         batch_(convolution.batch),
         channels_(convolution.weight.shape()[1]),
@@ -64,7 +65,8 @@ class DirectConvolution : public Kernel {
       for (int64_t x = 0; x < window_.kernel[1]; ++x) {
         const int64_t pixel = y * window_.dilation[0] * padded_width_ + x * window_.dilation[1];
         for (int64_t c = 0; c < channels_; ++c) {
-          offsets_.push_back(pixel * depth_ + c * (convolution.layout == Layout::kPlain ? plane : 1));
+          offsets_.push_back(pixel * depth_ +
+                             c * (convolution.layout == Layout::kPlain ? plane : 1));
         }
       }
     }
@@ -72,7 +74,7 @@ class DirectConvolution : public Kernel {
     const int64_t filters = weight.shape()[0];
     const FilterBlocking blocking = DirectBlocking(filters);
     weights_ = weights.Get(weight, Cat("direct float ", weight.shape(), blocking.lanes),
-                                     [&] { return PackFilters(weight, blocking); });
+                           [&] { return PackFilters(weight, blocking); });
     const Range clamp = TakeClamp(later_steps_);
     tiles_ = {.offsets = offsets_,
               .weights = weights_->values<float>().data(),
@@ -181,8 +183,8 @@ class DirectConvolution : public Kernel {
 bool FitsDirectConvolution(const Window& window) {
   // The padding is stored, so it must not dwarf the data.
   constexpr int64_t kMostPadding = 16;
-  return window.rank() == 2 &&
-         std::max(std::ranges::max(window.pad_begin), std::ranges::max(window.pad_end)) <= kMostPadding;
+  return window.rank() == 2 && std::max(std::ranges::max(window.pad_begin),
+                                        std::ranges::max(window.pad_end)) <= kMostPadding;
 }
 
 bool DirectConvolutionWritesStrided(Epilogue epilogue) {

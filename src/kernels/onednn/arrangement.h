@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "kernels/onednn/channel_shuffle.h"
 #include "kernels/convolution/quantized_convolution.h"
+#include "kernels/onednn/channel_shuffle.h"
 
 namespace octavo {
 

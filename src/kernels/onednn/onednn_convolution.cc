@@ -12,10 +12,10 @@
 #include "core/range.h"
 #include "core/shape.h"
 #include "core/weights.h"
+#include "kernels/codes/convert.h"
+#include "kernels/onednn/arrangement.h"
 #include "kernels/onednn/post_ops.h"
 #include "kernels/onednn/primitive.h"
-#include "kernels/onednn/arrangement.h"
-#include "kernels/codes/convert.h"
 
 namespace octavo {
 namespace {

@@ -5,8 +5,8 @@
 #include <memory>
 #include <string>
 
-#include "kernels/kernel.h"
 #include "kernels/convolution/quantized_convolution.h"
+#include "kernels/kernel.h"
 
 namespace octavo {
 

@@ -7,11 +7,11 @@
 #include "core/check.h"
 #include "core/parallel.h"
 #include "core/shape.h"
+#include "kernels/float/pointwise.h"
+#include "kernels/onednn/post_ops.h"
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
-#include "kernels/float/pointwise.h"
 #include "operator/nn/onednn_kernels.h"
-#include "kernels/onednn/post_ops.h"
 #include "operator/parameters.h"
 #include "operator/tensor/elementwise.h"
 
@@ -113,14 +113,14 @@ Forms FormsOf(const Node& node) {
   return {};
 }
 
-KernelOffer StepOffer(const EpilogueStep& step, const PrepareContext& context) {
+KernelCandidate StepCandidate(const EpilogueStep& step, const PrepareContext& context) {
   const bool has_slope = step.kind == StepKind::kPrelu;
   const bool per_channel = has_slope && NumElements(context.shape("gamma")) > 1;
   const Shape& shape = context.shape(0);
   const AxisView view = per_channel
                             ? ViewAlong(shape, std::min(1, Rank(shape) - 1), context.layout(0))
                             : AxisView{.inner = NumElements(shape)};
-  return FunctionOffer("highway:activation", [=](const KernelArgs& args) {
+  return FunctionCandidate("highway:activation", [=](const KernelArgs& args) {
     RunPointwise({.input = args.in<float>(0),
                   .output = args.out<float>(),
                   .outer = view.outer,
@@ -131,30 +131,31 @@ KernelOffer StepOffer(const EpilogueStep& step, const PrepareContext& context) {
   });
 }
 
-KernelOffer EltwiseOffer(const Eltwise& eltwise, int64_t size) {
+KernelCandidate EltwiseCandidate(const Eltwise& eltwise, int64_t size) {
   const dnnl::memory::desc flat = MemoryDesc({size}, DType::kFloat32);
-  return UnaryPrimitiveOffer(dnnl::eltwise_forward::primitive_desc(
-                                 CpuEngine(), dnnl::prop_kind::forward_inference, eltwise.algorithm,
-                                 flat, flat, eltwise.alpha, eltwise.beta, UserScratchpadAttr()),
-                             Layout::kPlain);
+  return UnaryPrimitiveCandidate(
+      dnnl::eltwise_forward::primitive_desc(CpuEngine(), dnnl::prop_kind::forward_inference,
+                                            eltwise.algorithm, flat, flat, eltwise.alpha,
+                                            eltwise.beta, UserScratchpadAttr()),
+      Layout::kPlain);
 }
 
-KernelOffer ScalarOffer(const ScalarFunction& function, int64_t size) {
-  return FunctionOffer("plain:activation", [=](const KernelArgs& args) {
+KernelCandidate ScalarCandidate(const ScalarFunction& function, int64_t size) {
+  return FunctionCandidate("plain:activation", [=](const KernelArgs& args) {
     ParallelFor(size, GrainFor(8), [&](int64_t begin, int64_t end, int /*thread*/) {
       for (int64_t i = begin; i < end; ++i) args.out<float>()[i] = function(args.in<float>(0)[i]);
     });
   });
 }
 
-std::vector<KernelOffer> PrepareActivation(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareActivation(const PrepareContext& context) {
   const Forms forms = FormsOf(context.node());
   const int64_t size = NumElements(context.shape(0));
-  KernelOffer offer = forms.step      ? StepOffer(*forms.step, context)
-                      : forms.eltwise ? EltwiseOffer(*forms.eltwise, size)
-                                      : ScalarOffer(forms.function, size);
-  offer.in_place_input = 0;
-  return {InLayout(std::move(offer), context.layout(0))};
+  KernelCandidate candidate = forms.step      ? StepCandidate(*forms.step, context)
+                              : forms.eltwise ? EltwiseCandidate(*forms.eltwise, size)
+                                              : ScalarCandidate(forms.function, size);
+  candidate.in_place_input = 0;
+  return {InLayout(std::move(candidate), context.layout(0))};
 }
 
 }  // namespace

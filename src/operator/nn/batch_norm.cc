@@ -4,10 +4,10 @@
 
 #include "core/check.h"
 #include "core/shape.h"
+#include "kernels/float/pointwise.h"
 #include "operator/nn/convolution.h"
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
-#include "kernels/float/pointwise.h"
 #include "operator/parameters.h"
 
 namespace octavo {
@@ -69,7 +69,7 @@ class BatchNormKernel : public Kernel {
   std::optional<ScaleShift> fixed_;
 };
 
-std::vector<KernelOffer> PrepareBatchNorm(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareBatchNorm(const PrepareContext& context) {
   const Shape& shape = context.shape(kData);
   const int axis = NormalizeAxis(context.params<BatchNormParams>().axis, Rank(shape));
   const Layout layout = axis == 1 ? context.layout(kData) : Layout::kPlain;

@@ -113,7 +113,7 @@ struct BilinearKernel {
   }
 };
 
-std::vector<KernelOffer> PrepareBilinearResize(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareBilinearResize(const PrepareContext& context) {
   const bool align_corners = context.params<BilinearResizeParams>().align_corners;
   const Shape& data = context.shape("data");
   const Shape& output = context.output_shape();
@@ -124,10 +124,10 @@ std::vector<KernelOffer> PrepareBilinearResize(const PrepareContext& context) {
                         .depth = plain ? 1 : data[1],
                         .rows = FindNeighbours(data[2], output[2], align_corners),
                         .columns = FindNeighbours(data[3], output[3], align_corners)};
-  KernelOffer offer =
-      InLayout(FunctionOffer("plain:bilinear_resize", std::move(kernel)), context.layout(0));
-  if (context.Has("like")) offer.input_layouts.push_back(context.layout("like"));
-  return {offer};
+  KernelCandidate candidate =
+      InLayout(FunctionCandidate("plain:bilinear_resize", std::move(kernel)), context.layout(0));
+  if (context.Has("like")) candidate.input_layouts.push_back(context.layout("like"));
+  return {candidate};
 }
 
 }  // namespace

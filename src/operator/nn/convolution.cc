@@ -4,21 +4,21 @@
 #include "core/limits.h"
 #include "core/shape.h"
 #include "kernels/epilogue.h"
+#include "kernels/float/direct_convolution.h"
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
-#include "kernels/float/direct_convolution.h"
 #include "operator/nn/onednn_kernels.h"
 #include "operator/parameters.h"
 
 namespace octavo {
 namespace {
 
-KernelOffer OneDnnOffer(const PrepareContext& context) {
+KernelCandidate OneDnnCandidate(const PrepareContext& context) {
   const auto& params = context.params<ConvolutionParams>();
   const dnnl::memory::desc source = MapDesc(params, context.shape("data"));
   const dnnl::memory::desc destination = MapDesc(params, context.output_shape());
   const Window window = ConvolutionWindow(params, context.shape("data"));
-  return OneDnnLayerOffer(
+  return OneDnnLayerCandidate(
       context,
       {.layout = params.memory_layout(),
        .weights =
@@ -34,11 +34,11 @@ KernelOffer OneDnnOffer(const PrepareContext& context) {
 }
 
 /// oneDNN wins or ties, except where it needs a pass of its own over the input or the output.
-std::vector<KernelOffer> PrepareConvolution(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareConvolution(const PrepareContext& context) {
   constexpr int64_t kImageChannels = 4;
   // Beyond this, copying into a concatenation costs little beside the products.
   constexpr int64_t kMostStridedProducts = 1024;
-  const KernelOffer onednn = OneDnnOffer(context);
+  const KernelCandidate onednn = OneDnnCandidate(context);
   const auto& params = context.params<ConvolutionParams>();
   const Window window = ConvolutionWindow(params, context.shape("data"));
   if (params.num_group != 1 || params.channels_last() || context.constant("weight") == nullptr ||
@@ -48,29 +48,29 @@ std::vector<KernelOffer> PrepareConvolution(const PrepareContext& context) {
   const Epilogue epilogue = ParseEpilogue(params.epilogue);
   const Shape& weight = context.shape("weight");
   const bool reads_image = weight[1] <= kImageChannels;
-  KernelOffer offer = onednn;
-  offer.uses_onednn = false;
-  offer.writes_strided =
+  KernelCandidate candidate = onednn;
+  candidate.uses_onednn = false;
+  candidate.writes_strided =
       DirectConvolutionWritesStrided(epilogue) && Product(weight, 1, 4) <= kMostStridedProducts;
   if (reads_image) {
-    offer.input_layouts[0] = context.layout("data");
-    offer.in_place_input = -1;
+    candidate.input_layouts[0] = context.layout("data");
+    candidate.in_place_input = -1;
   }
   const FloatConvolution direct = {.window = window,
                                    .batch = context.shape("data")[0],
                                    .weight = *context.constant("weight"),
                                    .epilogue = epilogue,
-                                   .layout = offer.input_layouts[0],
+                                   .layout = candidate.input_layouts[0],
                                    .bias_slot = context.node().FindSlot("bias"),
                                    .addend_slot = context.node().FindSlot("addend"),
                                    .slope_slot = context.node().FindSlot("slope")};
-  offer.build = [&weights = context.weights(), reads_image, direct,
-                 fallback = onednn.build](const Placement& placement) {
+  candidate.build = [&weights = context.weights(), reads_image, direct,
+                     fallback = onednn.build](const Placement& placement) {
     return reads_image || placement.pixel_stride != 0
                ? MakeDirectConvolution(direct, placement, weights)
                : fallback(placement);
   };
-  return {offer, onednn};
+  return {candidate, onednn};
 }
 
 }  // namespace

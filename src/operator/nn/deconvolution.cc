@@ -153,8 +153,8 @@ int64_t DeconvolutionMultiplies(const NodeFacts& facts) {
   return CountMultiplies(NumElements(facts.shape("data")), Product(weight, 1, Rank(weight)));
 }
 
-std::vector<KernelOffer> PrepareDeconvolution(const DeconvolutionParams& params,
-                                              const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareDeconvolution(const DeconvolutionParams& params,
+                                                  const PrepareContext& context) {
   const dnnl::memory::desc source = MapDesc(params, context.shape(0));
   const dnnl::memory::desc destination = MapDesc(params, context.output_shape());
   const Window window = DeconvolutionWindow(params, context.shape(0));
@@ -168,8 +168,8 @@ std::vector<KernelOffer> PrepareDeconvolution(const DeconvolutionParams& params,
             source, weights, bias, destination, window.stride, OneDnnDilation(window),
             window.pad_begin, window.pad_end, attributes, /*allow_empty=*/true);
       }};
-  if (!LacksTunedKernel(layer.Describe(context))) return {OneDnnLayerOffer(context, layer)};
-  return {InLayout(FunctionOffer("plain:deconvolution", PlainDeconvolution(params, context)),
+  if (!LacksTunedKernel(layer.Describe(context))) return {OneDnnLayerCandidate(context, layer)};
+  return {InLayout(FunctionCandidate("plain:deconvolution", PlainDeconvolution(params, context)),
                    layer.layout)};
 }
 

@@ -25,7 +25,7 @@ Window DeconvolutionWindow(const DeconvolutionParams& params, const Shape& data)
 /// For a node with the slots data, weight and, unless `no_bias`, bias.
 void InferDeconvolution(const DeconvolutionParams& params, InferContext& context);
 int64_t DeconvolutionMultiplies(const NodeFacts& facts);
-std::vector<KernelOffer> PrepareDeconvolution(const DeconvolutionParams& params,
-                                              const PrepareContext& context);
+std::vector<KernelCandidate> PrepareDeconvolution(const DeconvolutionParams& params,
+                                                  const PrepareContext& context);
 
 }  // namespace octavo

@@ -19,11 +19,11 @@ void RegisterDropout(Registry& registry) {
                 .doc = "output = data\n\nIt drops elements only in training.",
                 .parameters = ParametersOf<DropoutParams>(),
                 .infer = InferLikeData,
-                .prepare = [](const PrepareContext& context) -> std::vector<KernelOffer> {
+                .prepare = [](const PrepareContext& context) -> std::vector<KernelCandidate> {
                   OCTAVO_REQUIRE(context.params<DropoutParams>().is_identity(),
                                  "mode 'always' drops elements at random, and Octavo runs only "
                                  "deterministic models; use mode 'training'");
-                  return {ViewOffer(context.layout(0))};
+                  return {ViewCandidate(context.layout(0))};
                 }});
 }
 

@@ -88,10 +88,10 @@ AxisView ViewAlong(const Shape& shape, int axis, Layout layout) {
   return {outer, shape[axis], inner};
 }
 
-KernelOffer InLayout(KernelOffer offer, Layout layout) {
-  offer.input_layouts = {layout};
-  offer.output_layouts = {layout};
-  return offer;
+KernelCandidate InLayout(KernelCandidate candidate, Layout layout) {
+  candidate.input_layouts = {layout};
+  candidate.output_layouts = {layout};
+  return candidate;
 }
 
 }  // namespace octavo

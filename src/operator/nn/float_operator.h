@@ -41,7 +41,7 @@ struct AxisView {
 /// Channels last is possible only for axis 1.
 AxisView ViewAlong(const Shape& shape, int axis, Layout layout = Layout::kPlain);
 
-/// Has the offer take input 0 and give output 0 in `layout`.
-KernelOffer InLayout(KernelOffer offer, Layout layout);
+/// Has the candidate take input 0 and give output 0 in `layout`.
+KernelCandidate InLayout(KernelCandidate candidate, Layout layout);
 
 }  // namespace octavo

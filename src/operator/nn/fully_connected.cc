@@ -3,8 +3,8 @@
 #include "core/check.h"
 #include "core/limits.h"
 #include "core/shape.h"
-#include "operator/nn/convolution.h"
 #include "kernels/epilogue.h"
+#include "operator/nn/convolution.h"
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
 #include "operator/nn/onednn_kernels.h"
@@ -13,12 +13,12 @@
 namespace octavo {
 namespace {
 
-std::vector<KernelOffer> PrepareFullyConnected(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareFullyConnected(const PrepareContext& context) {
   const Shape& weight = context.shape("weight");
   const int64_t rows = NumElements(context.output_shape()) / weight[0];
   const dnnl::memory::desc source = MemoryDesc({rows, weight[1]}, DType::kFloat32);
   const dnnl::memory::desc destination = MemoryDesc({rows, weight[0]}, DType::kFloat32);
-  return {OneDnnLayerOffer(
+  return {OneDnnLayerCandidate(
       context, {.weights = MemoryDesc(weight, DType::kFloat32),
                 .destination = destination,
                 .epilogue = ParseEpilogue(context.params<FullyConnectedParams>().epilogue),

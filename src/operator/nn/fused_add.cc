@@ -2,23 +2,23 @@
 
 #include "core/check.h"
 #include "core/shape.h"
+#include "kernels/float/pointwise.h"
 #include "operator/nn/convolution.h"
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
-#include "kernels/float/pointwise.h"
 #include "operator/parameters.h"
 
 namespace octavo {
 namespace {
 
-std::vector<KernelOffer> PrepareFusedAdd(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareFusedAdd(const PrepareContext& context) {
   Epilogue steps = ParseEpilogue(context.params<FusedAddParams>().epilogue);
   steps.insert(steps.begin(), {StepKind::kAdd});
   const Layout layout = context.layout(0) == Layout::kPlain ? context.layout(1) : context.layout(0);
   const bool has_slope = context.Has("slope");
   const AxisView view = has_slope ? ViewAlong(context.output_shape(), 1, layout)
                                   : AxisView{.inner = NumElements(context.output_shape())};
-  KernelOffer offer = FunctionOffer("highway:fused_add", [=](const KernelArgs& args) {
+  KernelCandidate candidate = FunctionCandidate("highway:fused_add", [=](const KernelArgs& args) {
     RunPointwise({.input = args.in<float>(0),
                   .output = args.out<float>(),
                   .outer = view.outer,
@@ -28,10 +28,10 @@ std::vector<KernelOffer> PrepareFusedAdd(const PrepareContext& context) {
                   .addend = args.in<float>(1),
                   .slope = has_slope ? args.in<float>(2) : nullptr});
   });
-  offer.input_layouts = {layout, layout};
-  offer.output_layouts = {layout};
-  offer.in_place_input = 0;
-  return {offer};
+  candidate.input_layouts = {layout, layout};
+  candidate.output_layouts = {layout};
+  candidate.in_place_input = 0;
+  return {candidate};
 }
 
 }  // namespace

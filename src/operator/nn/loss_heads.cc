@@ -1,16 +1,16 @@
 #include "core/shape.h"
+#include "kernels/float/pointwise.h"
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
-#include "kernels/float/pointwise.h"
 
 namespace octavo {
 namespace {
 
-std::vector<KernelOffer> PrepareIdentity(const PrepareContext& context) {
-  return {ViewOffer(context.layout(0))};
+std::vector<KernelCandidate> PrepareIdentity(const PrepareContext& context) {
+  return {ViewCandidate(context.layout(0))};
 }
 
-std::vector<KernelOffer> PrepareSigmoid(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareSigmoid(const PrepareContext& context) {
   const auto run = [size = NumElements(context.shape(0))](const KernelArgs& args) {
     const EpilogueStep step{StepKind::kSigmoid};
     RunPointwise({.input = args.in<float>(0),
@@ -18,12 +18,12 @@ std::vector<KernelOffer> PrepareSigmoid(const PrepareContext& context) {
                   .inner = size,
                   .steps = {&step, 1}});
   };
-  return {InLayout(FunctionOffer("highway:activation", run), context.layout(0))};
+  return {InLayout(FunctionCandidate("highway:activation", run), context.layout(0))};
 }
 
 /// `label_is_class` drops the last axis from the label's shape.
 Operator LossHead(std::string name, const std::string& formula, bool label_is_class,
-                  std::vector<KernelOffer> (*prepare)(const PrepareContext&)) {
+                  std::vector<KernelCandidate> (*prepare)(const PrepareContext&)) {
   return {.name = std::move(name),
           .doc = formula + "\n\nThe label is for training, and needs no value.",
           .inputs = {{"data"}, {"label", SlotKind::kLabel}},

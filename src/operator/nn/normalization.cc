@@ -84,8 +84,8 @@ struct Standardizer {
   }
 };
 
-KernelOffer StandardizeOffer(AxisView view, float eps, int64_t run, int64_t num_gammas) {
-  return FunctionOffer("plain:standardize", Standardizer{view, eps, run, num_gammas});
+KernelCandidate StandardizeCandidate(AxisView view, float eps, int64_t run, int64_t num_gammas) {
+  return FunctionCandidate("plain:standardize", Standardizer{view, eps, run, num_gammas});
 }
 
 void RequireRank(const Shape& data, int least) {
@@ -118,11 +118,11 @@ void InferInstanceNorm(InferContext& context) {
   InferStandardized(context, context.shape(0)[1], {});
 }
 
-std::vector<KernelOffer> PrepareInstanceNorm(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareInstanceNorm(const PrepareContext& context) {
   const Shape& data = context.shape(0);
   const int64_t pixels = Product(data, 2, Rank(data));
-  return {StandardizeOffer({data[0] * data[1], pixels}, context.params<InstanceNormParams>().eps,
-                           pixels, data[1])};
+  return {StandardizeCandidate({data[0] * data[1], pixels},
+                               context.params<InstanceNormParams>().eps, pixels, data[1])};
 }
 
 struct LayerNormParams {
@@ -146,13 +146,13 @@ void InferLayerNorm(InferContext& context) {
   InferStandardized(context, num_gammas, shape);
 }
 
-std::vector<KernelOffer> PrepareLayerNorm(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareLayerNorm(const PrepareContext& context) {
   const auto& params = context.params<LayerNormParams>();
   const Shape& data = context.shape(0);
   const int axis = NormalizeAxis(params.axis, Rank(data));
   const Layout layout = axis == 1 ? context.layout(0) : Layout::kPlain;
-  return {
-      InLayout(StandardizeOffer(ViewAlong(data, axis, layout), params.eps, 1, data[axis]), layout)};
+  return {InLayout(StandardizeCandidate(ViewAlong(data, axis, layout), params.eps, 1, data[axis]),
+                   layout)};
 }
 
 struct GroupNormParams {
@@ -179,13 +179,13 @@ void InferGroupNorm(InferContext& context) {
   InferStandardized(context, per_channel ? data[1] : groups, {data[0], groups});
 }
 
-std::vector<KernelOffer> PrepareGroupNorm(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareGroupNorm(const PrepareContext& context) {
   const auto& params = context.params<GroupNormParams>();
   const Shape& data = context.shape(0);
   const int64_t image = Product(data, 1, Rank(data));
   const int64_t num_gammas = context.shape("gamma")[0];
-  return {StandardizeOffer({data[0] * params.num_groups, image / params.num_groups}, params.eps,
-                           image / num_gammas, num_gammas)};
+  return {StandardizeCandidate({data[0] * params.num_groups, image / params.num_groups}, params.eps,
+                               image / num_gammas, num_gammas)};
 }
 
 struct L2NormalizationParams {
@@ -206,7 +206,7 @@ void InferL2Normalization(InferContext& context) {
   InferLikeData(context);
 }
 
-std::vector<KernelOffer> PrepareL2Normalization(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareL2Normalization(const PrepareContext& context) {
   using enum L2NormalizationParams::Mode;
   const auto& params = context.params<L2NormalizationParams>();
   const Shape& data = context.shape(0);
@@ -225,7 +225,7 @@ std::vector<KernelOffer> PrepareL2Normalization(const PrepareContext& context) {
       for (int64_t i = 0; i < view.size; ++i) output[i * view.inner] = input[i * view.inner] / norm;
     });
   };
-  return {InLayout(FunctionOffer("plain:l2_normalization", run), layout)};
+  return {InLayout(FunctionCandidate("plain:l2_normalization", run), layout)};
 }
 
 struct LrnParams {
@@ -270,14 +270,14 @@ void NormalizeLocally(const LrnParams& params, const float* input, float* output
   }
 }
 
-std::vector<KernelOffer> PrepareLrn(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareLrn(const PrepareContext& context) {
   const AxisView view = ViewAlong(context.shape(0), 1, Layout::kChannelsLast);
   const auto run = [view, params = context.params<LrnParams>()](const KernelArgs& args) {
     ForEachLine(view, [&](int64_t /*row*/, int64_t first) {
       NormalizeLocally(params, args.in<float>(0) + first, args.out<float>() + first, view.size);
     });
   };
-  return {InLayout(FunctionOffer("plain:lrn", run), Layout::kChannelsLast)};
+  return {InLayout(FunctionCandidate("plain:lrn", run), Layout::kChannelsLast)};
 }
 
 }  // namespace

@@ -157,7 +157,7 @@ dnnl::memory::desc FiltersDesc(const WindowParams& params, const Shape& weight, 
   return {dims, dnnl::memory::data_type::f32, strides};
 }
 
-KernelOffer UnaryPrimitiveOffer(const dnnl::primitive_desc_base& desc, Layout layout) {
+KernelCandidate UnaryPrimitiveCandidate(const dnnl::primitive_desc_base& desc, Layout layout) {
   return {.input_layouts = {layout},
           .output_layouts = {layout},
           .uses_onednn = true,
@@ -173,20 +173,21 @@ dnnl::primitive_desc OneDnnLayer::Describe(const NodeFacts& facts) const {
   return describe(AnyLayoutDesc(weights.get_dims(), DType::kFloat32), inputs.bias, attributes);
 }
 
-KernelOffer OneDnnLayerOffer(const PrepareContext& context, OneDnnLayer layer) {
+KernelCandidate OneDnnLayerCandidate(const PrepareContext& context, OneDnnLayer layer) {
   const Node& node = context.node();
-  KernelOffer offer{.input_layouts = std::vector(node.inputs().size(), Layout::kPlain),
-                    .output_layouts = {layer.layout},
-                    .uses_onednn = true};
-  offer.input_layouts[0] = layer.layout;
+  KernelCandidate candidate{.input_layouts = std::vector(node.inputs().size(), Layout::kPlain),
+                            .output_layouts = {layer.layout},
+                            .uses_onednn = true};
+  candidate.input_layouts[0] = layer.layout;
   if (const int addend = node.FindSlot("addend"); addend >= 0) {
-    offer.input_layouts[addend] = layer.layout;
-    if (AddsBySum(layer)) offer.in_place_input = addend;
+    candidate.input_layouts[addend] = layer.layout;
+    if (AddsBySum(layer)) candidate.in_place_input = addend;
   }
-  offer.build = [&context, layer = std::move(layer)](const Placement&) -> std::unique_ptr<Kernel> {
+  candidate.build = [&context,
+                     layer = std::move(layer)](const Placement&) -> std::unique_ptr<Kernel> {
     return std::make_unique<LayerKernel>(context, layer);
   };
-  return offer;
+  return candidate;
 }
 
 }  // namespace octavo

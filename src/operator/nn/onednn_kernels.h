@@ -4,9 +4,9 @@
 
 #include "graph/prepare_context.h"
 #include "kernels/epilogue.h"
+#include "kernels/onednn/primitive.h"
 #include "operator/nn/pooling.h"
 #include "operator/nn/window_params.h"
-#include "kernels/onednn/primitive.h"
 
 namespace octavo {
 
@@ -24,8 +24,8 @@ dnnl::pooling_forward::primitive_desc DescribePooling(const PoolingParams& param
                                                       const Shape& data, DType dtype,
                                                       const dnnl::primitive_attr& attributes);
 
-/// An offer of a primitive from input 0 to output 0, both in `layout`.
-KernelOffer UnaryPrimitiveOffer(const dnnl::primitive_desc_base& desc, Layout layout);
+/// A candidate of a primitive from input 0 to output 0, both in `layout`.
+KernelCandidate UnaryPrimitiveCandidate(const dnnl::primitive_desc_base& desc, Layout layout);
 
 /// A convolution, deconvolution or inner product, for a node with the slots data and weight, and
 /// perhaps bias, addend and slope.
@@ -45,6 +45,6 @@ struct OneDnnLayer {
 };
 
 /// Constant weights are packed once, and others in each run.
-KernelOffer OneDnnLayerOffer(const PrepareContext& context, OneDnnLayer layer);
+KernelCandidate OneDnnLayerCandidate(const PrepareContext& context, OneDnnLayer layer);
 
 }  // namespace octavo

@@ -4,9 +4,9 @@
 
 #include "core/check.h"
 #include "core/shape.h"
+#include "kernels/float/span_pooling.h"
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
-#include "kernels/float/span_pooling.h"
 #include "operator/nn/onednn_kernels.h"
 #include "operator/parameters.h"
 
@@ -60,7 +60,7 @@ std::optional<dnnl::algorithm> OneDnnAlgorithm(const PoolingParams& params, cons
   return dnnl::algorithm::pooling_avg_include_padding;
 }
 
-KernelOffer SpanOffer(const PrepareContext& context, bool legacy) {
+KernelCandidate SpanCandidate(const PrepareContext& context, bool legacy) {
   const auto& params = context.params<PoolingParams>();
   const Window window = WithThreeAxes(PoolingWindow(params, context.shape(0)));
   const Shape data = params.ToChannelsFirst(context.shape(0));
@@ -75,15 +75,15 @@ KernelOffer SpanOffer(const PrepareContext& context, bool legacy) {
     pooling.dilation[axis] = window.dilation[axis];
     pooling.spans[axis] = WindowSpans(window, axis);
   }
-  return InLayout(FunctionOffer("plain:pooling", std::move(pooling)), params.memory_layout());
+  return InLayout(FunctionCandidate("plain:pooling", std::move(pooling)), params.memory_layout());
 }
 
-std::vector<KernelOffer> PreparePooling(const PrepareContext& context) {
+std::vector<KernelCandidate> PreparePooling(const PrepareContext& context) {
   const auto& params = context.params<PoolingParams>();
   const auto desc =
       DescribePooling(params, context.shape(0), DType::kFloat32, UserScratchpadAttr());
-  if (desc) return {UnaryPrimitiveOffer(desc, params.memory_layout())};
-  return {SpanOffer(context, /*legacy=*/false)};
+  if (desc) return {UnaryPrimitiveCandidate(desc, params.memory_layout())};
+  return {SpanCandidate(context, /*legacy=*/false)};
 }
 
 struct AdaptivePoolingParams {
@@ -106,7 +106,7 @@ void InferAdaptivePooling(InferContext& context) {
       0, {data[0], data[1], size.empty() ? 1 : size.front(), size.empty() ? 1 : size.back()});
 }
 
-std::vector<KernelOffer> PrepareAdaptivePooling(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareAdaptivePooling(const PrepareContext& context) {
   const Shape& data = context.shape(0);
   SpanPooling pooling{.batch = data[0], .channels = data[1], .input = {1, data[2], data[3]}};
   pooling.spans[0] = {{.count = 1}};
@@ -118,7 +118,7 @@ std::vector<KernelOffer> PrepareAdaptivePooling(const PrepareContext& context) {
       pooling.spans[axis].push_back({first, CeilDiv((i + 1) * size, outputs) - first});
     }
   }
-  return {InLayout(FunctionOffer("plain:pooling", std::move(pooling)), Layout::kChannelsLast)};
+  return {InLayout(FunctionCandidate("plain:pooling", std::move(pooling)), Layout::kChannelsLast)};
 }
 
 }  // namespace
@@ -207,8 +207,8 @@ void RegisterPooling(Registry& registry) {
                            "always divides by the whole kernel.",
                     .parameters = ParametersOf<PoolingParams>(),
                     .infer = infer,
-                    .prepare = [](const PrepareContext& context) -> std::vector<KernelOffer> {
-                      return {SpanOffer(context, /*legacy=*/true)};
+                    .prepare = [](const PrepareContext& context) -> std::vector<KernelCandidate> {
+                      return {SpanCandidate(context, /*legacy=*/true)};
                     }});
   AddFloatOperator(registry, {.name = "_contrib_AdaptiveAvgPooling2D",
                               .doc = "output[i] = mean(data[floor(i * x / n) : ceil((i + 1) * x / "

@@ -5,9 +5,9 @@
 #include "core/check.h"
 #include "core/dtype.h"
 #include "core/shape.h"
+#include "kernels/float/pointwise.h"
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
-#include "kernels/float/pointwise.h"
 #include "operator/nn/onednn_kernels.h"
 #include "operator/parameters.h"
 
@@ -113,8 +113,8 @@ class SoftmaxKernel : public Kernel {
 };
 
 /// Over one axis, or over all after the first together.
-std::vector<KernelOffer> SoftmaxOffers(const PrepareContext& context, std::optional<int64_t> axis,
-                                       SoftmaxWork work = {}) {
+std::vector<KernelCandidate> SoftmaxCandidates(const PrepareContext& context,
+                                               std::optional<int64_t> axis, SoftmaxWork work = {}) {
   const Shape& shape = context.shape(0);
   Layout layout = context.layout(0);
   if (axis) {
@@ -158,7 +158,7 @@ Operator SoftmaxOperator(std::string name, std::string doc, bool logarithm, doub
             SoftmaxWork work{.logarithm = logarithm,
                              .factor = static_cast<float>(sign / params.temperature.value_or(1))};
             if (context.Has("length")) work.length_type = context.dtype("length");
-            return SoftmaxOffers(context, params.axis, work);
+            return SoftmaxCandidates(context, params.axis, work);
           }};
 }
 
@@ -203,20 +203,20 @@ void RegisterSoftmax(Registry& registry) {
                                   },
                               .prepare =
                                   [](const PrepareContext& context) {
-                                    return SoftmaxOffers(
+                                    return SoftmaxCandidates(
                                         context, AxisOf(context.params<SoftmaxActivationParams>()));
                                   }});
-  AddFloatOperator(registry,
-                   {.name = "SoftmaxOutput",
-                    .aliases = {"Softmax"},
-                    .doc = "output = softmax(data)\n\nBy default over all axes after the first "
-                           "together. The label is for training, and needs no value.",
-                    .parameters = ParametersOf<SoftmaxOutputParams>(),
-                    .inputs = {{"data"}, {"label", SlotKind::kLabel}},
-                    .infer = InferSoftmaxOutput,
-                    .prepare = [](const PrepareContext& context) {
-                      return SoftmaxOffers(context, AxisOf(context.params<SoftmaxOutputParams>()));
-                    }});
+  AddFloatOperator(
+      registry, {.name = "SoftmaxOutput",
+                 .aliases = {"Softmax"},
+                 .doc = "output = softmax(data)\n\nBy default over all axes after the first "
+                        "together. The label is for training, and needs no value.",
+                 .parameters = ParametersOf<SoftmaxOutputParams>(),
+                 .inputs = {{"data"}, {"label", SlotKind::kLabel}},
+                 .infer = InferSoftmaxOutput,
+                 .prepare = [](const PrepareContext& context) {
+                   return SoftmaxCandidates(context, AxisOf(context.params<SoftmaxOutputParams>()));
+                 }});
 }
 
 }  // namespace octavo

@@ -106,7 +106,7 @@ struct Repeater {
   }
 };
 
-KernelOffer NearestOffer(const PrepareContext& context) {
+KernelCandidate NearestCandidate(const PrepareContext& context) {
   const bool sums = Sums(context.params<UpSamplingParams>());
   const Layout layout = context.num_inputs() == 1 ? context.layout(0) : Layout::kChannelsLast;
   const bool plain = layout == Layout::kPlain;
@@ -122,24 +122,25 @@ KernelOffer NearestOffer(const PrepareContext& context) {
                          .output_pixel_bytes = element * (plain ? 1 : output[1]),
                          .accumulates = sums && i > 0});
   }
-  KernelOffer offer = FunctionOffer("plain:upsampling", [repeaters, sums](const KernelArgs& args) {
-    std::byte* output = args.out<std::byte>();
-    for (size_t i = 0; i < repeaters.size(); ++i) {
-      if (repeaters[i].pixel_bytes > 0)
-        repeaters[i](args.in<std::byte>(static_cast<int>(i)), output);
-      if (!sums) output += repeaters[i].pixel_bytes;
-    }
-  });
-  offer.input_layouts.assign(context.num_inputs(), layout);
-  offer.output_layouts = {layout};
-  return offer;
+  KernelCandidate candidate =
+      FunctionCandidate("plain:upsampling", [repeaters, sums](const KernelArgs& args) {
+        std::byte* output = args.out<std::byte>();
+        for (size_t i = 0; i < repeaters.size(); ++i) {
+          if (repeaters[i].pixel_bytes > 0)
+            repeaters[i](args.in<std::byte>(static_cast<int>(i)), output);
+          if (!sums) output += repeaters[i].pixel_bytes;
+        }
+      });
+  candidate.input_layouts.assign(context.num_inputs(), layout);
+  candidate.output_layouts = {layout};
+  return candidate;
 }
 
-std::vector<KernelOffer> PrepareUpSampling(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareUpSampling(const PrepareContext& context) {
   const auto& params = context.params<UpSamplingParams>();
   OCTAVO_REQUIRE(context.dtype(0) == DType::kFloat32 || !(IsBilinear(params) || Sums(params)),
                  "computes in float32, but the data is ", context.dtype(0));
-  if (!IsBilinear(params)) return {NearestOffer(context)};
+  if (!IsBilinear(params)) return {NearestCandidate(context)};
   return PrepareDeconvolution(AsDeconvolution(params, context.shape(0)[1]), context);
 }
 

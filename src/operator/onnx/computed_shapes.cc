@@ -179,22 +179,24 @@ void InferRange(InferContext& context) {
   context.SetShape(0, {static_cast<int64_t>(std::max(count, 0.0))});
 }
 
-std::vector<KernelOffer> PrepareRange(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareRange(const PrepareContext& context) {
   Tensor numbers = Tensor::Uninitialized(DType::kFloat64, context.output_shape());
   const double start = NumberOf(context, 0);
   const double delta = NumberOf(context, 2);
   double steps = 0;
   for (double& number : numbers.values<double>()) number = start + delta * steps++;
-  return {FunctionOffer("plain:range",
-                        [range = numbers.As(context.output_dtype())](const KernelArgs& args) {
-                          std::copy_n(static_cast<const std::byte*>(range.data()),
-                                      range.size_bytes(), args.out<std::byte>());
-                        })};
+  return {FunctionCandidate("plain:range",
+                            [range = numbers.As(context.output_dtype())](const KernelArgs& args) {
+                              std::copy_n(static_cast<const std::byte*>(range.data()),
+                                          range.size_bytes(), args.out<std::byte>());
+                            })};
 }
 
-void AddMove(Registry& registry, Operator op, KernelOffer (*offer)(const PrepareContext&)) {
+void AddMove(Registry& registry, Operator op, KernelCandidate (*candidate)(const PrepareContext&)) {
   op.infer_type = ExpectListTypes;
-  op.prepare = [offer](const PrepareContext& context) { return std::vector{offer(context)}; };
+  op.prepare = [candidate](const PrepareContext& context) {
+    return std::vector{candidate(context)};
+  };
   if (!op.quantize) op.quantize = MoveDataRule;
   registry.Add(std::move(op));
 }
@@ -209,19 +211,19 @@ void RegisterComputedShapeOperators(Registry& registry) {
            .parameters = ParametersOf<ComputedReshapeParams>(),
            .inputs = {{"data"}, {"shape"}},
            .infer = InferReshape},
-          ReshapeOffer);
+          ReshapeCandidate);
   AddMove(registry,
           {.name = "onnx_Expand",
            .doc = "The data, broadcast against a computed shape.",
            .inputs = {{"data"}, {"shape"}},
            .infer = InferExpand},
-          TileOffer);
+          TileCandidate);
   AddMove(registry,
           {.name = "onnx_Tile",
            .doc = "A computed number of copies of the data along each axis.",
            .inputs = {{"data"}, {"repeats"}},
            .infer = InferTile},
-          TileOffer);
+          TileCandidate);
   AddMove(
       registry,
       {.name = "onnx_Slice",
@@ -229,7 +231,7 @@ void RegisterComputedShapeOperators(Registry& registry) {
        .parameters = ParametersOf<ComputedSliceParams>(),
        .inputs = {{"data"}, {"starts"}, {"ends"}},
        .infer = [](InferContext& context) { context.SetShape(0, SlicedShape(SlicesOf(context))); }},
-      [](const PrepareContext& context) { return SliceOffer(context, SlicesOf(context)); });
+      [](const PrepareContext& context) { return SliceCandidate(context, SlicesOf(context)); });
   AddMove(registry,
           {.name = "onnx_Pad",
            .doc = "The data with a border of computed widths: those before each listed axis, then "
@@ -240,7 +242,8 @@ void RegisterComputedShapeOperators(Registry& registry) {
            .quantize = ComputedPadRule},
           [](const PrepareContext& context) {
             // Only if no axis is listed can the shape be known before the widths are.
-            return PadOffer(context, PaddingOf(context, ListInput(context, 1).value_or(Shape())));
+            return PadCandidate(context,
+                                PaddingOf(context, ListInput(context, 1).value_or(Shape())));
           });
   registry.Add({.name = "onnx_Range",
                 .doc = "start, start + delta and so on, up to but without limit.",

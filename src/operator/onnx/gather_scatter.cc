@@ -59,7 +59,7 @@ void InferGatherElements(InferContext& context) {
   context.SetShape(0, indices);
 }
 
-std::vector<KernelOffer> PrepareGatherElements(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareGatherElements(const PrepareContext& context) {
   const Shape& data = context.shape(0);
   const Shape& output = context.output_shape();
   const int picked = NormalizeAxis(context.params<GatherElementsParams>().axis, Rank(data));
@@ -77,7 +77,7 @@ std::vector<KernelOffer> PrepareGatherElements(const PrepareContext& context) {
                   size);
     }
   };
-  return {FunctionOffer("plain:gather_elements", run)};
+  return {FunctionCandidate("plain:gather_elements", run)};
 }
 
 /// The data's axes as (batch..., addressed..., sub-array...), given index tuples on the last axis.
@@ -123,7 +123,7 @@ void InferGatherNd(InferContext& context) {
                    AddressingOf(context, context.params<GatherNdParams>().batch_dims).Gathered());
 }
 
-std::vector<KernelOffer> PrepareGatherNd(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareGatherNd(const PrepareContext& context) {
   const int64_t batch_dims = context.params<GatherNdParams>().batch_dims;
   const Addressing axes = AddressingOf(context, batch_dims);
   const int64_t tuples = NumElements(axes.tuples);
@@ -137,7 +137,7 @@ std::vector<KernelOffer> PrepareGatherNd(const PrepareContext& context) {
       std::memcpy(args.out<std::byte>() + tuple * size, args.in<std::byte>(0) + from * size, size);
     }
   };
-  return {FunctionOffer("plain:gather_nd", run)};
+  return {FunctionCandidate("plain:gather_nd", run)};
 }
 
 struct ScatterNdParams {
@@ -167,7 +167,7 @@ void InferScatterNd(InferContext& context) {
   context.ExpectShape(2, AddressingOf(context, 0).Gathered());
 }
 
-std::vector<KernelOffer> PrepareScatterNd(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareScatterNd(const PrepareContext& context) {
   const auto reduction = context.params<ScatterNdParams>().reduction;
   const Addressing axes = AddressingOf(context, 0);
   const int64_t tuples = NumElements(axes.tuples);
@@ -189,7 +189,7 @@ std::vector<KernelOffer> PrepareScatterNd(const PrepareContext& context) {
       }
     }
   };
-  return {FunctionOffer("plain:scatter_nd", run)};
+  return {FunctionCandidate("plain:scatter_nd", run)};
 }
 
 }  // namespace

@@ -58,7 +58,7 @@ class MaximumFinder {
   std::vector<std::vector<WindowSpan>> spans_;
 };
 
-std::vector<KernelOffer> PrepareIndices(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareIndices(const PrepareContext& context) {
   const auto& params = context.params<PoolIndicesParams>();
   const Window window = PoolingWindow(params.pooling, context.shape(0));
   const int64_t planes = Product(context.shape(0), 0, 2);
@@ -74,7 +74,7 @@ std::vector<KernelOffer> PrepareIndices(const PrepareContext& context) {
       }
     });
   };
-  return {FunctionOffer("plain:max_pool_indices", run)};
+  return {FunctionCandidate("plain:max_pool_indices", run)};
 }
 
 }  // namespace

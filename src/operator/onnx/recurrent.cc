@@ -106,7 +106,7 @@ void AddRecurrent(Registry& registry, Cell cell, std::string name, const std::st
                 .outputs = [outputs](const Node&) { return outputs; },
                 .infer_type = InferTypes,
                 .infer = [cell](InferContext& context) { InferRecurrent(cell, context); },
-                .prepare = [cell](const PrepareContext& context) -> std::vector<KernelOffer> {
+                .prepare = [cell](const PrepareContext& context) -> std::vector<KernelCandidate> {
                   return {{.build = [cell, &context](const Placement&) {
                     return MakeRecurrentKernel(cell, context);
                   }}};

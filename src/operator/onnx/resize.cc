@@ -186,12 +186,12 @@ class ResizeKernel final : public Kernel {
   std::vector<Pass> passes_;
 };
 
-std::vector<KernelOffer> PrepareResize(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareResize(const PrepareContext& context) {
   std::vector<ResizedAxis> axes = ResizedAxes(context);
   std::erase_if(axes, [](const ResizedAxis& axis) {
     return axis.scale == 1 && axis.crop_begin == 0 && axis.crop_end == 1;
   });
-  if (axes.empty()) return {ViewOffer(context.layout(0))};
+  if (axes.empty()) return {ViewCandidate(context.layout(0))};
   return {{.input_layouts = {context.layout(0)},
            .output_layouts = {context.layout(0)},
            .build = [&context, axes](const Placement&) {

@@ -63,20 +63,20 @@ struct OutputParams {
   std::vector<std::string> Slots() const;
 };
 
-/// The parameters of a quantized operator: its float twin's, and those of its output.
-template <class TwinParams>
+/// The parameters of a quantized operator: its reference operator's, and those of its output.
+template <class ReferenceParams>
 struct QuantizedParams {
-  TwinParams twin;
+  ReferenceParams reference;
   OutputParams output;
 
   void Declare(Fields& fields) {
-    twin.Declare(fields);
+    reference.Declare(fields);
     output.Declare(fields);
   }
   void Check() const {
-    if constexpr (requires { twin.Check(); }) twin.Check();
-    if constexpr (requires { twin.channels_last(); }) {
-      OCTAVO_REQUIRE(!twin.channels_last(), "`layout` must have the channels first");
+    if constexpr (requires { reference.Check(); }) reference.Check();
+    if constexpr (requires { reference.channels_last(); }) {
+      OCTAVO_REQUIRE(!reference.channels_last(), "`layout` must have the channels first");
     }
     output.Check();
   }

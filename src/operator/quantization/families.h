@@ -4,7 +4,7 @@ namespace octavo {
 
 class Registry;
 
-// Each adds its operators, and the rules by which their float twins turn into them.
+// Each adds its operators, and the rules by which their reference operators turn into them.
 void RegisterConversions(Registry& registry);
 void RegisterQuantizedConv(Registry& registry);
 void RegisterQuantizedFullyConnected(Registry& registry);

@@ -7,9 +7,9 @@
 
 #include "core/dtype.h"
 #include "core/shape.h"
-#include "operator/nn/float_operator.h"
-#include "kernels/float/pointwise.h"
 #include "kernels/codes/convert.h"
+#include "kernels/float/pointwise.h"
+#include "operator/nn/float_operator.h"
 
 namespace octavo {
 namespace {
@@ -48,17 +48,17 @@ class TwoStageKernel final : public Kernel {
 
 }  // namespace
 
-KernelOffer WithSecondStage(KernelOffer offer, size_t staged_bytes, const std::string& name,
-                            SecondStage second) {
-  if (staged_bytes > 0) offer.in_place_input = -1;
-  offer.writes_strided = false;
-  offer.joined_inputs = 0;
-  offer.build = [=, first = std::move(offer.build),
-                 second = std::move(second)](const Placement& placement) {
+KernelCandidate WithSecondStage(KernelCandidate candidate, size_t staged_bytes,
+                                const std::string& name, SecondStage second) {
+  if (staged_bytes > 0) candidate.in_place_input = -1;
+  candidate.writes_strided = false;
+  candidate.joined_inputs = 0;
+  candidate.build = [=, first = std::move(candidate.build),
+                     second = std::move(second)](const Placement& placement) {
     return std::make_unique<TwoStageKernel>(first(placement), staged_bytes,
                                             name.empty() ? "" : "+" + name, second);
   };
-  return offer;
+  return candidate;
 }
 
 QuantParams SettleRange(const OutputForm& form, const float* values, int64_t count,
@@ -69,29 +69,29 @@ QuantParams SettleRange(const OutputForm& form, const float* values, int64_t cou
   return ToQuantParams(range, form.dtype);
 }
 
-std::vector<KernelOffer> EncodedFromFloat(std::vector<KernelOffer> offers, int64_t count,
-                                          const OutputForm& form) {
-  if (form.dtype == DType::kFloat32) return offers;
+std::vector<KernelCandidate> EncodedFromFloat(std::vector<KernelCandidate> candidates,
+                                              int64_t count, const OutputForm& form) {
+  if (form.dtype == DType::kFloat32) return candidates;
   const auto encode = [=](const KernelArgs& args, void* staged) {
     const auto* values = static_cast<const float*>(staged);
     QuantizeValues(values, args.outputs[0], count, form.dtype,
                    SettleRange(form, values, count, args));
   };
-  for (KernelOffer& offer : offers) {
-    offer = WithSecondStage(std::move(offer), count * sizeof(float),
-                            form.encoding ? "quantize" : "find_range", encode);
+  for (KernelCandidate& candidate : candidates) {
+    candidate = WithSecondStage(std::move(candidate), count * sizeof(float),
+                                form.encoding ? "quantize" : "find_range", encode);
   }
-  return offers;
+  return candidates;
 }
 
-KernelOffer WithActivations(KernelOffer offer, const PrepareContext& context, const Epilogue& steps,
-                            int channel_axis) {
-  if (steps.empty()) return offer;
+KernelCandidate WithActivations(KernelCandidate candidate, const PrepareContext& context,
+                                const Epilogue& steps, int channel_axis) {
+  if (steps.empty()) return candidate;
   const Shape& shape = context.output_shape();
   const int slope = context.node().FindSlot("slope");
-  const AxisView view = slope >= 0 ? ViewAlong(shape, channel_axis, offer.output_layouts.at(0))
+  const AxisView view = slope >= 0 ? ViewAlong(shape, channel_axis, candidate.output_layouts.at(0))
                                    : AxisView{.inner = NumElements(shape)};
-  return WithSecondStage(std::move(offer), 0, "activation",
+  return WithSecondStage(std::move(candidate), 0, "activation",
                          [=](const KernelArgs& args, void* data) {
                            RunPointwise({.input = static_cast<float*>(data),
                                          .output = static_cast<float*>(data),
@@ -103,24 +103,24 @@ KernelOffer WithActivations(KernelOffer offer, const PrepareContext& context, co
                          });
 }
 
-std::vector<KernelOffer> OffersFor(
+std::vector<KernelCandidate> CandidatesFor(
     const PrepareContext& context, const OutputForm& form,
-    const std::function<std::vector<KernelOffer>(const OutputForm&)>& direct) {
+    const std::function<std::vector<KernelCandidate>(const OutputForm&)>& direct) {
   const int64_t count = NumElements(context.output_shape());
-  if (count == 0) return {EmptyOutputOffer()};
+  if (count == 0) return {EmptyOutputCandidate()};
   if (form.encoding || !Is8Bit(form.dtype)) return direct(form);
   return EncodedFromFloat(direct({DType::kFloat32}), count, form);
 }
 
-KernelOffer EmptyOutputOffer() {
-  return FunctionOffer("plain:empty", [](const KernelArgs& args) { WriteRange(args, {}); });
+KernelCandidate EmptyOutputCandidate() {
+  return FunctionCandidate("plain:empty", [](const KernelArgs& args) { WriteRange(args, {}); });
 }
 
-KernelOffer PassingRangeOn(KernelOffer offer, const InputEncoding& input) {
-  if (input.fixed()) return offer;
-  return WithSecondStage(std::move(offer), 0, "", [input](const KernelArgs& args, void* /*data*/) {
-    WriteRange(args, input.At(args).range);
-  });
+KernelCandidate PassingRangeOn(KernelCandidate candidate, const InputEncoding& input) {
+  if (input.fixed()) return candidate;
+  return WithSecondStage(
+      std::move(candidate), 0, "",
+      [input](const KernelArgs& args, void* /*data*/) { WriteRange(args, input.At(args).range); });
 }
 
 }  // namespace octavo

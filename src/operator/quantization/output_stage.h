@@ -14,34 +14,34 @@ namespace octavo {
 /// Gets the node's arguments, and output 0 as the first stage has left it.
 using SecondStage = std::function<void(const KernelArgs& args, void* staged)>;
 
-/// Has the offer's kernel write output 0 to `staged_bytes` of scratch, and then runs `second`,
+/// Has the candidate's kernel write output 0 to `staged_bytes` of scratch, and then runs `second`,
 /// which the profile shows as "+<name>". With no bytes, the first stage writes the output itself.
-KernelOffer WithSecondStage(KernelOffer offer, size_t staged_bytes, const std::string& name,
-                            SecondStage second);
+KernelCandidate WithSecondStage(KernelCandidate candidate, size_t staged_bytes,
+                                const std::string& name, SecondStage second);
 
 /// The scale and zero point of an 8-bit output. Without an encoding, the extremes of its real
 /// values become its range, which is written to outputs 1 and 2.
 QuantParams SettleRange(const OutputForm& form, const float* values, int64_t count,
                         const KernelArgs& args);
 
-/// Makes offers that write `count` floats write `form` instead.
-std::vector<KernelOffer> EncodedFromFloat(std::vector<KernelOffer> offers, int64_t count,
-                                          const OutputForm& form);
+/// Makes candidates that write `count` floats write `form` instead.
+std::vector<KernelCandidate> EncodedFromFloat(std::vector<KernelCandidate> candidates,
+                                              int64_t count, const OutputForm& form);
 
-/// Runs the activations of a node, with its slot "slope", on what the offer writes in float32.
-KernelOffer WithActivations(KernelOffer offer, const PrepareContext& context, const Epilogue& steps,
-                            int channel_axis = 1);
+/// Runs the activations of a node, with its slot "slope", on what the candidate writes in float32.
+KernelCandidate WithActivations(KernelCandidate candidate, const PrepareContext& context,
+                                const Epilogue& steps, int channel_axis = 1);
 
-/// The offers that `direct` makes for `form`. It need not handle 8 bits with a run-time range, for
-/// which it is asked for float32, or empty data.
-std::vector<KernelOffer> OffersFor(
+/// The candidates that `direct` makes for `form`. It need not handle 8 bits with a run-time range,
+/// for which it is asked for float32, or empty data.
+std::vector<KernelCandidate> CandidatesFor(
     const PrepareContext& context, const OutputForm& form,
-    const std::function<std::vector<KernelOffer>(const OutputForm&)>& direct);
+    const std::function<std::vector<KernelCandidate>(const OutputForm&)>& direct);
 
 /// For a node whose data is empty. It still runs if its range is not constant.
-KernelOffer EmptyOutputOffer();
+KernelCandidate EmptyOutputCandidate();
 
 /// Has the kernel also pass on the range of an input whose encoding its output keeps.
-KernelOffer PassingRangeOn(KernelOffer offer, const InputEncoding& input);
+KernelCandidate PassingRangeOn(KernelCandidate candidate, const InputEncoding& input);
 
 }  // namespace octavo

@@ -113,7 +113,7 @@ constexpr auto kSmoothL1 = []<class T>(T x, T sigma) {
   return FromReal<T>(size * steepness > 1 ? size - 0.5 / steepness : 0.5 * size * size * steepness);
 };
 
-KernelOffer TensorOffer(const PrepareContext& context, RowFor rows) {
+KernelCandidate TensorCandidate(const PrepareContext& context, RowFor rows) {
   const DType compute = ComputeType(context.dtype(0));
   const Layout layout = PrevailingLayout(context, 2);
   const StridedLoop loop(context.output_shape(), OperandStrides(context, 2, layout));
@@ -125,18 +125,18 @@ KernelOffer TensorOffer(const PrepareContext& context, RowFor rows) {
           args.out<std::byte>() + offsets[0] * size, count);
     });
   };
-  KernelOffer offer =
-      ConvertingOffer("plain:binary", context, {{compute, compute}, {compute}}, run);
-  SetLayouts(offer, context, 2, layout);
+  KernelCandidate candidate =
+      ConvertingCandidate("plain:binary", context, {{compute, compute}, {compute}}, run);
+  SetLayouts(candidate, context, 2, layout);
   for (const int i : {1, 0}) {
     if (context.shape(i) == context.output_shape() && context.constant(i) == nullptr) {
-      offer.in_place_input = i;
+      candidate.in_place_input = i;
     }
   }
-  return offer;
+  return candidate;
 }
 
-KernelOffer ScalarOffer(const PrepareContext& context, RowFor rows, bool scalar_first) {
+KernelCandidate ScalarCandidate(const PrepareContext& context, RowFor rows, bool scalar_first) {
   const DType compute = ComputeType(context.dtype(0));
   const Tensor scalar = Tensor({}, std::vector{context.params<ScalarParams>().scalar}).As(compute);
   const auto run = [=, row = rows(compute), size = SizeOf(compute),
@@ -148,8 +148,8 @@ KernelOffer ScalarOffer(const PrepareContext& context, RowFor rows, bool scalar_
       row(a, b, args.out<std::byte>() + begin * size, end - begin);
     });
   };
-  return PointwiseOffer(context,
-                        ConvertingOffer("plain:binary", context, {{compute}, {compute}}, run));
+  return PointwiseCandidate(
+      context, ConvertingCandidate("plain:binary", context, {{compute}, {compute}}, run));
 }
 
 /// One function in each of its forms. A form is its name, then its aliases; none if it is empty.
@@ -178,7 +178,7 @@ void AddFamily(Registry& registry, const Family& family) {
       .infer_type = InferSameType,
       .infer = InferBroadcast,
       .prepare = [=](const PrepareContext& context) {
-        return std::vector{TensorOffer(context, rows)};
+        return std::vector{TensorCandidate(context, rows)};
       }};
   AddForm(registry, family.broadcast, tensors);
   tensors.doc = family.formula + ", where a is lhs and b is rhs, of one shape.";
@@ -194,7 +194,7 @@ void AddFamily(Registry& registry, const Family& family) {
              .parameters = kScalar,
              .infer = InferShapeOfInput,
              .prepare = [=](const PrepareContext& context) {
-               return std::vector{ScalarOffer(context, rows, first)};
+               return std::vector{ScalarCandidate(context, rows, first)};
              }});
   }
 }
@@ -283,9 +283,9 @@ void InferAddN(InferContext& context) {
   InferShapeOfInput(context);
 }
 
-std::vector<KernelOffer> PrepareAddN(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareAddN(const PrepareContext& context) {
   const int inputs = context.num_inputs();
-  if (inputs == 1) return {ViewOffer(context.layout(0))};
+  if (inputs == 1) return {ViewCandidate(context.layout(0))};
   const DType compute = ComputeType(context.dtype(0));
   const auto run = [=, add = Rows(kAdd)(compute), size = SizeOf(compute),
                     count = NumElements(context.shape(0))](const KernelArgs& args) {
@@ -301,10 +301,10 @@ std::vector<KernelOffer> PrepareAddN(const PrepareContext& context) {
       }
     });
   };
-  KernelOffer offer =
-      ConvertingOffer("plain:add_n", context, {std::vector(inputs, compute), {compute}}, run);
-  SetLayouts(offer, context, inputs, PrevailingLayout(context, inputs));
-  return {offer};
+  KernelCandidate candidate =
+      ConvertingCandidate("plain:add_n", context, {std::vector(inputs, compute), {compute}}, run);
+  SetLayouts(candidate, context, inputs, PrevailingLayout(context, inputs));
+  return {candidate};
 }
 
 }  // namespace

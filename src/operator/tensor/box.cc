@@ -94,7 +94,7 @@ float* SuppressOneImage(const NmsParams& params, const float* input, int64_t row
   return output;
 }
 
-std::vector<KernelOffer> PrepareNms(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareNms(const PrepareContext& context) {
   const Shape& shape = context.shape(0);
   const int64_t images = Product(shape, 0, Rank(shape) - 2);
   const int64_t rows = shape.end()[-2];
@@ -113,7 +113,7 @@ std::vector<KernelOffer> PrepareNms(const PrepareContext& context) {
     });
   };
   const int64_t threads = std::min<int64_t>(images, AvailableThreads());
-  return {FunctionOffer("plain:box_nms", run, threads * rows * sizeof(Candidate))};
+  return {FunctionCandidate("plain:box_nms", run, threads * rows * sizeof(Candidate))};
 }
 
 struct IouParams {
@@ -133,7 +133,7 @@ void InferIou(InferContext& context) {
   context.SetShape(0, std::move(output));
 }
 
-std::vector<KernelOffer> PrepareIou(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareIou(const PrepareContext& context) {
   const auto run = [format = context.params<IouParams>().format,
                     rows = NumElements(context.shape(0)) / 4,
                     columns = NumElements(context.shape(1)) / 4](const KernelArgs& args) {
@@ -142,7 +142,7 @@ std::vector<KernelOffer> PrepareIou(const PrepareContext& context) {
                                      Box::Read(args.in<float>(1) + i % columns * 4, format));
     }
   };
-  return {FunctionOffer("plain:box_iou", run)};
+  return {FunctionCandidate("plain:box_iou", run)};
 }
 
 struct DecodeParams {
@@ -169,7 +169,7 @@ void InferDecode(InferContext& context) {
   context.SetShape(0, context.shape("data"));
 }
 
-std::vector<KernelOffer> PrepareDecode(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareDecode(const PrepareContext& context) {
   const auto run = [params = context.params<DecodeParams>(), anchors = context.shape(0)[1],
                     boxes = NumElements(context.shape(0)) / 4](const KernelArgs& args) {
     const auto factor = [&](float exponent) {
@@ -185,7 +185,7 @@ std::vector<KernelOffer> PrepareDecode(const PrepareContext& context) {
           .Write(args.out<float>() + i * 4);
     }
   };
-  return {FunctionOffer("plain:box_decode", run)};
+  return {FunctionCandidate("plain:box_decode", run)};
 }
 
 }  // namespace

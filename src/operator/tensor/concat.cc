@@ -12,15 +12,15 @@ namespace octavo {
 namespace {
 
 /// Copy i takes input i to output 0.
-KernelOffer JoinOffer(const std::vector<StridedCopy>& copies) {
-  return FunctionOffer("plain:concat", [copies](const KernelArgs& args) {
+KernelCandidate JoinCandidate(const std::vector<StridedCopy>& copies) {
+  return FunctionCandidate("plain:concat", [copies](const KernelArgs& args) {
     for (size_t i = 0; i < copies.size(); ++i) copies[i].Run(args.inputs[i], args.outputs[0]);
   });
 }
 
-std::vector<KernelOffer> PrepareConcat(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareConcat(const PrepareContext& context) {
   const int axis = NormalizeAxis(context.params<ConcatParams>().dim, Rank(context.shape(0)));
-  return {ConcatOffer(context, context.num_inputs(), axis)};
+  return {ConcatCandidate(context, context.num_inputs(), axis)};
 }
 
 struct StackParams {
@@ -42,7 +42,7 @@ void InferStack(InferContext& context) {
   context.SetShape(0, WithAxis(context.shape(0), StackAxis(context), context.num_inputs()));
 }
 
-std::vector<KernelOffer> PrepareStack(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareStack(const PrepareContext& context) {
   const int axis = StackAxis(context);
   const Shape& shape = context.shape(0);
   const Shape strides = Strides(context.output_shape());
@@ -52,7 +52,7 @@ std::vector<KernelOffer> PrepareStack(const PrepareContext& context) {
                         StridedView{WithoutAxis(strides, axis), i * strides[axis]},
                         SizeOf(context.dtype(0)));
   }
-  return {JoinOffer(copies)};
+  return {JoinCandidate(copies)};
 }
 
 }  // namespace
@@ -84,7 +84,7 @@ void InferConcat(const ConcatParams& params, InferContext& context) {
   context.SetShape(0, std::move(joined));
 }
 
-KernelOffer ConcatOffer(const PrepareContext& context, int count, int axis) {
+KernelCandidate ConcatCandidate(const PrepareContext& context, int count, int axis) {
   const Layout layout = PrevailingLayout(context, count);
   StridedView to = {LayoutStrides(context.output_shape(), layout)};
   std::vector<StridedCopy> copies;
@@ -94,10 +94,10 @@ KernelOffer ConcatOffer(const PrepareContext& context, int count, int axis) {
                         SizeOf(context.output_dtype()));
     to.offset += shape[axis] * to.strides[axis];
   }
-  KernelOffer offer = JoinOffer(copies);
-  SetLayouts(offer, context, count, layout);
-  if (axis == 1 && layout == Layout::kChannelsLast) offer.joined_inputs = count;
-  return offer;
+  KernelCandidate candidate = JoinCandidate(copies);
+  SetLayouts(candidate, context, count, layout);
+  if (axis == 1 && layout == Layout::kChannelsLast) candidate.joined_inputs = count;
+  return candidate;
 }
 
 void RegisterConcatOperators(Registry& registry) {

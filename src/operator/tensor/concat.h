@@ -27,6 +27,6 @@ std::vector<Slot> NumberedInputs(const Node& node) {
 /// The shape of output 0, from the first `num_args` inputs.
 void InferConcat(const ConcatParams& params, InferContext& context);
 /// Joins the first `count` inputs, of output 0's type, in the layout that most of them have.
-KernelOffer ConcatOffer(const PrepareContext& context, int count, int axis);
+KernelCandidate ConcatCandidate(const PrepareContext& context, int count, int axis);
 
 }  // namespace octavo

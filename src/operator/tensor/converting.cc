@@ -20,8 +20,9 @@ struct Staged {
 
 }  // namespace
 
-KernelOffer ConvertingOffer(std::string name, const NodeFacts& facts, const KernelTypes& types,
-                            RunFunction run, size_t scratch_bytes) {
+KernelCandidate ConvertingCandidate(std::string name, const NodeFacts& facts,
+                                    const KernelTypes& types, RunFunction run,
+                                    size_t scratch_bytes) {
   const auto reserve = [&](size_t bytes) {
     const size_t offset = RoundUp(scratch_bytes, 64);
     scratch_bytes = offset + bytes;
@@ -40,7 +41,7 @@ KernelOffer ConvertingOffer(std::string name, const NodeFacts& facts, const Kern
   const std::vector<Staged> inputs = stage(types.inputs, [&](int i) { return facts.input(i); });
   const std::vector<Staged> outputs = stage(types.outputs, [&](int i) { return facts.output(i); });
   if (inputs.empty() && outputs.empty()) {
-    return FunctionOffer(std::move(name), std::move(run), scratch_bytes);
+    return FunctionCandidate(std::move(name), std::move(run), scratch_bytes);
   }
 
   const size_t input_table = reserve(facts.num_inputs() * sizeof(void*));
@@ -63,7 +64,7 @@ KernelOffer ConvertingOffer(std::string name, const NodeFacts& facts, const Kern
                         output.count);
     }
   };
-  return FunctionOffer(std::move(name), converting, scratch_bytes);
+  return FunctionCandidate(std::move(name), converting, scratch_bytes);
 }
 
 void ConvertInParallel(const void* source, DType from, void* destination, DType to, int64_t count) {

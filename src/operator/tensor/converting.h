@@ -17,10 +17,11 @@ struct KernelTypes {
   std::vector<DType> outputs;
 };
 
-/// An offer of `run` that converts, in scratch memory, whatever is not of the type that `run`
+/// A candidate of `run` that converts, in scratch memory, whatever is not of the type that `run`
 /// expects. So rare types need no loops of their own, and float32 pays nothing.
-KernelOffer ConvertingOffer(std::string name, const NodeFacts& facts, const KernelTypes& types,
-                            RunFunction run, size_t scratch_bytes = 0);
+KernelCandidate ConvertingCandidate(std::string name, const NodeFacts& facts,
+                                    const KernelTypes& types, RunFunction run,
+                                    size_t scratch_bytes = 0);
 
 /// ConvertElements on several threads.
 void ConvertInParallel(const void* source, DType from, void* destination, DType to, int64_t count);

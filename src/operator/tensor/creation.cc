@@ -54,7 +54,7 @@ Operator Filled(const char* name, const char* doc, double (*value_of)(const Para
       .infer = [](InferContext& context) { context.SetShape(0, context.params<Params>().shape); },
       .prepare =
           [=](const PrepareContext& context) {
-            return std::vector{FillOffer(context, Scalar(value_of(context.params<Params>())))};
+            return std::vector{FillCandidate(context, Scalar(value_of(context.params<Params>())))};
           }};
 }
 
@@ -63,9 +63,9 @@ Operator FilledLike(const char* name, double value) {
           .doc = Cat(value, " in each element, with the data's shape and type."),
           .infer = InferShapeOfInput,
           .prepare = [=](const PrepareContext& context) {
-            KernelOffer offer = FillOffer(context, Scalar(value));
-            offer.output_layouts = {context.layout(0)};
-            return std::vector{offer};
+            KernelCandidate candidate = FillCandidate(context, Scalar(value));
+            candidate.output_layouts = {context.layout(0)};
+            return std::vector{candidate};
           }};
 }
 
@@ -119,17 +119,18 @@ void InferArangeLike(InferContext& context) {
   context.SetShape(0, axis ? Shape{shape[NormalizeAxis(*axis, Rank(shape))]} : shape);
 }
 
-std::vector<KernelOffer> SequenceOffers(const PrepareContext& context, const SequenceParams& params,
-                                        double first) {
+std::vector<KernelCandidate> SequenceCandidates(const PrepareContext& context,
+                                                const SequenceParams& params, double first) {
   const auto run = [=, count = NumElements(context.output_shape())](const KernelArgs& args) {
     for (int64_t i = 0; i < count; ++i) {
       const int64_t steps = i / params.repeat;
       args.out<double>()[i] = first + static_cast<double>(steps) * params.step;
     }
   };
-  KernelOffer offer = ConvertingOffer("plain:arange", context, {.outputs = {DType::kFloat64}}, run);
-  LeaveInputsAsTheyLie(offer, context);
-  return {offer};
+  KernelCandidate candidate =
+      ConvertingCandidate("plain:arange", context, {.outputs = {DType::kFloat64}}, run);
+  LeaveInputsAsTheyLie(candidate, context);
+  return {candidate};
 }
 
 /// An int64 vector that follows from the data's shape, and is a constant once that is known.
@@ -145,27 +146,27 @@ Operator ShapeFact(const char* name, const char* doc, Shape (*fact_of)(const Sha
               },
           .prepare =
               [=](const PrepareContext& context) {
-                KernelOffer offer = FunctionOffer(
+                KernelCandidate candidate = FunctionCandidate(
                     "plain:shape", [fact = fact_of(context.shape(0))](const KernelArgs& args) {
                       std::ranges::copy(fact, args.out<int64_t>());
                     });
-                LeaveInputsAsTheyLie(offer, context);
-                return std::vector{offer};
+                LeaveInputsAsTheyLie(candidate, context);
+                return std::vector{candidate};
               }};
 }
 
 }  // namespace
 
-KernelOffer FillOffer(const PrepareContext& context, const Tensor& value) {
+KernelCandidate FillCandidate(const PrepareContext& context, const Tensor& value) {
   const auto run = [element = value.As(context.output_dtype()),
                     count = NumElements(context.output_shape())](const KernelArgs& args) {
     VisitElementSize(SizeOf(element.dtype()), [&]<class T>(std::type_identity<T>) {
       std::fill_n(args.out<T>(), count, *static_cast<const T*>(element.data()));
     });
   };
-  KernelOffer offer = FunctionOffer("plain:fill", run);
-  LeaveInputsAsTheyLie(offer, context);
-  return offer;
+  KernelCandidate candidate = FunctionCandidate("plain:fill", run);
+  LeaveInputsAsTheyLie(candidate, context);
+  return candidate;
 }
 
 void RegisterCreationOperators(Registry& registry) {
@@ -183,7 +184,7 @@ void RegisterCreationOperators(Registry& registry) {
                 .infer = InferArange,
                 .prepare = [](const PrepareContext& context) {
                   const auto& params = context.params<ArangeParams>();
-                  return SequenceOffers(context, params, params.first());
+                  return SequenceCandidates(context, params, params.first());
                 }});
   registry.Add({.name = "_contrib_arange_like",
                 .doc = "start, start + step, and so on, in the data's shape and type.",
@@ -191,7 +192,7 @@ void RegisterCreationOperators(Registry& registry) {
                 .infer = InferArangeLike,
                 .prepare = [](const PrepareContext& context) {
                   const auto& params = context.params<ArangeLikeParams>();
-                  return SequenceOffers(context, params, params.start);
+                  return SequenceCandidates(context, params, params.start);
                 }});
   registry.Add(ShapeFact("shape_array", "The data's dimensions, as int64.",
                          [](const Shape& shape) { return shape; }));

@@ -5,6 +5,6 @@
 namespace octavo {
 
 /// Fills output 0 with `value`, converted to its type. No input is read.
-KernelOffer FillOffer(const PrepareContext& context, const Tensor& value);
+KernelCandidate FillCandidate(const PrepareContext& context, const Tensor& value);
 
 }  // namespace octavo

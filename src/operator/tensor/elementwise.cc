@@ -50,10 +50,12 @@ Layout PrevailingLayout(const PrepareContext& context, int count) {
   return best.second;
 }
 
-void SetLayouts(KernelOffer& offer, const PrepareContext& context, int count, Layout layout) {
-  offer.input_layouts.clear();
-  for (int i = 0; i < count; ++i) offer.input_layouts.push_back(OperandLayout(context, i, layout));
-  offer.output_layouts = {layout};
+void SetLayouts(KernelCandidate& candidate, const PrepareContext& context, int count,
+                Layout layout) {
+  candidate.input_layouts.clear();
+  for (int i = 0; i < count; ++i)
+    candidate.input_layouts.push_back(OperandLayout(context, i, layout));
+  candidate.output_layouts = {layout};
 }
 
 std::vector<Shape> OperandStrides(const PrepareContext& context, int count, Layout layout) {
@@ -66,10 +68,10 @@ std::vector<Shape> OperandStrides(const PrepareContext& context, int count, Layo
   return strides;
 }
 
-KernelOffer PointwiseOffer(const PrepareContext& context, KernelOffer offer) {
-  SetLayouts(offer, context, 1, context.layout(0));
-  if (SizeOf(context.dtype(0)) == SizeOf(context.output_dtype())) offer.in_place_input = 0;
-  return offer;
+KernelCandidate PointwiseCandidate(const PrepareContext& context, KernelCandidate candidate) {
+  SetLayouts(candidate, context, 1, context.layout(0));
+  if (SizeOf(context.dtype(0)) == SizeOf(context.output_dtype())) candidate.in_place_input = 0;
+  return candidate;
 }
 
 }  // namespace octavo

@@ -35,10 +35,11 @@ void InferSameType(InferContext& context);
 /// if one of the largest does.
 Layout PrevailingLayout(const PrepareContext& context, int count);
 /// Asks for `layout` for output 0 and each of the first `count` inputs that has its rank.
-void SetLayouts(KernelOffer& offer, const PrepareContext& context, int count, Layout layout);
+void SetLayouts(KernelCandidate& candidate, const PrepareContext& context, int count,
+                Layout layout);
 /// The strides of output 0, then of each input broadcast to it, in the layouts of SetLayouts.
 std::vector<Shape> OperandStrides(const PrepareContext& context, int count, Layout layout);
-/// Completes the offer of a kernel that maps input 0 to output 0 element by element.
-KernelOffer PointwiseOffer(const PrepareContext& context, KernelOffer offer);
+/// Completes the candidate of a kernel that maps input 0 to output 0 element by element.
+KernelCandidate PointwiseCandidate(const PrepareContext& context, KernelCandidate candidate);
 
 }  // namespace octavo

@@ -12,7 +12,7 @@ void RegisterIdentityOperators(Registry& registry) {
                   .infer = InferShapeOfInput,
                   .prepare =
                       [](const PrepareContext& context) {
-                        return std::vector{ViewOffer(context.layout(0))};
+                        return std::vector{ViewCandidate(context.layout(0))};
                       },
                   .quantize = MoveDataRule});
   };

@@ -29,8 +29,8 @@ int64_t ResolveIndex(int64_t index, int64_t dim, IndexMode mode) {
 /// Makes output 0 of blocks of `block` elements. Block i starts at `source_of(i, indices)` in the
 /// input `data`, where `indices` is the other of the two inputs as int64.
 template <class SourceOf>
-std::vector<KernelOffer> GatherOffers(const PrepareContext& context, int data, int64_t block,
-                                      SourceOf source_of) {
+std::vector<KernelCandidate> GatherCandidates(const PrepareContext& context, int data,
+                                              int64_t block, SourceOf source_of) {
   const int64_t blocks = NumElements(context.output_shape()) / block;
   const size_t size = SizeOf(context.dtype(data));
   const auto run = [=](const KernelArgs& args) {
@@ -44,16 +44,16 @@ std::vector<KernelOffer> GatherOffers(const PrepareContext& context, int data, i
   };
   KernelTypes types = {.inputs = {DType::kInt64, DType::kInt64}};
   types.inputs[data] = context.dtype(data);
-  return {ConvertingOffer("plain:gather", context, types, run)};
+  return {ConvertingCandidate("plain:gather", context, types, run)};
 }
 
-std::vector<KernelOffer> TakeOffers(const PrepareContext& context, int data, int axis,
-                                    IndexMode mode) {
+std::vector<KernelCandidate> TakeCandidates(const PrepareContext& context, int data, int axis,
+                                            IndexMode mode) {
   const Shape& shape = context.shape(data);
   const int64_t dim = shape[axis];
   const int64_t inner = Product(shape, axis + 1, Rank(shape));
   const int64_t count = NumElements(context.shape(1 - data));
-  return GatherOffers(context, data, inner, [=](int64_t i, const int64_t* indices) {
+  return GatherCandidates(context, data, inner, [=](int64_t i, const int64_t* indices) {
     return (i / count * dim + ResolveIndex(indices[i % count], dim, mode)) * inner;
   });
 }
@@ -76,9 +76,10 @@ void InferTake(InferContext& context) {
   context.SetShape(0, std::move(shape));
 }
 
-std::vector<KernelOffer> PrepareTake(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareTake(const PrepareContext& context) {
   const auto& params = context.params<TakeParams>();
-  return TakeOffers(context, 0, NormalizeAxis(params.axis, Rank(context.shape(0))), params.mode);
+  return TakeCandidates(context, 0, NormalizeAxis(params.axis, Rank(context.shape(0))),
+                        params.mode);
 }
 
 struct EmbeddingParams {
@@ -127,15 +128,16 @@ void InferPick(InferContext& context) {
   context.SetShape(0, params.keepdims ? with : ScalarAsVector(without, false));
 }
 
-std::vector<KernelOffer> PreparePick(const PrepareContext& context) {
+std::vector<KernelCandidate> PreparePick(const PrepareContext& context) {
   const auto& params = context.params<PickParams>();
   const Shape& shape = context.shape(0);
   const int axis = NormalizeAxis(params.axis, Rank(shape));
   const int64_t dim = shape[axis];
   const int64_t inner = Product(shape, axis + 1, Rank(shape));
-  return GatherOffers(context, 0, 1, [=, mode = params.mode](int64_t i, const int64_t* indices) {
-    return (i / inner * dim + ResolveIndex(indices[i], dim, mode)) * inner + i % inner;
-  });
+  return GatherCandidates(
+      context, 0, 1, [=, mode = params.mode](int64_t i, const int64_t* indices) {
+        return (i / inner * dim + ResolveIndex(indices[i], dim, mode)) * inner + i % inner;
+      });
 }
 
 void InferGatherNd(InferContext& context) {
@@ -149,12 +151,12 @@ void InferGatherNd(InferContext& context) {
   context.SetShape(0, std::move(shape));
 }
 
-std::vector<KernelOffer> PrepareGatherNd(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareGatherNd(const PrepareContext& context) {
   const Shape& shape = context.shape(0);
   const auto axes = static_cast<int>(context.shape(1)[0]);
   const int64_t count = Product(context.shape(1), 1, Rank(context.shape(1)));
   const int64_t block = Product(shape, axes, Rank(shape));
-  return GatherOffers(context, 0, block, [=](int64_t i, const int64_t* indices) {
+  return GatherCandidates(context, 0, block, [=](int64_t i, const int64_t* indices) {
     int64_t place = 0;
     for (int axis = 0; axis < axes; ++axis) {
       place = place * shape[axis] +
@@ -184,7 +186,7 @@ void InferOneHot(InferContext& context) {
   context.SetShape(0, WithAxis(shape, Rank(shape), context.params<OneHotParams>().depth));
 }
 
-std::vector<KernelOffer> PrepareOneHot(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareOneHot(const PrepareContext& context) {
   const auto& params = context.params<OneHotParams>();
   const auto run = [params, count = NumElements(context.shape(0))](const KernelArgs& args) {
     std::fill_n(args.out<double>(), count * params.depth, params.off_value);
@@ -195,7 +197,7 @@ std::vector<KernelOffer> PrepareOneHot(const PrepareContext& context) {
       }
     }
   };
-  return {ConvertingOffer("plain:one_hot", context, {{DType::kInt64}, {DType::kFloat64}}, run)};
+  return {ConvertingCandidate("plain:one_hot", context, {{DType::kInt64}, {DType::kFloat64}}, run)};
 }
 
 }  // namespace
@@ -215,7 +217,7 @@ void RegisterIndexingOperators(Registry& registry) {
                 .infer_type = InferEmbeddingType,
                 .infer = InferEmbedding,
                 .prepare = [](const PrepareContext& context) {
-                  return TakeOffers(context, 1, 0, IndexMode::kClip);
+                  return TakeCandidates(context, 1, 0, IndexMode::kClip);
                 }});
   registry.Add({.name = "pick",
                 .doc = "One element of each line along an axis, at that line's index.",

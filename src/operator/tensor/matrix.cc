@@ -157,9 +157,9 @@ void AddProduct(Registry& registry, Operator op, MatrixProduct (*product_of)(con
                    context.shape(0), " and ", context.shape(1));
     context.SetShape(0, product.shape);
   };
-  op.prepare = [=](const PrepareContext& context) -> std::vector<KernelOffer> {
+  op.prepare = [=](const PrepareContext& context) -> std::vector<KernelCandidate> {
     const MatrixProduct product = product_of(context);
-    if (product.a.columns == 0) return {FillOffer(context, Tensor(DType::kFloat32, {}))};
+    if (product.a.columns == 0) return {FillCandidate(context, Tensor(DType::kFloat32, {}))};
     return {{.uses_onednn = true,
              .build = [=](const Placement&) { return std::make_unique<MatrixKernel>(product); }}};
   };

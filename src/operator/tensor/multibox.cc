@@ -62,14 +62,14 @@ void WritePriors(const PriorParams& params, int64_t height, int64_t width, float
   }
 }
 
-std::vector<KernelOffer> PreparePrior(const PrepareContext& context) {
-  KernelOffer offer = FunctionOffer(
+std::vector<KernelCandidate> PreparePrior(const PrepareContext& context) {
+  KernelCandidate candidate = FunctionCandidate(
       "plain:multibox_prior",
       [params = context.params<PriorParams>(), shape = context.shape(0)](const KernelArgs& args) {
         WritePriors(params, shape[2], shape[3], args.out<float>());
       });
-  LeaveInputsAsTheyLie(offer, context);
-  return {offer};
+  LeaveInputsAsTheyLie(candidate, context);
+  return {candidate};
 }
 
 struct DetectionParams {
@@ -167,12 +167,12 @@ void Detect(const DetectionParams& params, const Shape& shape, const KernelArgs&
   }
 }
 
-std::vector<KernelOffer> PrepareDetection(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareDetection(const PrepareContext& context) {
   const Shape& shape = context.shape("cls_prob");
   const auto run = [params = context.params<DetectionParams>(), shape](const KernelArgs& args) {
     Detect(params, shape, args);
   };
-  return {FunctionOffer("plain:multibox_detection", run, shape[2] * sizeof(RankedDetection))};
+  return {FunctionCandidate("plain:multibox_detection", run, shape[2] * sizeof(RankedDetection))};
 }
 
 }  // namespace

@@ -52,7 +52,8 @@ int64_t FirstExtreme(const T* line, int64_t length, int64_t step, bool largest) 
   return best;
 }
 
-KernelOffer ArgOffer(const PrepareContext& context, std::optional<int64_t> axis, bool largest) {
+KernelCandidate ArgCandidate(const PrepareContext& context, std::optional<int64_t> axis,
+                             bool largest) {
   const int64_t length = LineLength(context.shape(0), axis);
   OCTAVO_REQUIRE(length > 0, "there is nothing to search in the shape ", context.shape(0));
   const Shape lines = ArgShape(context.shape(0), axis, true);
@@ -72,31 +73,33 @@ KernelOffer ArgOffer(const PrepareContext& context, std::optional<int64_t> axis,
           kElementsPerThread / length);
     });
   };
-  KernelOffer offer = ConvertingOffer("plain:arg", context, {{compute}, {DType::kInt64}}, run);
-  if (axis) LeaveInputsAsTheyLie(offer, context);
-  return offer;
+  KernelCandidate candidate =
+      ConvertingCandidate("plain:arg", context, {{compute}, {DType::kInt64}}, run);
+  if (axis) LeaveInputsAsTheyLie(candidate, context);
+  return candidate;
 }
 
 Operator Arg(const char* name, bool largest) {
-  return {.name = name,
-          .doc = Cat("The index of the first ", largest ? "largest" : "smallest",
-                     " element along an axis."),
-          .parameters = ParametersOf<ArgParams>(),
-          .infer_type =
-              [](InferContext& context) {
-                context.SetType(0, context.params<ArgParams>().dtype.value_or(context.dtype(0)));
-              },
-          .infer =
-              [](InferContext& context) {
-                const auto& params = context.params<ArgParams>();
-                context.SetShape(
-                    0, ScalarAsVector(ArgShape(context.shape(0), params.axis, params.keepdims),
-                                      params.allow_scalar));
-              },
-          .prepare =
-              [=](const PrepareContext& context) {
-                return std::vector{ArgOffer(context, context.params<ArgParams>().axis, largest)};
-              }};
+  return {
+      .name = name,
+      .doc = Cat("The index of the first ", largest ? "largest" : "smallest",
+                 " element along an axis."),
+      .parameters = ParametersOf<ArgParams>(),
+      .infer_type =
+          [](InferContext& context) {
+            context.SetType(0, context.params<ArgParams>().dtype.value_or(context.dtype(0)));
+          },
+      .infer =
+          [](InferContext& context) {
+            const auto& params = context.params<ArgParams>();
+            context.SetShape(
+                0, ScalarAsVector(ArgShape(context.shape(0), params.axis, params.keepdims),
+                                  params.allow_scalar));
+          },
+      .prepare =
+          [=](const PrepareContext& context) {
+            return std::vector{ArgCandidate(context, context.params<ArgParams>().axis, largest)};
+          }};
 }
 
 /// topk, of which sort and argsort are cases.
@@ -185,7 +188,7 @@ void RunTopK(const TopKParams& params, Lines lines, const KernelArgs& args) {
   }
 }
 
-KernelOffer TopKOffer(const TopKParams& params, const PrepareContext& context) {
+KernelCandidate TopKCandidate(const TopKParams& params, const PrepareContext& context) {
   const Shape& shape = context.shape(0);
   const int64_t length = LineLength(shape, params.axis);
   const Lines lines = {NumElements(shape) / length, length,
@@ -197,7 +200,7 @@ KernelOffer TopKOffer(const TopKParams& params, const PrepareContext& context) {
     VisitComputeType(compute,
                      [&]<class T>(std::type_identity<T>) { RunTopK<T>(params, lines, args); });
   };
-  return ConvertingOffer("plain:topk", context, types, run, length * sizeof(int64_t));
+  return ConvertingCandidate("plain:topk", context, types, run, length * sizeof(int64_t));
 }
 
 template <class Params>
@@ -219,7 +222,7 @@ Operator Sorting(const char* name, const std::string& doc) {
           .infer = [](InferContext& context) { InferTopK(context.params<Params>(), context); },
           .prepare =
               [](const PrepareContext& context) {
-                return std::vector{TopKOffer(context.params<Params>(), context)};
+                return std::vector{TopKCandidate(context.params<Params>(), context)};
               }};
 }
 
@@ -234,7 +237,9 @@ void RegisterOrderingOperators(Registry& registry) {
        .infer =
            [](InferContext& context) { context.SetShape(0, ArgShape(context.shape(0), 1, false)); },
        .prepare =
-           [](const PrepareContext& context) { return std::vector{ArgOffer(context, 1, true)}; }});
+           [](const PrepareContext& context) {
+             return std::vector{ArgCandidate(context, 1, true)};
+           }});
   registry.Add(Sorting<TopKParams>("topk", "The k largest elements along an axis, in order."));
   registry.Add(Sorting<SortParams>("sort", "The data, sorted along an axis."));
   registry.Add(Sorting<ArgsortParams>("argsort", "The indices that sort the data along an axis."));

@@ -135,14 +135,14 @@ void PadKernel::Run(const void* source, void* destination, const void* fill) con
   });
 }
 
-KernelOffer PadOffer(const PrepareContext& context, const PadParams& params) {
+KernelCandidate PadCandidate(const PrepareContext& context, const PadParams& params) {
   const PadKernel kernel(params, context.shape(0), context.layout(0), SizeOf(context.dtype(0)));
   const Tensor fill = Tensor({}, std::vector{params.constant_value}).As(context.dtype(0));
-  KernelOffer offer = FunctionOffer("plain:pad", [=](const KernelArgs& args) {
+  KernelCandidate candidate = FunctionCandidate("plain:pad", [=](const KernelArgs& args) {
     kernel.Run(args.inputs[0], args.outputs[0], fill.data());
   });
-  SetLayouts(offer, context, 1, context.layout(0));
-  return offer;
+  SetLayouts(candidate, context, 1, context.layout(0));
+  return candidate;
 }
 
 void RegisterPadOperator(Registry& registry) {
@@ -154,7 +154,7 @@ void RegisterPadOperator(Registry& registry) {
        .infer = [](InferContext& context) { InferPad(context.params<PadParams>(), context); },
        .prepare =
            [](const PrepareContext& context) {
-             return std::vector{PadOffer(context, context.params<PadParams>())};
+             return std::vector{PadCandidate(context, context.params<PadParams>())};
            }});
 }
 

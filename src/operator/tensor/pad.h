@@ -58,6 +58,6 @@ class PadKernel {
 };
 
 /// Pads input 0 as it lies.
-KernelOffer PadOffer(const PrepareContext& context, const PadParams& params);
+KernelCandidate PadCandidate(const PrepareContext& context, const PadParams& params);
 
 }  // namespace octavo

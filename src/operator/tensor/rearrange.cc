@@ -12,12 +12,12 @@ namespace octavo {
 namespace {
 
 using ShapeFunction = std::function<Shape(const NodeFacts&)>;
-using OfferFunction = std::function<KernelOffer(const PrepareContext&)>;
+using CandidateFunction = std::function<KernelCandidate(const PrepareContext&)>;
 
 void AddMove(Registry& registry, Operator op, const ShapeFunction& shape_of,
-             const OfferFunction& offer) {
+             const CandidateFunction& candidate) {
   op.infer = [=](InferContext& context) { context.SetShape(0, shape_of(context)); };
-  op.prepare = [=](const PrepareContext& context) { return std::vector{offer(context)}; };
+  op.prepare = [=](const PrepareContext& context) { return std::vector{candidate(context)}; };
   op.quantize = MoveDataRule;
   registry.Add(std::move(op));
 }
@@ -37,10 +37,10 @@ void AddTranspose(Registry& registry, Operator op,
         const std::vector<int> permutation = permutation_of(context);
         const Walk walk =
             Walk::Over(context.output_shape(), Permuted(InputStrides(context), permutation));
-        KernelOffer plain = CopyOffer(context, walk, Layout::kPlain);
+        KernelCandidate plain = CopyCandidate(context, walk, Layout::kPlain);
         if (plain.is_view || permutation.size() < 3) return plain;
         // Between NCHW and NHWC, only the name of the layout need change.
-        KernelOffer channels_last = CopyOffer(context, walk, Layout::kChannelsLast);
+        KernelCandidate channels_last = CopyCandidate(context, walk, Layout::kChannelsLast);
         const bool keeps_channels = permutation[1] == 1 && context.layout(0) != Layout::kPlain;
         return channels_last.is_view || keeps_channels ? channels_last : plain;
       });
@@ -78,7 +78,7 @@ Shape ReversedShape(const NodeFacts& facts) {
   return facts.shape(0);
 }
 
-KernelOffer ReverseOffer(const PrepareContext& context) {
+KernelCandidate ReverseCandidate(const PrepareContext& context) {
   const Shape& shape = context.shape(0);
   Walk walk = Walk::Over(shape, InputStrides(context));
   for (const int64_t axis : context.params<ReverseParams>().axis) {
@@ -86,7 +86,7 @@ KernelOffer ReverseOffer(const PrepareContext& context) {
     walk.offset += (loop.count - 1) * loop.stride;
     loop.stride = -loop.stride;
   }
-  return CopyOffer(context, walk, context.layout(0));
+  return CopyCandidate(context, walk, context.layout(0));
 }
 
 struct BlockParams {
@@ -103,7 +103,7 @@ Shape DepthToSpaceShape(const NodeFacts& facts) {
   return {in[0], DividedExactly(in[1], side * side), Times(in[2], side), Times(in[3], side)};
 }
 
-KernelOffer DepthToSpaceOffer(const PrepareContext& context) {
+KernelCandidate DepthToSpaceCandidate(const PrepareContext& context) {
   const int64_t side = context.params<BlockParams>().block_size;
   const int64_t channels = context.output_shape()[1];
   const Shape strides = InputStrides(context);
@@ -111,7 +111,7 @@ KernelOffer DepthToSpaceOffer(const PrepareContext& context) {
   walk.axes[1][0].count = channels;
   walk.axes[2].push_back({side, side * channels * strides[1]});
   walk.axes[3].push_back({side, channels * strides[1]});
-  return CopyOffer(context, walk, context.layout(0));
+  return CopyCandidate(context, walk, context.layout(0));
 }
 
 Shape SpaceToDepthShape(const NodeFacts& facts) {
@@ -122,7 +122,7 @@ Shape SpaceToDepthShape(const NodeFacts& facts) {
           DividedExactly(in[3], side)};
 }
 
-KernelOffer SpaceToDepthOffer(const PrepareContext& context) {
+KernelCandidate SpaceToDepthCandidate(const PrepareContext& context) {
   const int64_t side = context.params<BlockParams>().block_size;
   const Shape& in = context.shape(0);
   const Shape strides = InputStrides(context);
@@ -130,7 +130,7 @@ KernelOffer SpaceToDepthOffer(const PrepareContext& context) {
                       {{side, strides[2]}, {side, strides[3]}, {in[1], strides[1]}},
                       {{in[2] / side, side * strides[2]}},
                       {{in[3] / side, side * strides[3]}}}};
-  return CopyOffer(context, walk, context.layout(0));
+  return CopyCandidate(context, walk, context.layout(0));
 }
 
 Shape WithRank(Shape shape, int rank) {
@@ -175,7 +175,7 @@ Shape RepeatedShape(const NodeFacts& facts) {
   return shape;
 }
 
-KernelOffer RepeatOffer(const PrepareContext& context) {
+KernelCandidate RepeatCandidate(const PrepareContext& context) {
   const auto& params = context.params<RepeatParams>();
   Walk walk = Walk::Over(context.shape(0), InputStrides(context));
   if (!params.axis) {
@@ -185,7 +185,7 @@ KernelOffer RepeatOffer(const PrepareContext& context) {
   }
   const int axis = NormalizeAxis(params.axis.value_or(0), Rank(context.output_shape()));
   walk.axes[axis].push_back({params.repeats, 0});
-  return CopyOffer(context, walk, KeptLayout(context));
+  return CopyCandidate(context, walk, KeptLayout(context));
 }
 
 void Stretch(Shape& shape, int axis, int64_t length) {
@@ -284,7 +284,7 @@ std::vector<int> Permutation(const TransposeParams& params, int rank) {
   return permutation;
 }
 
-KernelOffer TileOffer(const PrepareContext& context) {
+KernelCandidate TileCandidate(const PrepareContext& context) {
   const Shape& output = context.output_shape();
   const Shape input = WithRank(context.shape(0), Rank(output));
   const Shape strides = BroadcastStrides(context.shape(0), context.layout(0), Rank(output));
@@ -292,7 +292,7 @@ KernelOffer TileOffer(const PrepareContext& context) {
   for (int axis = 0; axis < Rank(output); ++axis) {
     walk.axes.push_back({{output[axis] / input[axis], 0}, {input[axis], strides[axis]}});
   }
-  return CopyOffer(context, walk, PrevailingLayout(context, 1));
+  return CopyCandidate(context, walk, PrevailingLayout(context, 1));
 }
 
 void RegisterRearrangeOperators(Registry& registry) {
@@ -314,45 +314,45 @@ void RegisterRearrangeOperators(Registry& registry) {
            .aliases = {"flip"},
            .doc = "The data with some axes in reverse order.",
            .parameters = ParametersOf<ReverseParams>()},
-          ReversedShape, ReverseOffer);
+          ReversedShape, ReverseCandidate);
   AddMove(registry,
           {.name = "depth_to_space",
            .doc = "output[n, c, y*b + i, x*b + j] = data[n, (i*b + j)*C + c, y, x], for C output "
                   "channels.",
            .parameters = ParametersOf<BlockParams>()},
-          DepthToSpaceShape, DepthToSpaceOffer);
+          DepthToSpaceShape, DepthToSpaceCandidate);
   AddMove(registry,
           {.name = "space_to_depth",
            .doc = "The inverse of depth_to_space.",
            .parameters = ParametersOf<BlockParams>()},
-          SpaceToDepthShape, SpaceToDepthOffer);
+          SpaceToDepthShape, SpaceToDepthCandidate);
   AddMove(registry,
           {.name = "tile",
            .doc = "Copies of the whole data, side by side.",
            .parameters = ParametersOf<TileParams>()},
-          TiledShape, TileOffer);
+          TiledShape, TileCandidate);
   AddMove(registry,
           {.name = "repeat",
            .doc = "Each element, several times in a row.",
            .parameters = ParametersOf<RepeatParams>()},
-          RepeatedShape, RepeatOffer);
+          RepeatedShape, RepeatCandidate);
   AddMove(registry,
           {.name = "broadcast_to",
            .doc = "The data, with axes of length 1 stretched to a given shape.",
            .parameters = ParametersOf<BroadcastToParams>()},
-          BroadcastToShape, TileOffer);
+          BroadcastToShape, TileCandidate);
   AddMove(registry,
           {.name = "broadcast_axis",
            .aliases = {"broadcast_axes"},
            .doc = "The data, with some axes of length 1 stretched.",
            .parameters = ParametersOf<BroadcastAxisParams>()},
-          BroadcastAxisShape, TileOffer);
+          BroadcastAxisShape, TileCandidate);
   AddMove(registry,
           {.name = "broadcast_like",
            .doc = "lhs, with axes of length 1 stretched to the shape of rhs.",
            .parameters = ParametersOf<BroadcastLikeParams>(),
            .inputs = {{"lhs"}, {"rhs"}}},
-          BroadcastLikeShape, TileOffer);
+          BroadcastLikeShape, TileCandidate);
 }
 
 }  // namespace octavo

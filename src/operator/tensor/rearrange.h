@@ -18,6 +18,6 @@ struct TransposeParams {
 std::vector<int> Permutation(const TransposeParams& params, int rank);
 
 /// Fills output 0 with copies of input 0, whose axes are its last ones. This also broadcasts.
-KernelOffer TileOffer(const PrepareContext& context);
+KernelCandidate TileCandidate(const PrepareContext& context);
 
 }  // namespace octavo

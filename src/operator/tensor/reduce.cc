@@ -139,8 +139,8 @@ std::optional<Extents> ExtentsOf(const Shape& shape, const std::vector<bool>& re
   return extents;
 }
 
-KernelOffer ReduceOffer(const PrepareContext& context, const ReduceParams& params,
-                        ReduceFunction (*reduce_for)(DType)) {
+KernelCandidate ReduceCandidate(const PrepareContext& context, const ReduceParams& params,
+                                ReduceFunction (*reduce_for)(DType)) {
   const Shape& shape = context.shape(0);
   const std::vector<bool> reduced = ReducedAxes(params, Rank(shape));
   const DType compute = ComputeType(context.dtype(0));
@@ -153,12 +153,12 @@ KernelOffer ReduceOffer(const PrepareContext& context, const ReduceParams& param
     std::erase_if(order, [&](int axis) { return reduced[axis]; });
     const bool comes_out_plain = std::ranges::is_sorted(order);
     if (!extents || !(comes_out_plain || params.keepdims)) continue;
-    KernelOffer offer = ConvertingOffer(
+    KernelCandidate candidate = ConvertingCandidate(
         "plain:reduce", context, types,
         [=](const KernelArgs& args) { reduce(args.inputs[0], args.outputs[0], *extents); });
-    offer.input_layouts = {layout};
-    offer.output_layouts = {params.keepdims ? layout : Layout::kPlain};
-    return offer;
+    candidate.input_layouts = {layout};
+    candidate.output_layouts = {params.keepdims ? layout : Layout::kPlain};
+    return candidate;
   }
 
   // The reduced axes lie apart, so a copy first moves them to the end.
@@ -170,25 +170,27 @@ KernelOffer ReduceOffer(const PrepareContext& context, const ReduceParams& param
     gather.Run(args.inputs[0], args.scratch);
     reduce(args.scratch, args.outputs[0], extents);
   };
-  return ConvertingOffer("plain:reduce", context, types, run, NumElements(shape) * SizeOf(compute));
+  return ConvertingCandidate("plain:reduce", context, types, run,
+                             NumElements(shape) * SizeOf(compute));
 }
 
 void AddReduction(Registry& registry, const char* name, std::vector<std::string> aliases,
                   const char* result, ReduceFunction (*reduce_for)(DType)) {
   static const ParameterSet kParameters = ParametersOf<ReduceParams>();
-  registry.Add(
-      {.name = name,
-       .aliases = std::move(aliases),
-       .doc = Cat(result, " over some axes."),
-       .parameters = kParameters,
-       .infer =
-           [](InferContext& context) {
-             context.SetShape(0, ReducedShape(context.params<ReduceParams>(), context.shape(0)));
-           },
-       .prepare =
-           [=](const PrepareContext& context) {
-             return std::vector{ReduceOffer(context, context.params<ReduceParams>(), reduce_for)};
-           }});
+  registry.Add({.name = name,
+                .aliases = std::move(aliases),
+                .doc = Cat(result, " over some axes."),
+                .parameters = kParameters,
+                .infer =
+                    [](InferContext& context) {
+                      context.SetShape(
+                          0, ReducedShape(context.params<ReduceParams>(), context.shape(0)));
+                    },
+                .prepare =
+                    [=](const PrepareContext& context) {
+                      return std::vector{
+                          ReduceCandidate(context, context.params<ReduceParams>(), reduce_for)};
+                    }});
 }
 
 struct NormParams : ReduceParams {
@@ -245,7 +247,7 @@ void RegisterReduceOperators(Registry& registry) {
                 .prepare =
                     [](const PrepareContext& context) {
                       const auto& params = context.params<NormParams>();
-                      return std::vector{ReduceOffer(
+                      return std::vector{ReduceCandidate(
                           context, params, params.ord == 1 ? ReduceFor<Norm1> : ReduceFor<Norm2>)};
                     }});
 }

@@ -62,7 +62,8 @@ struct Bin {
 
 /// Calls `pool(bin)` for each bin, whose output starts as zeros, of each region that has an image.
 template <class Pool>
-std::vector<KernelOffer> RegionOffers(const PrepareContext& context, float scale, Pool pool) {
+std::vector<KernelCandidate> RegionCandidates(const PrepareContext& context, float scale,
+                                              Pool pool) {
   const auto run = [=, in = context.shape(0),
                     out = context.output_shape()](const KernelArgs& args) {
     const int64_t bins = out[2] * out[3];
@@ -82,10 +83,10 @@ std::vector<KernelOffer> RegionOffers(const PrepareContext& context, float scale
       }
     });
   };
-  KernelOffer offer = FunctionOffer("plain:regions", run);
-  offer.input_layouts = {Layout::kChannelsLast};
-  offer.output_layouts = {Layout::kChannelsLast};
-  return {offer};
+  KernelCandidate candidate = FunctionCandidate("plain:regions", run);
+  candidate.input_layouts = {Layout::kChannelsLast};
+  candidate.output_layouts = {Layout::kChannelsLast};
+  return {candidate};
 }
 
 /// The pixels [first, second) of one of `bins` along an axis of `length`.
@@ -98,7 +99,7 @@ std::pair<int64_t, int64_t> BinPixels(float low, float high, int64_t bin, int64_
   return {pixel(std::floor(bin * size)), pixel(std::ceil((bin + 1) * size))};
 }
 
-std::vector<KernelOffer> PreparePooling(const PrepareContext& context) {
+std::vector<KernelCandidate> PreparePooling(const PrepareContext& context) {
   const auto& params = context.params<RegionParams>();
   const auto pool = [bins = params.pooled_size, in = context.shape(0)](const Bin& bin) {
     const auto [top, bottom] =
@@ -114,7 +115,7 @@ std::vector<KernelOffer> PreparePooling(const PrepareContext& context) {
       }
     }
   };
-  return RegionOffers(context, params.spatial_scale, pool);
+  return RegionCandidates(context, params.spatial_scale, pool);
 }
 
 /// Evenly spread places in one bin, along an axis of `length` pixels.
@@ -153,7 +154,7 @@ class Samples {
   int64_t count_;
 };
 
-std::vector<KernelOffer> PrepareAlign(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareAlign(const PrepareContext& context) {
   const auto& params = context.params<AlignParams>();
   const auto pool = [params, in = context.shape(0), out = context.output_shape()](const Bin& bin) {
     const Samples rows(params, bin.region.top, bin.region.bottom, bin.row, out[2], in[2]);
@@ -168,7 +169,7 @@ std::vector<KernelOffer> PrepareAlign(const PrepareContext& context) {
       });
     });
   };
-  return RegionOffers(context, params.spatial_scale, pool);
+  return RegionCandidates(context, params.spatial_scale, pool);
 }
 
 }  // namespace

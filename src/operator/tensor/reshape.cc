@@ -161,7 +161,7 @@ void AddView(Registry& registry, Operator op, Shape (*shape_of)(const NodeFacts&
   if (shape_of != nullptr) {
     op.infer = [=](InferContext& context) { context.SetShape(0, shape_of(context)); };
   }
-  op.prepare = [](const PrepareContext& context) { return std::vector{ReshapeOffer(context)}; };
+  op.prepare = [](const PrepareContext& context) { return std::vector{ReshapeCandidate(context)}; };
   op.quantize = MoveDataRule;
   registry.Add(std::move(op));
 }
@@ -204,12 +204,12 @@ Shape FlattenedShape(const Shape& input) {
   return {input.empty() ? 1 : input[0], Product(input, 1, Rank(input))};
 }
 
-KernelOffer ReshapeOffer(const PrepareContext& context) {
+KernelCandidate ReshapeCandidate(const PrepareContext& context) {
   const Shape& input = context.shape(0);
   const Shape& output = context.output_shape();
   const bool keeps_channels =
       Rank(input) >= 3 && Rank(output) >= 3 && input[0] == output[0] && input[1] == output[1];
-  return ViewOffer(keeps_channels ? context.layout(0) : Layout::kPlain);
+  return ViewCandidate(keeps_channels ? context.layout(0) : Layout::kPlain);
 }
 
 void RegisterReshapeOperators(Registry& registry) {

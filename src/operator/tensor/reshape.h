@@ -22,6 +22,6 @@ Shape ReshapedShape(const ReshapeParams& params, const Shape& input);
 /// (first dimension, all the others)
 Shape FlattenedShape(const Shape& input);
 /// A view of input 0 under output 0's shape. It stays channels last if batch and channels stay.
-KernelOffer ReshapeOffer(const PrepareContext& context);
+KernelCandidate ReshapeCandidate(const PrepareContext& context);
 
 }  // namespace octavo

@@ -107,7 +107,7 @@ Slices SlicesOfCrop(const NodeFacts& facts) {
 void AddSlice(Registry& registry, Operator op, Slices (*slices_of)(const NodeFacts&)) {
   op.infer = [=](InferContext& context) { context.SetShape(0, SlicedShape(slices_of(context))); };
   op.prepare = [=](const PrepareContext& context) {
-    return std::vector{SliceOffer(context, slices_of(context))};
+    return std::vector{SliceCandidate(context, slices_of(context))};
   };
   op.quantize = MoveDataRule;
   registry.Add(std::move(op));
@@ -162,14 +162,14 @@ Shape SlicedShape(const Slices& slices) {
   return shape;
 }
 
-KernelOffer SliceOffer(const PrepareContext& context, const Slices& slices) {
+KernelCandidate SliceCandidate(const PrepareContext& context, const Slices& slices) {
   const Shape strides = InputStrides(context);
   Walk walk;
   for (size_t axis = 0; axis < slices.size(); ++axis) {
     walk.axes.push_back({{slices[axis].count, slices[axis].step * strides[axis]}});
     walk.offset += slices[axis].start * strides[axis];
   }
-  return CopyOffer(context, walk, KeptLayout(context));
+  return CopyCandidate(context, walk, KeptLayout(context));
 }
 
 void RegisterSliceOperators(Registry& registry) {

@@ -41,6 +41,6 @@ AxisSlice ResolveSlice(int64_t dim, std::optional<int64_t> begin, std::optional<
                        int64_t step = 1);
 Slices WholeAxes(const Shape& shape);
 Shape SlicedShape(const Slices& slices);
-KernelOffer SliceOffer(const PrepareContext& context, const Slices& slices);
+KernelCandidate SliceCandidate(const PrepareContext& context, const Slices& slices);
 
 }  // namespace octavo

@@ -76,8 +76,8 @@ void InferSplit(const SplitAxis& params, int axis, const Shape& lengths, InferCo
   }
 }
 
-KernelOffer SplitOffer(const SplitAxis& params, int axis, const Shape& lengths,
-                       const PrepareContext& context) {
+KernelCandidate SplitCandidate(const SplitAxis& params, int axis, const Shape& lengths,
+                               const PrepareContext& context) {
   const Layout layout = params.squeeze_axis ? Layout::kPlain : context.layout(0);
   StridedView from = {InputStrides(context)};
   Shape part = context.shape(0);
@@ -88,12 +88,12 @@ KernelOffer SplitOffer(const SplitAxis& params, int axis, const Shape& lengths,
                         SizeOf(context.dtype(0)));
     from.offset += length * from.strides[axis];
   }
-  KernelOffer offer = FunctionOffer("plain:split", [copies](const KernelArgs& args) {
+  KernelCandidate candidate = FunctionCandidate("plain:split", [copies](const KernelArgs& args) {
     for (size_t i = 0; i < copies.size(); ++i) copies[i].Run(args.inputs[0], args.outputs[i]);
   });
-  offer.input_layouts = {context.layout(0)};
-  offer.output_layouts.assign(copies.size(), layout);
-  return offer;
+  candidate.input_layouts = {context.layout(0)};
+  candidate.output_layouts.assign(copies.size(), layout);
+  return candidate;
 }
 
 template <class Params>
@@ -112,7 +112,8 @@ void AddSplit(Registry& registry, Operator op) {
   op.prepare = [](const PrepareContext& context) {
     const auto& params = context.params<Params>();
     const int axis = NormalizeAxis(params.axis, Rank(context.shape(0)));
-    return std::vector{SplitOffer(params, axis, params.Lengths(context.shape(0)[axis]), context)};
+    return std::vector{
+        SplitCandidate(params, axis, params.Lengths(context.shape(0)[axis]), context)};
   };
   op.quantize = MoveDataRule;
   registry.Add(std::move(op));

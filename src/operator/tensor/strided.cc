@@ -136,12 +136,14 @@ Layout KeptLayout(const PrepareContext& context) {
   return Rank(context.output_shape()) >= 3 ? context.layout(0) : Layout::kPlain;
 }
 
-void LeaveInputsAsTheyLie(KernelOffer& offer, const PrepareContext& context) {
-  offer.input_layouts.clear();
-  for (int i = 0; i < context.num_inputs(); ++i) offer.input_layouts.push_back(context.layout(i));
+void LeaveInputsAsTheyLie(KernelCandidate& candidate, const PrepareContext& context) {
+  candidate.input_layouts.clear();
+  for (int i = 0; i < context.num_inputs(); ++i)
+    candidate.input_layouts.push_back(context.layout(i));
 }
 
-KernelOffer CopyOffer(const PrepareContext& context, const Walk& walk, Layout output_layout) {
+KernelCandidate CopyCandidate(const PrepareContext& context, const Walk& walk,
+                              Layout output_layout) {
   const Shape output_strides = LayoutStrides(context.output_shape(), output_layout);
   Shape counts;
   StridedView from{.offset = walk.offset};
@@ -156,14 +158,14 @@ KernelOffer CopyOffer(const PrepareContext& context, const Walk& walk, Layout ou
     }
   }
   const StridedCopy copy(counts, from, to, SizeOf(context.dtype(0)));
-  KernelOffer offer = copy.IsIdentity(NumElements(context.shape(0)))
-                          ? ViewOffer()
-                          : FunctionOffer("plain:copy", [copy](const KernelArgs& args) {
-                              copy.Run(args.inputs[0], args.outputs[0]);
-                            });
-  LeaveInputsAsTheyLie(offer, context);
-  offer.output_layouts = {output_layout};
-  return offer;
+  KernelCandidate candidate = copy.IsIdentity(NumElements(context.shape(0)))
+                                  ? ViewCandidate()
+                                  : FunctionCandidate("plain:copy", [copy](const KernelArgs& args) {
+                                      copy.Run(args.inputs[0], args.outputs[0]);
+                                    });
+  LeaveInputsAsTheyLie(candidate, context);
+  candidate.output_layouts = {output_layout};
+  return candidate;
 }
 
 }  // namespace octavo

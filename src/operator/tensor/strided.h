@@ -111,9 +111,10 @@ Shape InputStrides(const PrepareContext& context);
 /// Input 0's layout, if output 0 has the axes for it.
 Layout KeptLayout(const PrepareContext& context);
 /// Has no input converted, for a kernel that follows their strides or needs only their shapes.
-void LeaveInputsAsTheyLie(KernelOffer& offer, const PrepareContext& context);
+void LeaveInputsAsTheyLie(KernelCandidate& candidate, const PrepareContext& context);
 /// Makes output 0 by a walk over input 0 as it lies now. A view, if that moves nothing.
-KernelOffer CopyOffer(const PrepareContext& context, const Walk& walk, Layout output_layout);
+KernelCandidate CopyCandidate(const PrepareContext& context, const Walk& walk,
+                              Layout output_layout);
 
 /// Calls `visit(std::type_identity<T>{})` with the unsigned integer of this size.
 template <class Visit>

@@ -3,12 +3,12 @@
 
 #include "core/dtype.h"
 #include "graph/registry.h"
+#include "kernels/float/vector_math.h"
 #include "operator/parameters.h"
 #include "operator/tensor/converting.h"
 #include "operator/tensor/elementwise.h"
 #include "operator/tensor/families.h"
 #include "operator/tensor/strided.h"
-#include "kernels/float/vector_math.h"
 
 namespace octavo {
 namespace {
@@ -51,25 +51,26 @@ Maps Vectorized(Function /*function*/) {
 
 /// `map(input, output, count)` works on elements of the type `compute`.
 template <class MapWork>
-std::vector<KernelOffer> UnaryOffers(const PrepareContext& context, DType compute, MapWork map) {
+std::vector<KernelCandidate> UnaryCandidates(const PrepareContext& context, DType compute,
+                                             MapWork map) {
   const auto run = [map, size = SizeOf(compute),
                     count = NumElements(context.shape(0))](const KernelArgs& args) {
     ParallelFor(count, kElementsPerThread, [&](int64_t begin, int64_t end, int /*thread*/) {
       map(args.in<std::byte>(0) + begin * size, args.out<std::byte>() + begin * size, end - begin);
     });
   };
-  return {PointwiseOffer(context,
-                         ConvertingOffer("plain:unary", context, {{compute}, {compute}}, run))};
+  return {PointwiseCandidate(
+      context, ConvertingCandidate("plain:unary", context, {{compute}, {compute}}, run))};
 }
 
 Operator Unary(const char* name, const char* formula, Maps maps) {
   const auto prepare = [maps](const PrepareContext& context) {
     const DType compute = ComputeType(context.dtype(0));
-    if (compute == DType::kFloat32) return UnaryOffers(context, compute, maps.float32);
+    if (compute == DType::kFloat32) return UnaryCandidates(context, compute, maps.float32);
     if (compute == DType::kInt64 && maps.int64 != nullptr) {
-      return UnaryOffers(context, compute, maps.int64);
+      return UnaryCandidates(context, compute, maps.int64);
     }
-    return UnaryOffers(context, DType::kFloat64, maps.float64);
+    return UnaryCandidates(context, DType::kFloat64, maps.float64);
   };
   return {.name = name,
           .doc = Cat(formula, ", for each element x."),
@@ -77,22 +78,22 @@ Operator Unary(const char* name, const char* formula, Maps maps) {
           .prepare = prepare};
 }
 
-std::vector<KernelOffer> PrepareClip(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareClip(const PrepareContext& context) {
   const auto& params = context.params<ClipParams>();
   const DType compute = ComputeType(context.dtype(0));
   const Tensor bounds = Tensor({2}, std::vector{params.a_min, params.a_max}).As(compute);
   return VisitComputeType(compute, [&]<class T>(std::type_identity<T>) {
-    return UnaryOffers(context, compute,
-                       [low = bounds.values<T>()[0], high = bounds.values<T>()[1]](
-                           const void* input, void* output, int64_t count) {
-                         const T* x = static_cast<const T*>(input);
-                         T* y = static_cast<T*>(output);
+    return UnaryCandidates(context, compute,
+                           [low = bounds.values<T>()[0], high = bounds.values<T>()[1]](
+                               const void* input, void* output, int64_t count) {
+                             const T* x = static_cast<const T*>(input);
+                             T* y = static_cast<T*>(output);
 #pragma omp simd
-                         for (int64_t i = 0; i < count; ++i) {
-                           const T raised = x[i] < low ? low : x[i];
-                           y[i] = raised > high ? high : raised;
-                         }
-                       });
+                             for (int64_t i = 0; i < count; ++i) {
+                               const T raised = x[i] < low ? low : x[i];
+                               y[i] = raised > high ? high : raised;
+                             }
+                           });
   });
 }
 
@@ -102,16 +103,16 @@ struct CastParams {
   void Declare(Fields& fields) { fields.Required("dtype", dtype, "The output's type."); }
 };
 
-std::vector<KernelOffer> PrepareCast(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareCast(const PrepareContext& context) {
   const DType from = context.dtype(0);
   const DType to = context.output_dtype();
-  if (from == to) return {ViewOffer(context.layout(0))};
+  if (from == to) return {ViewCandidate(context.layout(0))};
   const auto run = [=, count = NumElements(context.shape(0))](const KernelArgs& args) {
     ConvertInParallel(args.inputs[0], from, args.outputs[0], to, count);
   };
-  KernelOffer offer = FunctionOffer("plain:cast", run);
-  SetLayouts(offer, context, 1, context.layout(0));
-  return {offer};
+  KernelCandidate candidate = FunctionCandidate("plain:cast", run);
+  SetLayouts(candidate, context, 1, context.layout(0));
+  return {candidate};
 }
 
 constexpr auto kNegate = []<class T>(T x) { return static_cast<T>(-Wrapping(x)); };

@@ -38,7 +38,7 @@ void Choose(const StridedLoop& loop, const KernelArgs& args) {
   });
 }
 
-std::vector<KernelOffer> PrepareWhere(const PrepareContext& context, bool broadcasts) {
+std::vector<KernelCandidate> PrepareWhere(const PrepareContext& context, bool broadcasts) {
   const Layout layout = PrevailingLayout(context, 3);
   std::vector<Shape> strides = OperandStrides(context, 3, layout);
   if (!broadcasts && Rank(context.shape("condition")) == 1) {
@@ -48,9 +48,10 @@ std::vector<KernelOffer> PrepareWhere(const PrepareContext& context, bool broadc
                     size = SizeOf(context.output_dtype())](const KernelArgs& args) {
     VisitElementSize(size, [&]<class T>(std::type_identity<T>) { Choose<T>(loop, args); });
   };
-  KernelOffer offer = ConvertingOffer("plain:where", context, {.inputs = {DType::kBool}}, run);
-  SetLayouts(offer, context, 3, layout);
-  return {offer};
+  KernelCandidate candidate =
+      ConvertingCandidate("plain:where", context, {.inputs = {DType::kBool}}, run);
+  SetLayouts(candidate, context, 3, layout);
+  return {candidate};
 }
 
 }  // namespace

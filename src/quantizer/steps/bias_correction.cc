@@ -4,10 +4,10 @@
 #include <cmath>
 #include <map>
 
-#include "quantizer/layer_stepper.h"
 #include "calibration/running.h"
 #include "core/shape.h"
 #include "passes/fusion.h"
+#include "quantizer/layer_stepper.h"
 
 namespace octavo {
 namespace {
@@ -144,7 +144,7 @@ std::optional<Tensor> CorrectedBias(const LayerStepper& stepper, const NodePtr& 
   {
     const Outputs outputs = stepper.Run(node);
     const Tensor& first = outputs[0][0];
-    if (node->op()->float_twin == "FullyConnected" && first.rank() != 2) return std::nullopt;
+    if (node->op()->reference_op == "FullyConnected" && first.rank() != 2) return std::nullopt;
     response = ResponseOf(outputs);
     only_saturates = OnlySaturates(*node, first);
   }

@@ -11,9 +11,9 @@
 #include "operator/nn/batch_norm.h"
 #include "operator/nn/convolution.h"
 #include "operator/nn/fully_connected.h"
-#include "passes/fusion.h"
 #include "operator/nn/pooling.h"
 #include "operator/tensor/concat.h"
+#include "passes/fusion.h"
 
 namespace octavo {
 namespace {

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "quantizer/steps/channel_links.h"
 #include "core/shape.h"
 #include "graph/attributes.h"
 #include "graph/passes.h"
 #include "graph/rewrite.h"
 #include "operator/nn/batch_norm.h"
 #include "operator/nn/convolution.h"
+#include "quantizer/steps/channel_links.h"
 
 namespace octavo {
 namespace {

@@ -4,11 +4,11 @@
 #include <numeric>
 #include <utility>
 
-#include "quantizer/steps/gptq_rounding.h"
 #include "calibration/running.h"
 #include "core/shape.h"
 #include "graph/infer.h"
 #include "operator/nn/convolution.h"
+#include "quantizer/steps/gptq_rounding.h"
 
 namespace octavo {
 namespace {
@@ -55,7 +55,7 @@ class PatchGatherer {
   const Value& input() const { return input_; }
   const Tensor& weights() const { return *ConstantOf(layer_->node->input("weight")); }
   int64_t num_weights() const { return weights().size(); }
-  /// What the patches take if each sample has this many to offer.
+  /// What the patches take if each sample has this many to candidate.
   int64_t BytesFor(int64_t windows) const {
     return std::min(windows, rows_a_sample_) * std::ssize(by_sample_) * row_bytes_;
   }
@@ -73,7 +73,7 @@ class PatchGatherer {
     }
     if (patches.codes.empty()) return std::nullopt;
     patches.rows = std::ssize(patches.codes) / row_bytes_;
-    return RoundCompensated(weights(), layer_->rule.pairing, patches);
+    return RoundWithGptq(weights(), layer_->rule.pairing, patches);
   }
 
  private:
@@ -165,8 +165,8 @@ void Sweep(const Graph& graph, std::vector<PatchGatherer> layers, std::span<cons
 
 }  // namespace
 
-std::map<std::string, QuantizedWeights> FitWeights(const Int8Model& model,
-                                                   std::span<const Sample> samples) {
+std::map<std::string, QuantizedWeights> GptqWeights(const Int8Model& model,
+                                                    std::span<const Sample> samples) {
   const std::map<std::string, NodePtr> quantized = QuantizedNodes(model);
   const GraphFacts facts =
       Infer(*model.plan.graph, WithShapes(InputShapes(model.graph, samples[0])));

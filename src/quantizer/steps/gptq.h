@@ -9,9 +9,9 @@
 namespace octavo {
 
 /// Runs the samples through the INT8 model, gathers what each layer's weights meet, and rounds them
-/// with RoundCompensated. Returns them by layer name. A layer whose input has no fixed range is
+/// with RoundWithGptq. Returns them by layer name. A layer whose input has no fixed range is
 /// left out.
-std::map<std::string, QuantizedWeights> FitWeights(const Int8Model& model,
-                                                   std::span<const Sample> samples);
+std::map<std::string, QuantizedWeights> GptqWeights(const Int8Model& model,
+                                                    std::span<const Sample> samples);
 
 }  // namespace octavo

@@ -185,8 +185,8 @@ void RoundBlock(const GroupWeights& group, const Block& block) {
 
 }  // namespace
 
-QuantizedWeights RoundCompensated(const Tensor& weights, WeightPairing pairing,
-                                  const Patches& patches) {
+QuantizedWeights RoundWithGptq(const Tensor& weights, WeightPairing pairing,
+                               const Patches& patches) {
   QuantizedWeights result{Tensor(DType::kInt8, weights.shape()), WeightLimits(weights, pairing)};
   const int64_t size = Product(weights.shape(), 1, weights.rank());
   const int64_t outputs = weights.shape()[0] / patches.groups;

@@ -2,8 +2,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "affine/reference.h"
 #include "affine/observers/encoding.h"
+#include "affine/reference.h"
 #include "core/parallel.h"
 #include "support/targets.h"
 #include "support/testing.h"

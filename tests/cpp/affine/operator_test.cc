@@ -1,8 +1,8 @@
 #include "affine/reference.h"
 #include "api/builtin_operators.h"
 #include "core/text.h"
-#include "graph/graph.h"
 #include "graph/candidates.h"
+#include "graph/graph.h"
 #include "graph/passes.h"
 #include "octavo/session.h"
 #include "support/testing.h"
@@ -58,15 +58,15 @@ TEST(Operator, WorksInPlaceOnChannelsLastData) {
     const PrepareContext context(
         {*symbol.values()[0].node, {&data, &scale, &zero_point}, {&output, 1}},
         {Layout::kChannelsLast, Layout::kPlain, Layout::kPlain}, weights);
-    const KernelOffer offer = ChooseOffer(context, /*prefer_onednn=*/false);
-    EXPECT_EQ(offer.output_layouts[0], Layout::kChannelsLast);
+    const KernelCandidate candidate = ChooseCandidate(context, /*prefer_onednn=*/false);
+    EXPECT_EQ(candidate.output_layouts[0], Layout::kChannelsLast);
 
     Tensor buffer = InLayout(x, Layout::kChannelsLast);
     Tensor scratch(DType::kFloat32, params.scale.shape());
     const std::vector<const void*> inputs = {buffer.data(), params.scale.data(),
                                              params.zero_point.data()};
     const std::vector<void*> outputs = {buffer.data()};
-    offer.build({})->Run({inputs, outputs, static_cast<std::byte*>(scratch.data())});
+    candidate.build({})->Run({inputs, outputs, static_cast<std::byte*>(scratch.data())});
     EXPECT_TRUE(SameBits(
         buffer, InLayout(ReferenceFakeQuantize(x, params, {}).values, Layout::kChannelsLast)));
   }

@@ -3,13 +3,13 @@
 #include <stdexcept>
 
 #include "calibration/calibration_data.h"
-#include "support/networks.h"
-#include "core/hash.h"
 #include "core/bytes.h"
 #include "core/file.h"
+#include "core/hash.h"
 #include "octavo/files.h"
 #include "octavo/quantize.h"
 #include "octavo/session.h"
+#include "support/networks.h"
 #include "support/testing.h"
 
 namespace octavo {

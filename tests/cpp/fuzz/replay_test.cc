@@ -1,7 +1,7 @@
 #include <filesystem>
 
-#include "fuzz/targets.h"
 #include "core/file.h"
+#include "fuzz/targets.h"
 #include "octavo/calibration.h"
 #include "octavo/files.h"
 #include "support/testing.h"

@@ -1,10 +1,10 @@
 #include <algorithm>
 
+#include "kernels/convolution/vector_kernels.h"
+#include "kernels/instruction_set.h"
 #include "octavo/ops.h"
 #include "octavo/quantize.h"
 #include "octavo/session.h"
-#include "kernels/instruction_set.h"
-#include "kernels/convolution/vector_kernels.h"
 #include "support/models.h"
 #include "support/testing.h"
 

@@ -1,6 +1,6 @@
 #include "api/builtin_operators.h"
-#include "passes/passes.h"
 #include "passes/fusion.h"
+#include "passes/passes.h"
 
 namespace octavo {
 namespace {

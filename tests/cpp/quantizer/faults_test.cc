@@ -3,9 +3,9 @@
 #include <cmath>
 #include <limits>
 
-#include "support/networks.h"
 #include "octavo/files.h"
 #include "octavo/quantize.h"
+#include "support/networks.h"
 #include "support/testing.h"
 
 namespace octavo {

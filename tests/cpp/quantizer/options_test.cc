@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "support/networks.h"
 #include "octavo/affine/observers.h"
 #include "octavo/quantize.h"
+#include "support/networks.h"
 #include "support/testing.h"
 
 namespace octavo {

@@ -1,13 +1,13 @@
 #include <cmath>
 
 #include "api/builtin_operators.h"
-#include "quantizer/steps/bias_correction.h"
-#include "quantizer/steps/equalization.h"
-#include "quantizer/steps/gptq_rounding.h"
-#include "support/networks.h"
-#include "quantizer/steps/gptq.h"
 #include "octavo/quantize.h"
 #include "passes/fusion.h"
+#include "quantizer/steps/bias_correction.h"
+#include "quantizer/steps/equalization.h"
+#include "quantizer/steps/gptq.h"
+#include "quantizer/steps/gptq_rounding.h"
+#include "support/networks.h"
 #include "support/testing.h"
 
 namespace octavo {
@@ -71,7 +71,7 @@ TEST(BiasCorrection, LeavesASteadyChannelUnderHalfAStepNearWhereItWas) {
   EXPECT_NEAR(Floats(corrected.biases.at("conv0"))[1], 0.4, 0.5);
 }
 
-TEST(CompensatedRounding, BeatsRoundingToNearestWithinThePairRule) {
+TEST(Gptq, BeatsRoundingToNearestWithinThePairRule) {
   // Two blocks of inputs that all follow one signal, and weights that sit at the pair limit.
   constexpr int64_t kInputs = kRoundingBlock + 70;
   constexpr int64_t kRows = 60;
@@ -99,12 +99,12 @@ TEST(CompensatedRounding, BeatsRoundingToNearestWithinThePairRule) {
     }
     return total;
   };
-  const QuantizedWeights compensated = RoundCompensated(weights, pairing, patches);
+  const QuantizedWeights compensated = RoundWithGptq(weights, pairing, patches);
   EXPECT_TRUE(ObeysPairRule(compensated.codes, pairing));
   EXPECT_LT(error(compensated), error(QuantizeWeights(weights, pairing)) / 20);
 }
 
-TEST(CompensatedRounding, GathersTheRightWindows) {
+TEST(Gptq, GathersTheRightWindows) {
   // Each channel and each column has a level of its own, so windows in the wrong order would hurt.
   Tensor data = RandomFloats({12, 4, 9, 14}, 1, 0, 0.02F);
   const std::vector<float> gains = Floats(RandomFloats({12}, 2));
@@ -129,8 +129,9 @@ TEST(CompensatedRounding, GathersTheRightWindows) {
       const Model rounded(model.symbol(), {{"conv0_weight", DequantizeWeights(weights)}});
       return SqnrDb(RunModel(rounded, data), RunModel(model, data));
     };
-    EXPECT_GT(sqnr_with(FitWeights(bench.quantizer.Build(bench.recipe), bench.samples).at("conv0")),
-              sqnr_with(QuantizeWeights(network.params["conv0_weight"], {4 / groups})) + 2)
+    EXPECT_GT(
+        sqnr_with(GptqWeights(bench.quantizer.Build(bench.recipe), bench.samples).at("conv0")),
+        sqnr_with(QuantizeWeights(network.params["conv0_weight"], {4 / groups})) + 2)
         << groups << " groups";
   }
 }

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/networks.h"
 #include "core/file.h"
 #include "octavo/evaluate.h"
 #include "octavo/files.h"
 #include "octavo/quantize.h"
+#include "support/networks.h"
 #include "support/testing.h"
 
 namespace octavo {

@@ -8,12 +8,12 @@
 #include <vector>
 
 #include "core/check.h"
+#include "formats/onnx/export/qdq_form.h"
+#include "formats/onnx/message.h"
 #include "graph/attributes.h"
 #include "graph/graph.h"
 #include "graph/infer.h"
 #include "graph/operator.h"
-#include "formats/onnx/export/qdq_form.h"
-#include "formats/onnx/message.h"
 
 namespace octavo::onnx_io {
 

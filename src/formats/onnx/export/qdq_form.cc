@@ -6,9 +6,9 @@
 
 #include "core/dtype.h"
 #include "core/range.h"
+#include "formats/onnx/export/saturation.h"
 #include "graph/attributes.h"
 #include "graph/rewrite.h"
-#include "formats/onnx/export/saturation.h"
 #include "operator/nn/activation.h"
 #include "operator/quantization/convert/fake_quantize.h"
 

@@ -5,9 +5,9 @@
 
 #include "core/shape.h"
 #include "core/weights.h"
+#include "formats/onnx/export/qdq_form.h"
 #include "graph/attributes.h"
 #include "graph/infer.h"
-#include "formats/onnx/export/qdq_form.h"
 #include "operator/nn/convolution.h"
 #include "operator/nn/fully_connected.h"
 

@@ -1,12 +1,12 @@
 #include <algorithm>
 
 #include "core/check.h"
-#include "graph/passes.h"
-#include "graph/rewrite.h"
 #include "formats/onnx/export/exporter.h"
 #include "formats/onnx/export/qdq_form.h"
 #include "formats/onnx/onnx.h"
 #include "formats/onnx/symbols.h"
+#include "graph/passes.h"
+#include "graph/rewrite.h"
 #include "operator/nn/activation.h"
 #include "passes/simulate.h"
 

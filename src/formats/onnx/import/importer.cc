@@ -5,9 +5,9 @@
 #include "core/dtype.h"
 #include "core/limits.h"
 #include "core/shape.h"
-#include "graph/infer.h"
 #include "formats/onnx/structure.h"
 #include "formats/onnx/symbols.h"
+#include "graph/infer.h"
 
 namespace octavo::onnx_io {
 namespace {

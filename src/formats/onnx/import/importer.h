@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "core/check.h"
+#include "formats/onnx/message.h"
 #include "graph/attributes.h"
 #include "graph/registry.h"
 #include "graph/value_info.h"
-#include "formats/onnx/message.h"
 
 namespace octavo::onnx_io {
 

@@ -103,7 +103,7 @@ class FilePlanner {
     if (layer.rule.output_range == OutputRange::kCalibrated) {
       output = RoundedTo({node}, *plan_.graph, facts_);
       layer.writes_float = !output;
-      if (layer.writes_float && !layer.rule.heavy) return floating;
+      if (layer.writes_float && !layer.rule.compute_bound) return floating;
     }
     if (!TakeWeights(layer)) return floating;
     for (const Value& value : OutputsOf(node)) EncodingSlot(value) = output;

@@ -4,8 +4,8 @@
 #include "core/dtype.h"
 #include "core/range.h"
 #include "core/shape.h"
-#include "graph/quantize_graph_pass.h"
 #include "formats/onnx/import/importer.h"
+#include "graph/quantize_graph_pass.h"
 
 namespace octavo::onnx_io {
 namespace {

@@ -2,12 +2,12 @@
 #include <unordered_set>
 
 #include "core/check.h"
-#include "graph/passes.h"
 #include "formats/onnx/import/importer.h"
 #include "formats/onnx/import/lower_qdq.h"
 #include "formats/onnx/onnx.h"
 #include "formats/onnx/structure.h"
 #include "formats/onnx/symbols.h"
+#include "graph/passes.h"
 
 namespace octavo::onnx_io {
 namespace {

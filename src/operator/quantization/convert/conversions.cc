@@ -3,10 +3,10 @@
 #include "core/parallel.h"
 #include "core/shape.h"
 #include "graph/registry.h"
-#include "operator/nn/float_operator.h"
-#include "operator/parameters.h"
 #include "kernels/codes/codes.h"
 #include "kernels/codes/convert.h"
+#include "operator/nn/float_operator.h"
+#include "operator/parameters.h"
 #include "operator/quantization/encodings.h"
 #include "operator/quantization/families.h"
 #include "operator/quantization/output_stage.h"
@@ -62,8 +62,9 @@ struct DequantizeParams {
 };
 
 /// Rounds input 0 at the scale that `settle` finds in each call.
-KernelOffer RoundingOffer(const PrepareContext& context,
-                          std::function<QuantParams(const KernelArgs&)> settle, float offset = 0) {
+KernelCandidate RoundingCandidate(const PrepareContext& context,
+                                  std::function<QuantParams(const KernelArgs&)> settle,
+                                  float offset = 0) {
   const Shape& shape = context.shape(0);
   // Images and volumes go on to kernels that want the channels last. Rank 3 may be a sequence.
   const bool transposes =
@@ -77,9 +78,10 @@ KernelOffer RoundingOffer(const PrepareContext& context,
       QuantizeValues(args.in<float>(0), args.outputs[0], count, dtype, settle(args), offset);
     }
   };
-  KernelOffer offer = InLayout(FunctionOffer("highway:quantize", run), context.layout(0));
-  if (transposes) offer.output_layouts = {Layout::kChannelsLast};
-  return offer;
+  KernelCandidate candidate =
+      InLayout(FunctionCandidate("highway:quantize", run), context.layout(0));
+  if (transposes) candidate.output_layouts = {Layout::kChannelsLast};
+  return candidate;
 }
 
 Range GivenRange(float min, float max, DType dtype) {
@@ -100,8 +102,8 @@ void InferQuantizeTypes(InferContext& context) {
   SetOutputForm(context, form);
 }
 
-std::vector<KernelOffer> PrepareQuantize(const PrepareContext& context) {
-  return {RoundingOffer(context, [dtype = context.output_dtype()](const KernelArgs& args) {
+std::vector<KernelCandidate> PrepareQuantize(const PrepareContext& context) {
+  return {RoundingCandidate(context, [dtype = context.output_dtype()](const KernelArgs& args) {
     const Range range = GivenRange(*args.in<float>(1), *args.in<float>(2), dtype);
     WriteRange(args, range);
     return ToQuantParams(range, dtype);
@@ -126,13 +128,13 @@ void InferQuantizeV2Types(InferContext& context) {
   SetOutputForm(context, QuantizeV2Form(context));
 }
 
-std::vector<KernelOffer> PrepareQuantizeV2(const PrepareContext& context) {
-  if (Is8Bit(context.dtype(0))) return {ViewOffer(context.layout(0))};
+std::vector<KernelCandidate> PrepareQuantizeV2(const PrepareContext& context) {
+  if (Is8Bit(context.dtype(0))) return {ViewCandidate(context.layout(0))};
   const auto settle = [form = QuantizeV2Form(context),
                        count = NumElements(context.shape(0))](const KernelArgs& args) {
     return SettleRange(form, args.in<float>(0), count, args);
   };
-  return {RoundingOffer(context, settle, context.params<QuantizeV2Params>().offset)};
+  return {RoundingCandidate(context, settle, context.params<QuantizeV2Params>().offset)};
 }
 
 void ExpectQuantized(InferContext& context) {
@@ -140,7 +142,7 @@ void ExpectQuantized(InferContext& context) {
   ExpectCodes(context, 0, "min_range");
 }
 
-KernelOffer DequantizeOffer(const PrepareContext& context) {
+KernelCandidate DequantizeCandidate(const PrepareContext& context) {
   const InputEncoding input(context, 0, "min_range");
   const auto run = [input, count = NumElements(context.shape(0))](const KernelArgs& args) {
     const QuantParams params = input.At(args).params();
@@ -154,13 +156,13 @@ KernelOffer DequantizeOffer(const PrepareContext& context) {
     });
   };
   const char* name = Is8Bit(input.dtype()) ? "highway:dequantize" : "plain:dequantize";
-  return InLayout(FunctionOffer(name, run), context.layout(0));
+  return InLayout(FunctionCandidate(name, run), context.layout(0));
 }
 
-std::vector<KernelOffer> PrepareRequantize(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareRequantize(const PrepareContext& context) {
   const int64_t count = NumElements(context.shape(0));
-  if (count == 0) return {EmptyOutputOffer()};
-  return EncodedFromFloat({DequantizeOffer(context)}, count,
+  if (count == 0) return {EmptyOutputCandidate()};
+  return EncodedFromFloat({DequantizeCandidate(context)}, count,
                           context.params<RoundingParams>().Form());
 }
 
@@ -186,19 +188,20 @@ void RegisterConversions(Registry& registry) {
                 .infer_type = InferQuantizeV2Types,
                 .infer = InferLikeData,
                 .prepare = PrepareQuantizeV2});
-  registry.Add(
-      {.name = "dequantize",
-       .doc = "output = (data - zero_point) * scale\n\nThe data is uint8, int8 or int32.",
-       .parameters = ParametersOf<DequantizeParams>(),
-       .inputs = data_with_range,
-       .infer_type =
-           [](InferContext& context) {
-             ExpectQuantized(context);
-             context.SetType(0, DType::kFloat32);
-           },
-       .infer = InferLikeData,
-       .prepare =
-           [](const PrepareContext& context) { return std::vector{DequantizeOffer(context)}; }});
+  registry.Add({.name = "dequantize",
+                .doc = "output = (data - zero_point) * scale\n\nThe data is uint8, int8 or int32.",
+                .parameters = ParametersOf<DequantizeParams>(),
+                .inputs = data_with_range,
+                .infer_type =
+                    [](InferContext& context) {
+                      ExpectQuantized(context);
+                      context.SetType(0, DType::kFloat32);
+                    },
+                .infer = InferLikeData,
+                .prepare =
+                    [](const PrepareContext& context) {
+                      return std::vector{DequantizeCandidate(context)};
+                    }});
   registry.Add(
       {.name = "requantize",
        .doc = "output = quantize_v2(dequantize(data))\n\nThe data is int32, uint8 or int8.",

@@ -5,9 +5,9 @@
 
 #include "core/dtype.h"
 #include "graph/registry.h"
-#include "operator/parameters.h"
 #include "kernels/affine/checks.h"
 #include "kernels/affine/fake_quantize_kernel.h"
+#include "operator/parameters.h"
 
 namespace octavo {
 namespace {
@@ -44,7 +44,7 @@ affine::AxisSplit SplitInMemory(Shape shape, std::optional<int64_t> axis, Layout
   return affine::AxisSplit::Of(shape, axis);
 }
 
-std::vector<KernelOffer> Prepare(const PrepareContext& context) {
+std::vector<KernelCandidate> Prepare(const PrepareContext& context) {
   const auto& params = context.params<FakeQuantizeParams>();
   const Layout layout = context.layout(kData);
   const affine::FakeQuantizeJob blank{
@@ -73,11 +73,12 @@ std::vector<KernelOffer> Prepare(const PrepareContext& context) {
     }
     affine::RunFakeQuantize(job);
   };
-  KernelOffer offer = FunctionOffer("highway:fake_quantize", run, channels * sizeof(float));
-  offer.input_layouts = {layout};
-  offer.output_layouts = {layout};
-  offer.in_place_input = kData;
-  return {offer};
+  KernelCandidate candidate =
+      FunctionCandidate("highway:fake_quantize", run, channels * sizeof(float));
+  candidate.input_layouts = {layout};
+  candidate.output_layouts = {layout};
+  candidate.in_place_input = kData;
+  return {candidate};
 }
 
 }  // namespace

@@ -80,7 +80,7 @@ QuantizeRule LayerRule(const RuleContext& context, const std::string& target,
                     .attributes = context.node().attributes(),
                     .roles = std::vector(context.num_inputs(), InputRole::kUnchanged),
                     .pairing = {weights->shape()[1]},
-                    .heavy = true};
+                    .compute_bound = true};
   rule.roles[0] = InputRole::kActivation;
   rule.roles[kWeightSlot] = InputRole::kWeight;
   const int addend = context.node().FindSlot("addend");

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "graph/operator.h"
-#include "operator/quantization/encodings.h"
 #include "kernels/convolution/quantized_convolution.h"
+#include "operator/quantization/encodings.h"
 
 namespace octavo {
 
@@ -35,9 +35,9 @@ void InferLayerTypes(InferContext& context, const OutputParams& output, int64_t 
 
 /// The form that inference gave the output.
 OutputForm LayerOutputForm(const NodeFacts& facts, const OutputParams& output);
-/// Offers that write `form`, which is not 8 bits with a run-time range.
-std::vector<KernelOffer> LayerOffers(const PrepareContext& context, Layer layer,
-                                     const OutputForm& form);
+/// Candidates that write `form`, which is not 8 bits with a run-time range.
+std::vector<KernelCandidate> LayerCandidates(const PrepareContext& context, Layer layer,
+                                             const OutputForm& form);
 
 /// The rule of a float layer whose weights, with the output channels first, are `weights`: null
 /// if they are not constant.

@@ -5,9 +5,9 @@
 #include "core/dtype.h"
 #include "core/shape.h"
 #include "kernels/convolution/fast_convolution.h"
+#include "kernels/onednn/onednn_convolution.h"
 #include "operator/quantization/linear/layer.h"
 #include "operator/quantization/linear/layer_scales.h"
-#include "kernels/onednn/onednn_convolution.h"
 #include "operator/quantization/output_stage.h"
 
 namespace octavo {
@@ -187,25 +187,26 @@ bool HasConstantOperands(const PrepareContext& context) {
          (!context.Has("addend") || InputEncoding(context, "addend", "min_addend").fixed());
 }
 
-std::vector<KernelOffer> CalibratedOffers(const PrepareContext& context, const Layer& layer) {
-  std::vector<KernelOffer> offers;
+std::vector<KernelCandidate> CalibratedCandidates(const PrepareContext& context,
+                                                  const Layer& layer) {
+  std::vector<KernelCandidate> candidates;
   // Octavo's own kernels pair only neighbouring weights.
   if (layer.convolution.output_type != DType::kInt32 && layer.pair_distance == 1) {
-    offers = FastConvolutionOffers(layer.convolution, context.weights());
+    candidates = FastConvolutionCandidates(layer.convolution, context.weights());
   }
   const bool may_overwrite = Is8Bit(layer.convolution.output_type);
-  offers.push_back({.uses_onednn = true,
-                    .in_place_input = may_overwrite ? layer.convolution.addend_slot : -1,
-                    .build = [layer, &cache = context.weights()](const Placement&) {
-                      return std::make_unique<CalibratedKernel>(layer, cache);
-                    }});
-  return offers;
+  candidates.push_back({.uses_onednn = true,
+                        .in_place_input = may_overwrite ? layer.convolution.addend_slot : -1,
+                        .build = [layer, &cache = context.weights()](const Placement&) {
+                          return std::make_unique<CalibratedKernel>(layer, cache);
+                        }});
+  return candidates;
 }
 
 }  // namespace
 
-std::vector<KernelOffer> LayerOffers(const PrepareContext& context, Layer layer,
-                                     const OutputForm& form) {
+std::vector<KernelCandidate> LayerCandidates(const PrepareContext& context, Layer layer,
+                                             const OutputForm& form) {
   QuantizedConvolution& convolution = layer.convolution;
   OCTAVO_REQUIRE(context.constant(kWeightSlot) != nullptr ? SumsFit32Bits(convolution.weights)
                                                           : RowSize(convolution) <= kLongestSafeRow,
@@ -219,28 +220,29 @@ std::vector<KernelOffer> LayerOffers(const PrepareContext& context, Layer layer,
 
   const std::optional<LayerScales> scales = ScaleReader(context).fixed();
   const bool calibrated = scales && HasConstantOperands(context);
-  std::vector<KernelOffer> offers;
+  std::vector<KernelCandidate> candidates;
   if (calibrated) {
     convolution.source_zero_point = static_cast<uint8_t>(scales->source.zero_point);
     convolution.formula = CalibratedFormula(context, layer, *scales, form);
-    offers = CalibratedOffers(context, layer);
+    candidates = CalibratedCandidates(context, layer);
   } else {
     if (Is8Bit(form.dtype)) convolution.output_type = DType::kFloat32;
     convolution.formula = RealFormula(layer.epilogue);
-    offers.push_back({.uses_onednn = true, .build = [&context, layer](const Placement&) {
-                        return std::make_unique<RunTimeKernel>(context, layer);
-                      }});
+    candidates.push_back({.uses_onednn = true, .build = [&context, layer](const Placement&) {
+                            return std::make_unique<RunTimeKernel>(context, layer);
+                          }});
   }
-  for (KernelOffer& offer : offers) {
-    offer.input_layouts.assign(context.num_inputs(), Layout::kPlain);
-    offer.input_layouts[0] = layer.layout;
-    if (convolution.addend_slot >= 0) offer.input_layouts[convolution.addend_slot] = layer.layout;
-    offer.output_layouts = {layer.layout};
-    offer.writes_strided &= layer.layout == Layout::kChannelsLast;
+  for (KernelCandidate& candidate : candidates) {
+    candidate.input_layouts.assign(context.num_inputs(), Layout::kPlain);
+    candidate.input_layouts[0] = layer.layout;
+    if (convolution.addend_slot >= 0)
+      candidate.input_layouts[convolution.addend_slot] = layer.layout;
+    candidate.output_layouts = {layer.layout};
+    candidate.writes_strided &= layer.layout == Layout::kChannelsLast;
   }
-  if (convolution.output_type == form.dtype) return offers;
+  if (convolution.output_type == form.dtype) return candidates;
   const int64_t pixels = convolution.batch * NumElements(convolution.window.output);
-  return EncodedFromFloat(std::move(offers), pixels * convolution.output_channels, form);
+  return EncodedFromFloat(std::move(candidates), pixels * convolution.output_channels, form);
 }
 
 }  // namespace octavo

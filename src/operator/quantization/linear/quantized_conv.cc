@@ -13,18 +13,19 @@ namespace {
 
 using QuantizedConvParams = QuantizedParams<ConvolutionParams>;
 
-std::vector<KernelOffer> PrepareConv(const PrepareContext& context) {
-  const auto& [twin, output] = context.params<QuantizedConvParams>();
+std::vector<KernelCandidate> PrepareConv(const PrepareContext& context) {
+  const auto& [reference, output] = context.params<QuantizedConvParams>();
   const Shape& data = context.shape("data");
-  Layer layer{.convolution = {.window = ConvolutionWindow(twin, data),
+  Layer layer{.convolution = {.window = ConvolutionWindow(reference, data),
                               .batch = data[0],
                               .input_channels = data[1],
-                              .output_channels = twin.num_filter,
-                              .groups = twin.num_group},
-              .epilogue = ParseEpilogue(twin.epilogue)};
+                              .output_channels = reference.num_filter,
+                              .groups = reference.num_group},
+              .epilogue = ParseEpilogue(reference.epilogue)};
   if (const Tensor* weights = context.constant("weight")) layer.convolution.weights = *weights;
-  return OffersFor(context, LayerOutputForm(context, output),
-                   [&](const OutputForm& form) { return LayerOffers(context, layer, form); });
+  return CandidatesFor(context, LayerOutputForm(context, output), [&](const OutputForm& form) {
+    return LayerCandidates(context, layer, form);
+  });
 }
 
 QuantizeRule ConvRule(const RuleContext& context) {
@@ -44,23 +45,23 @@ void RegisterQuantizedConv(Registry& registry) {
        .inputs = QuantizedLayerSlots(LayerSlots()),
        .has_input =
            [](const Node& node, const std::string& slot) {
-             const ConvolutionParams& twin = node.params<QuantizedConvParams>().twin;
-             return QuantizedLayerHasInput(twin.no_bias, twin.epilogue, slot);
+             const ConvolutionParams& reference = node.params<QuantizedConvParams>().reference;
+             return QuantizedLayerHasInput(reference.no_bias, reference.epilogue, slot);
            },
        .outputs = OutputSlotsOf<QuantizedConvParams>,
        .infer_type =
            [](InferContext& context) {
-             const auto& [twin, output] = context.params<QuantizedConvParams>();
-             InferLayerTypes(context, output, twin.num_filter);
+             const auto& [reference, output] = context.params<QuantizedConvParams>();
+             InferLayerTypes(context, output, reference.num_filter);
            },
        .infer =
            [](InferContext& context) {
-             InferConvolution(context.params<QuantizedConvParams>().twin, context);
+             InferConvolution(context.params<QuantizedConvParams>().reference, context);
            },
        .infers_inputs = true,
        .prepare = PrepareConv,
        .multiplies = ConvolutionMultiplies,
-       .float_twin = "Convolution"});
+       .reference_op = "Convolution"});
   registry.SetQuantizeRule("Convolution", ConvRule);
 }
 

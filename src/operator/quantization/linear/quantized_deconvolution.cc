@@ -7,11 +7,11 @@
 #include "core/parallel.h"
 #include "core/shape.h"
 #include "graph/registry.h"
+#include "kernels/codes/codes.h"
 #include "operator/nn/convolution.h"
 #include "operator/nn/deconvolution.h"
 #include "operator/nn/float_operator.h"
 #include "operator/parameters.h"
-#include "kernels/codes/codes.h"
 #include "operator/quantization/families.h"
 #include "operator/quantization/linear/layer.h"
 #include "operator/quantization/output_stage.h"
@@ -41,12 +41,13 @@ constexpr double kWorthwhileGrowth = 8;
 constexpr double kLargestGrowth = 4096;
 
 void InferDeconv(InferContext& context) {
-  const DeconvolutionParams& twin = context.params<DeconvParams>().twin;
+  const DeconvolutionParams& reference = context.params<DeconvParams>().reference;
   const Shape data = context.shape("data");
-  const Window window = DeconvolutionWindow(twin, data);
-  const int64_t inputs = ChannelsPerGroup(data[1], twin.num_group);
-  context.ExpectShape("weight", Prepend(twin.num_filter, inputs, twin.kernel));
-  InferLayerOutput(context, Prepend(data[0], twin.num_filter, window.output), twin.num_filter);
+  const Window window = DeconvolutionWindow(reference, data);
+  const int64_t inputs = ChannelsPerGroup(data[1], reference.num_group);
+  context.ExpectShape("weight", Prepend(reference.num_filter, inputs, reference.kernel));
+  InferLayerOutput(context, Prepend(data[0], reference.num_filter, window.output),
+                   reference.num_filter);
 }
 
 Window PhaseWindow(const Window& window) {
@@ -161,42 +162,42 @@ class Interleaver {
   int64_t run_bytes_;
 };
 
-std::vector<KernelOffer> PrepareDeconv(const PrepareContext& context) {
-  const auto& [twin, output] = context.params<DeconvParams>();
+std::vector<KernelCandidate> PrepareDeconv(const PrepareContext& context) {
+  const auto& [reference, output] = context.params<DeconvParams>();
   const Tensor* weights = context.constant("weight");
   OCTAVO_REQUIRE(weights != nullptr, "the weights must be constant");
-  OCTAVO_REQUIRE(Growth(twin) <= kLargestGrowth,
+  OCTAVO_REQUIRE(Growth(reference) <= kLargestGrowth,
                  "the dilation or stride is too large for the kernel");
   const Shape& data = context.shape("data");
-  const Window window = DeconvolutionWindow(twin, data);
+  const Window window = DeconvolutionWindow(reference, data);
   const Window phased = PhaseWindow(window);
-  const std::shared_ptr<const Tensor> phase_weights =
-      context.weights().Get(*weights, Cat("phases", twin.num_group, window.stride, window.dilation),
-                            [&] { return PhaseWeights(*weights, window, phased, twin.num_group); });
+  const std::shared_ptr<const Tensor> phase_weights = context.weights().Get(
+      *weights, Cat("phases", reference.num_group, window.stride, window.dilation),
+      [&] { return PhaseWeights(*weights, window, phased, reference.num_group); });
   const Layer layer{
       .convolution = {.window = phased,
                       .batch = data[0],
                       .input_channels = data[1],
                       .output_channels = phase_weights->shape()[0],
-                      .groups = twin.num_group,
+                      .groups = reference.num_group,
                       // Whatever is packed from them keeps their entry in the cache alive.
                       .weights = Tensor::View(DType::kInt8, phase_weights->shape(),
                                               phase_weights->data(), phase_weights)},
       .phases = NumElements(window.stride)};
-  return OffersFor(context, LayerOutputForm(context, output), [&](const OutputForm& form) {
+  return CandidatesFor(context, LayerOutputForm(context, output), [&](const OutputForm& form) {
     const Interleaver interleave(window, layer, SizeOf(form.dtype));
-    std::vector<KernelOffer> offers = LayerOffers(context, layer, form);
-    for (KernelOffer& offer : offers) {
-      offer =
-          WithSecondStage(std::move(offer), interleave.staged_bytes(), "interleave", interleave);
+    std::vector<KernelCandidate> candidates = LayerCandidates(context, layer, form);
+    for (KernelCandidate& candidate : candidates) {
+      candidate = WithSecondStage(std::move(candidate), interleave.staged_bytes(), "interleave",
+                                  interleave);
     }
-    return offers;
+    return candidates;
   });
 }
 
 int64_t DeconvMultiplies(const NodeFacts& facts) {
   const Shape& weight = facts.shape("weight");
-  const int64_t width = weight[0] / facts.params<DeconvParams>().twin.num_group;
+  const int64_t width = weight[0] / facts.params<DeconvParams>().reference.num_group;
   return CountMultiplies(NumElements(facts.shape("data")),
                          width * Product(weight, 2, Rank(weight)));
 }
@@ -246,18 +247,18 @@ void RegisterQuantizedDeconvolution(Registry& registry) {
            {{"data"}, {"weight", SlotKind::kParameter}, {"bias", SlotKind::kParameter}}),
        .has_input =
            [](const Node& node, const std::string& slot) {
-             return slot != "bias" || !node.params<DeconvParams>().twin.no_bias;
+             return slot != "bias" || !node.params<DeconvParams>().reference.no_bias;
            },
        .outputs = OutputSlotsOf<DeconvParams>,
        .infer_type =
            [](InferContext& context) {
-             const auto& [twin, output] = context.params<DeconvParams>();
-             InferLayerTypes(context, output, twin.num_filter);
+             const auto& [reference, output] = context.params<DeconvParams>();
+             InferLayerTypes(context, output, reference.num_filter);
            },
        .infer = InferDeconv,
        .prepare = PrepareDeconv,
        .multiplies = DeconvMultiplies,
-       .float_twin = "Deconvolution"});
+       .reference_op = "Deconvolution"});
   registry.SetQuantizeRule("Deconvolution", DeconvRule);
 }
 

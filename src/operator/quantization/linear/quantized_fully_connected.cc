@@ -24,24 +24,25 @@ struct DenseParams : QuantizedParams<FullyConnectedParams> {
 
 /// The rows become pixels under a 1x1 kernel. As a convolution the layer shares every kernel and
 /// safeguard, and avoids oneDNN's inner product, whose pairing depends on the length of a row.
-std::vector<KernelOffer> PrepareDense(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareDense(const PrepareContext& context) {
   const auto& params = context.params<DenseParams>();
-  const int64_t outputs = params.twin.num_hidden;
+  const int64_t outputs = params.reference.num_hidden;
   const int64_t inputs = context.shape("weight")[1];
   Layer layer{
       .convolution = {.window = PointwiseWindow(1, NumElements(context.output_shape()) / outputs),
                       .input_channels = inputs,
                       .output_channels = outputs},
       .layout = Layout::kPlain,
-      .epilogue = ParseEpilogue(params.twin.epilogue)};
+      .epilogue = ParseEpilogue(params.reference.epilogue)};
   if (params.input_channels > 1 && inputs % params.input_channels == 0) {
     layer.pair_distance = inputs / params.input_channels;
   }
   if (const Tensor* weights = context.constant("weight")) {
     layer.convolution.weights = weights->Reshaped({outputs, inputs, 1, 1});
   }
-  return OffersFor(context, LayerOutputForm(context, params.output),
-                   [&](const OutputForm& form) { return LayerOffers(context, layer, form); });
+  return CandidatesFor(
+      context, LayerOutputForm(context, params.output),
+      [&](const OutputForm& form) { return LayerCandidates(context, layer, form); });
 }
 
 /// The channels of the map behind the layer's rows, or the rows' length if there is none.
@@ -79,23 +80,23 @@ void RegisterQuantizedFullyConnected(Registry& registry) {
        .inputs = QuantizedLayerSlots(LayerSlots()),
        .has_input =
            [](const Node& node, const std::string& slot) {
-             const FullyConnectedParams& twin = node.params<DenseParams>().twin;
-             return QuantizedLayerHasInput(twin.no_bias, twin.epilogue, slot);
+             const FullyConnectedParams& reference = node.params<DenseParams>().reference;
+             return QuantizedLayerHasInput(reference.no_bias, reference.epilogue, slot);
            },
        .outputs = OutputSlotsOf<DenseParams>,
        .infer_type =
            [](InferContext& context) {
              const auto& params = context.params<DenseParams>();
-             InferLayerTypes(context, params.output, params.twin.num_hidden);
+             InferLayerTypes(context, params.output, params.reference.num_hidden);
            },
        .infer =
            [](InferContext& context) {
-             InferFullyConnected(context.params<DenseParams>().twin, context);
+             InferFullyConnected(context.params<DenseParams>().reference, context);
            },
        .infers_inputs = true,
        .prepare = PrepareDense,
        .multiplies = FullyConnectedMultiplies,
-       .float_twin = "FullyConnected"});
+       .reference_op = "FullyConnected"});
   registry.SetQuantizeRule("FullyConnected", DenseRule);
 }
 

@@ -4,11 +4,11 @@
 #include "core/check.h"
 #include "core/shape.h"
 #include "graph/registry.h"
+#include "kernels/codes/lookup.h"
 #include "operator/nn/float_operator.h"
 #include "operator/parameters.h"
 #include "operator/quantization/encodings.h"
 #include "operator/quantization/families.h"
-#include "kernels/codes/lookup.h"
 #include "operator/quantization/output_stage.h"
 #include "operator/quantization/rules.h"
 #include "operator/tensor/concat.h"
@@ -22,7 +22,7 @@ namespace {
 using JoinParams = QuantizedParams<ConcatParams>;
 
 std::vector<Slot> ConcatSlots(const Node& node) {
-  const std::vector<Slot> parts = NumberedSlots(node.params<JoinParams>().twin.num_args);
+  const std::vector<Slot> parts = NumberedSlots(node.params<JoinParams>().reference.num_args);
   std::vector<Slot> slots = parts;
   for (const Slot& part : parts) {
     slots.push_back({part.name + "_min", SlotKind::kRange});
@@ -73,40 +73,42 @@ void InferConcatTypes(InferContext& context) {
   SetOutputForm(context, ConcatForm(context));
 }
 
-KernelOffer RescalingConcatOffer(const PrepareContext& context,
-                                 const std::vector<InputEncoding>& parts, const OutputForm& form,
-                                 int axis) {
+KernelCandidate RescalingConcatCandidate(const PrepareContext& context,
+                                         const std::vector<InputEncoding>& parts,
+                                         const OutputForm& form, int axis) {
   const auto count = static_cast<int>(parts.size());
   const Layout layout = axis == 1 ? PrevailingLayout(context, count) : Layout::kPlain;
   const AxisView view = ViewAlong(context.output_shape(), axis, layout);
   std::vector<int64_t> widths;
   for (int i = 0; i < count; ++i) widths.push_back(context.shape(i)[axis] * view.inner);
-  KernelOffer offer = FunctionOffer("highway:rescaling_concat", [=](const KernelArgs& args) {
-    const auto encoding_of = [&](const InputEncoding& part) { return part.At(args); };
-    const Encoding output =
-        form.encoding ? *form.encoding : CommonEncoding(parts, form.dtype, encoding_of);
-    WriteRange(args, output.range);
-    auto* to = args.out<uint8_t>();
-    for (int i = 0; i < count; to += widths[i++]) {
-      LookUp(Rounded(RealValues(parts[i].At(args)), output), args.in<uint8_t>(i), to, view.outer,
-             widths[i], view.size * view.inner);
-    }
-  });
-  SetLayouts(offer, context, count, layout);
-  return offer;
+  KernelCandidate candidate =
+      FunctionCandidate("highway:rescaling_concat", [=](const KernelArgs& args) {
+        const auto encoding_of = [&](const InputEncoding& part) { return part.At(args); };
+        const Encoding output =
+            form.encoding ? *form.encoding : CommonEncoding(parts, form.dtype, encoding_of);
+        WriteRange(args, output.range);
+        auto* to = args.out<uint8_t>();
+        for (int i = 0; i < count; to += widths[i++]) {
+          LookUp(Rounded(RealValues(parts[i].At(args)), output), args.in<uint8_t>(i), to,
+                 view.outer, widths[i], view.size * view.inner);
+        }
+      });
+  SetLayouts(candidate, context, count, layout);
+  return candidate;
 }
 
-std::vector<KernelOffer> PrepareConcat(const PrepareContext& context) {
-  const int axis = NormalizeAxis(context.params<JoinParams>().twin.dim, Rank(context.shape(0)));
+std::vector<KernelCandidate> PrepareConcat(const PrepareContext& context) {
+  const int axis =
+      NormalizeAxis(context.params<JoinParams>().reference.dim, Rank(context.shape(0)));
   const std::vector<InputEncoding> parts = ConcatParts(context);
   const OutputForm form = ConcatForm(context);
   const auto fits_as_it_is = [&](const InputEncoding& part) {
     return part.fixed() && part.dtype() == form.dtype && part.fixed()->params() == form.params();
   };
   if (form.encoding && std::ranges::all_of(parts, fits_as_it_is)) {
-    return {ConcatOffer(context, static_cast<int>(parts.size()), axis)};
+    return {ConcatCandidate(context, static_cast<int>(parts.size()), axis)};
   }
-  return {RescalingConcatOffer(context, parts, form, axis)};
+  return {RescalingConcatCandidate(context, parts, form, axis)};
 }
 
 QuantizeRule ConcatRule(const RuleContext& context) {
@@ -121,17 +123,17 @@ void InheritEncoding(InferContext& context) {
   SetOutputForm(context, Inherited(ExpectCodes(context)));
 }
 
-std::vector<KernelOffer> PrepareFlatten(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareFlatten(const PrepareContext& context) {
   const InputEncoding input(context);
-  if (input.fixed()) return {ViewOffer()};
-  KernelOffer offer =
-      FunctionOffer("plain:copy", [bytes = NumElements(context.shape(0))](const KernelArgs& args) {
+  if (input.fixed()) return {ViewCandidate()};
+  KernelCandidate candidate = FunctionCandidate(
+      "plain:copy", [bytes = NumElements(context.shape(0))](const KernelArgs& args) {
         if (bytes > 0 && args.outputs[0] != args.inputs[0]) {
           std::memcpy(args.outputs[0], args.inputs[0], bytes);
         }
       });
-  offer.in_place_input = 0;
-  return {PassingRangeOn(std::move(offer), input)};
+  candidate.in_place_input = 0;
+  return {PassingRangeOn(std::move(candidate), input)};
 }
 
 QuantizeRule FlattenRule(const RuleContext& context) {
@@ -140,8 +142,8 @@ QuantizeRule FlattenRule(const RuleContext& context) {
   return rule;
 }
 
-std::vector<KernelOffer> PreparePad(const PrepareContext& context) {
-  if (NumElements(context.output_shape()) == 0) return {EmptyOutputOffer()};
+std::vector<KernelCandidate> PreparePad(const PrepareContext& context) {
+  if (NumElements(context.output_shape()) == 0) return {EmptyOutputCandidate()};
   const auto& params = context.params<PadParams>();
   const InputEncoding input(context);
   const PadKernel kernel(params, context.shape(0), context.layout(0), 1);
@@ -150,7 +152,7 @@ std::vector<KernelOffer> PreparePad(const PrepareContext& context) {
         static_cast<uint8_t>(QuantizeValue(value, input.At(args).params(), input.dtype()));
     kernel.Run(args.inputs[0], args.outputs[0], &fill);
   };
-  return {PassingRangeOn(InLayout(FunctionOffer("plain:pad", run), context.layout(0)), input)};
+  return {PassingRangeOn(InLayout(FunctionCandidate("plain:pad", run), context.layout(0)), input)};
 }
 
 QuantizeRule PadRule(const RuleContext& context) {
@@ -178,9 +180,11 @@ void RegisterQuantizedDataMovers(Registry& registry) {
        .outputs = OutputsWithRange,
        .infer_type = InferConcatTypes,
        .infer =
-           [](InferContext& context) { InferConcat(context.params<JoinParams>().twin, context); },
+           [](InferContext& context) {
+             InferConcat(context.params<JoinParams>().reference, context);
+           },
        .prepare = PrepareConcat,
-       .float_twin = "Concat"});
+       .reference_op = "Concat"});
   registry.Add(
       {.name = "quantized_flatten",
        .doc = "Flatten of 8-bit data, which keeps its range.",
@@ -190,7 +194,7 @@ void RegisterQuantizedDataMovers(Registry& registry) {
        .infer =
            [](InferContext& context) { context.SetShape(0, FlattenedShape(context.shape(0))); },
        .prepare = PrepareFlatten,
-       .float_twin = "Flatten"});
+       .reference_op = "Flatten"});
   registry.Add(
       {.name = "quantized_pad",
        .doc = "Pad of 8-bit data, which keeps its range. `constant_value` is a real value.",
@@ -200,7 +204,7 @@ void RegisterQuantizedDataMovers(Registry& registry) {
        .infer_type = InheritEncoding,
        .infer = [](InferContext& context) { InferPad(context.params<PadParams>(), context); },
        .prepare = PreparePad,
-       .float_twin = "Pad"});
+       .reference_op = "Pad"});
   registry.SetQuantizeRule("Concat", ConcatRule);
   registry.SetQuantizeRule("Flatten", FlattenRule);
   registry.SetQuantizeRule("Pad", PadRule);

@@ -6,13 +6,13 @@
 #include "core/dtype.h"
 #include "core/shape.h"
 #include "graph/registry.h"
+#include "kernels/codes/channel_affine.h"
+#include "kernels/codes/lookup.h"
 #include "operator/nn/activation.h"
 #include "operator/nn/float_operator.h"
 #include "operator/parameters.h"
-#include "kernels/codes/channel_affine.h"
 #include "operator/quantization/encodings.h"
 #include "operator/quantization/families.h"
-#include "kernels/codes/lookup.h"
 #include "operator/quantization/output_stage.h"
 #include "operator/quantization/rules.h"
 #include "operator/tensor/elementwise.h"
@@ -62,11 +62,11 @@ struct LookupParams {
   void Check() const { output.Check(); }
 };
 
-RealFunction LookupFunction(const Node& node, const std::vector<const Operator*>& twins) {
-  const Operator& twin = *twins[node.params<LookupParams>().function];
-  return FunctionOf(*MakeNode({.op = &twin,
+RealFunction LookupFunction(const Node& node, const std::vector<const Operator*>& references) {
+  const Operator& reference = *references[node.params<LookupParams>().function];
+  return FunctionOf(*MakeNode({.op = &reference,
                                .name = node.name(),
-                               .attributes = DeclaredAttributes(twin, node.attributes()),
+                               .attributes = DeclaredAttributes(reference, node.attributes()),
                                .inputs = {node.input("data")}}));
 }
 
@@ -78,8 +78,8 @@ RealTable Tabulate(const RealFunction& function, const Encoding& input) {
 }
 
 /// A `form` of 8 bits without an encoding keeps the input's.
-KernelOffer TableOffer(const PrepareContext& context, const RealFunction& function,
-                       const OutputForm& form) {
+KernelCandidate TableCandidate(const PrepareContext& context, const RealFunction& function,
+                               const OutputForm& form) {
   struct Tables {
     RealTable reals;
     ByteTable bytes;
@@ -99,15 +99,17 @@ KernelOffer TableOffer(const PrepareContext& context, const RealFunction& functi
       LookUp(tables.reals, args.in<uint8_t>(0), args.out<float>(), count);
     }
   };
-  KernelOffer offer = FunctionOffer(Is8Bit(form.dtype) ? "highway:lookup" : "plain:lookup", run);
-  if (Is8Bit(form.dtype)) offer.in_place_input = 0;
-  return InLayout(std::move(offer), context.layout(0));
+  KernelCandidate candidate =
+      FunctionCandidate(Is8Bit(form.dtype) ? "highway:lookup" : "plain:lookup", run);
+  if (Is8Bit(form.dtype)) candidate.in_place_input = 0;
+  return InLayout(std::move(candidate), context.layout(0));
 }
 
-std::vector<KernelOffer> TableOffers(const PrepareContext& context, const RealFunction& function,
-                                     const OutputParams& output) {
-  return OffersFor(context, output.Form(context.dtype(0)), [&](const OutputForm& form) {
-    return std::vector{TableOffer(context, function, form)};
+std::vector<KernelCandidate> TableCandidates(const PrepareContext& context,
+                                             const RealFunction& function,
+                                             const OutputParams& output) {
+  return CandidatesFor(context, output.Form(context.dtype(0)), [&](const OutputForm& form) {
+    return std::vector{TableCandidate(context, function, form)};
   });
 }
 
@@ -116,7 +118,7 @@ void InferOwnRange(InferContext& context, const OutputParams& output) {
 }
 
 bool KeepsRange(const ActParams& params) {
-  return params.twin.act_type == ActivationParams::Type::kRelu && params.output.is_open();
+  return params.reference.act_type == ActivationParams::Type::kRelu && params.output.is_open();
 }
 
 void InferActTypes(InferContext& context) {
@@ -125,18 +127,18 @@ void InferActTypes(InferContext& context) {
   SetOutputForm(context, Inherited(ExpectCodes(context)));
 }
 
-std::vector<KernelOffer> PrepareAct(const PrepareContext& context) {
+std::vector<KernelCandidate> PrepareAct(const PrepareContext& context) {
   const auto& params = context.params<ActParams>();
-  const RealFunction function = ActivationFunction(params.twin);
-  if (!KeepsRange(params)) return TableOffers(context, function, params.output);
+  const RealFunction function = ActivationFunction(params.reference);
+  if (!KeepsRange(params)) return TableCandidates(context, function, params.output);
   const InputEncoding input(context);
   if (input.fixed() && input.fixed()->params().zero_point == LowestCode(input.dtype())) {
-    return {ViewOffer(context.layout(0))};
+    return {ViewCandidate(context.layout(0))};
   }
-  return {PassingRangeOn(TableOffer(context, function, Inherited(input)), input)};
+  return {PassingRangeOn(TableCandidate(context, function, Inherited(input)), input)};
 }
 
-KernelOffer PreluOffer(const PrepareContext& context, const OutputForm& form) {
+KernelCandidate PreluCandidate(const PrepareContext& context, const OutputForm& form) {
   const Shape& shape = context.shape(0);
   const AxisView view = shape.empty()
                             ? AxisView{}
@@ -161,16 +163,18 @@ KernelOffer PreluOffer(const PrepareContext& context, const OutputForm& form) {
                         .output_zero_point = output.zero_point},
                        args.inputs[0], args.outputs[0]);
   };
-  KernelOffer offer = FunctionOffer("highway:prelu", run, 3 * view.size * sizeof(float));
-  if (Is8Bit(form.dtype)) offer.in_place_input = 0;
-  return InLayout(std::move(offer), context.layout(0));
+  KernelCandidate candidate =
+      FunctionCandidate("highway:prelu", run, 3 * view.size * sizeof(float));
+  if (Is8Bit(form.dtype)) candidate.in_place_input = 0;
+  return InLayout(std::move(candidate), context.layout(0));
 }
 
-std::vector<KernelOffer> PrepareLeaky(const PrepareContext& context) {
-  const auto& [twin, output] = context.params<LeakyParams>();
-  if (!context.Has("gamma")) return TableOffers(context, ActivationFunction(twin), output);
-  return OffersFor(context, output.Form(context.dtype(0)),
-                   [&](const OutputForm& form) { return std::vector{PreluOffer(context, form)}; });
+std::vector<KernelCandidate> PrepareLeaky(const PrepareContext& context) {
+  const auto& [reference, output] = context.params<LeakyParams>();
+  if (!context.Has("gamma")) return TableCandidates(context, ActivationFunction(reference), output);
+  return CandidatesFor(context, output.Form(context.dtype(0)), [&](const OutputForm& form) {
+    return std::vector{PreluCandidate(context, form)};
+  });
 }
 
 /// ReLU keeps its input's codes, and so adds no rounding.
@@ -201,7 +205,7 @@ void RegisterQuantizedActivations(Registry& registry) {
                 .infer_type = InferActTypes,
                 .infer = InferLikeData,
                 .prepare = PrepareAct,
-                .float_twin = "Activation"});
+                .reference_op = "Activation"});
   registry.Add({.name = "quantized_leaky_relu",
                 .doc = "LeakyReLU of 8-bit data. `gamma` is float32.\n\nBy default the output has "
                        "the input's type and finds its range in each run.",
@@ -209,7 +213,7 @@ void RegisterQuantizedActivations(Registry& registry) {
                 .inputs = WithRangeSlots({{"data"}, {"gamma", SlotKind::kParameter}}, {"data"}),
                 .has_input =
                     [](const Node& node, const std::string& slot) {
-                      return slot != "gamma" || node.params<LeakyParams>().twin.act_type ==
+                      return slot != "gamma" || node.params<LeakyParams>().reference.act_type ==
                                                     LeakyReluParams::Type::kPrelu;
                     },
                 .outputs = OutputSlotsOf<LeakyParams>,
@@ -220,29 +224,29 @@ void RegisterQuantizedActivations(Registry& registry) {
                     },
                 .infer = InferLeakyRelu,
                 .prepare = PrepareLeaky,
-                .float_twin = "LeakyReLU"});
-  std::vector<const Operator*> twins;
-  for (const char* function : kTabulated) twins.push_back(&registry.Get(function));
-  registry.Add({.name = "quantized_lookup",
-                .doc =
-                    "A float operator of one input on 8-bit data, through a table.\n\nBy default "
-                    "the output has the input's type and finds its range in each run.",
-                .parameters = ParametersOf<LookupParams>(),
-                .inputs = data_with_range,
-                .outputs = OutputSlotsOf<LookupParams>,
-                .infer_type =
-                    [twins](InferContext& context) {
-                      LookupFunction(context.node(), twins);  // Checks the function's attributes.
-                      InferOwnRange(context, context.params<LookupParams>().output);
-                    },
-                .infer = InferLikeData,
-                .prepare =
-                    [twins](const PrepareContext& context) {
-                      return TableOffers(context, LookupFunction(context.node(), twins),
-                                         context.params<LookupParams>().output);
-                    },
-                // Its real twin is the attribute `function`.
-                .float_twin = "Activation"});
+                .reference_op = "LeakyReLU"});
+  std::vector<const Operator*> references;
+  for (const char* function : kTabulated) references.push_back(&registry.Get(function));
+  registry.Add(
+      {.name = "quantized_lookup",
+       .doc = "A float operator of one input on 8-bit data, through a table.\n\nBy default "
+              "the output has the input's type and finds its range in each run.",
+       .parameters = ParametersOf<LookupParams>(),
+       .inputs = data_with_range,
+       .outputs = OutputSlotsOf<LookupParams>,
+       .infer_type =
+           [references](InferContext& context) {
+             LookupFunction(context.node(), references);  // Checks the function's attributes.
+             InferOwnRange(context, context.params<LookupParams>().output);
+           },
+       .infer = InferLikeData,
+       .prepare =
+           [references](const PrepareContext& context) {
+             return TableCandidates(context, LookupFunction(context.node(), references),
+                                    context.params<LookupParams>().output);
+           },
+       // Its real reference operator is the attribute `function`.
+       .reference_op = "Activation"});
 
   registry.SetQuantizeRule("relu", ReluRule);
   registry.SetQuantizeRule("Activation", [](const RuleContext& context) {

@@ -8,15 +8,15 @@
 #include "core/dtype.h"
 #include "core/shape.h"
 #include "graph/registry.h"
+#include "kernels/codes/channel_affine.h"
+#include "kernels/codes/codes.h"
+#include "kernels/onednn/onednn_convolution.h"
 #include "operator/nn/batch_norm.h"
 #include "operator/nn/convolution.h"
 #include "operator/nn/float_operator.h"
 #include "operator/parameters.h"
-#include "kernels/codes/channel_affine.h"
-#include "kernels/codes/codes.h"
 #include "operator/quantization/families.h"
 #include "operator/quantization/linear/layer.h"
-#include "kernels/onednn/onednn_convolution.h"
 #include "operator/quantization/output_stage.h"
 #include "operator/quantization/rules.h"
 
@@ -32,7 +32,7 @@ class Coefficients {
  public:
   /// With `raw`, the map takes bytes to codes, zero points included.
   Coefficients(const PrepareContext& context, const OutputForm& form, bool raw)
-      : params_(context.params<NormParams>().twin),
+      : params_(context.params<NormParams>().reference),
         input_(context),
         output_(form.params()),
         channels_(context.shape(kGamma)[0]),
@@ -126,8 +126,8 @@ bool IsOnly(const Epilogue& epilogue, StepKind kind) {
 }
 
 /// `epilogue` is at most one ReLU, leaky ReLU or PReLU.
-KernelOffer HighwayNormOffer(const PrepareContext& context, const OutputForm& form, int axis,
-                             const Epilogue& epilogue) {
+KernelCandidate HighwayNormCandidate(const PrepareContext& context, const OutputForm& form,
+                                     int axis, const Epilogue& epilogue) {
   const Layout layout = axis == 1 ? context.layout(kData) : Layout::kPlain;
   const AxisView view = ViewAlong(context.shape(kData), axis, layout);
   const Coefficients coefficients(context, form, /*raw=*/false);
@@ -150,14 +150,15 @@ KernelOffer HighwayNormOffer(const PrepareContext& context, const OutputForm& fo
          .output_zero_point = form.params().zero_point},
         args.inputs[kData], args.outputs[0]);
   };
-  KernelOffer offer = FunctionOffer("highway:batch_norm", run, coefficients.scratch_bytes());
-  if (Is8Bit(form.dtype)) offer.in_place_input = kData;
-  return InLayout(std::move(offer), layout);
+  KernelCandidate candidate =
+      FunctionCandidate("highway:batch_norm", run, coefficients.scratch_bytes());
+  if (Is8Bit(form.dtype)) candidate.in_place_input = kData;
+  return InLayout(std::move(candidate), layout);
 }
 
 /// `epilogue` is at most one ReLU. The channels must be able to lie last.
-KernelOffer OneDnnNormOffer(const PrepareContext& context, const OutputForm& form, int axis,
-                            const Epilogue& epilogue) {
+KernelCandidate OneDnnNormCandidate(const PrepareContext& context, const OutputForm& form, int axis,
+                                    const Epilogue& epilogue) {
   const Layout layout = axis == 1 ? Layout::kChannelsLast : Layout::kPlain;
   const AxisView view = ViewAlong(context.shape(kData), axis, layout);
   return InLayout({.uses_onednn = true,
@@ -168,29 +169,30 @@ KernelOffer OneDnnNormOffer(const PrepareContext& context, const OutputForm& for
                   layout);
 }
 
-std::vector<KernelOffer> PrepareNorm(const PrepareContext& context) {
-  const auto& [twin, output] = context.params<NormParams>();
+std::vector<KernelCandidate> PrepareNorm(const PrepareContext& context) {
+  const auto& [reference, output] = context.params<NormParams>();
   const Shape& shape = context.shape(kData);
-  const int axis = NormalizeAxis(twin.axis, Rank(shape));
-  const Epilogue epilogue = ParseEpilogue(twin.epilogue);
+  const int axis = NormalizeAxis(reference.axis, Rank(shape));
+  const Epilogue epilogue = ParseEpilogue(reference.epilogue);
   const bool only_relu = epilogue.empty() || IsOnly(epilogue, StepKind::kRelu);
   const bool only_leaks = IsOnly(epilogue, StepKind::kLeaky) || IsOnly(epilogue, StepKind::kPrelu);
-  return OffersFor(context, output.Form(context.dtype(kData)), [&](const OutputForm& form) {
-    const auto offer = [&](const auto& make, bool takes_epilogue) {
+  return CandidatesFor(context, output.Form(context.dtype(kData)), [&](const OutputForm& form) {
+    const auto candidate = [&](const auto& make, bool takes_epilogue) {
       if (takes_epilogue) return make(context, form, axis, epilogue);
-      KernelOffer real =
+      KernelCandidate real =
           WithActivations(make(context, {DType::kFloat32}, axis, {}), context, epilogue, axis);
       return EncodedFromFloat({std::move(real)}, NumElements(shape), form).front();
     };
-    std::vector offers = {offer(HighwayNormOffer, only_relu || only_leaks)};
-    if (axis == 1 || axis == Rank(shape) - 1) offers.push_back(offer(OneDnnNormOffer, only_relu));
-    return offers;
+    std::vector candidates = {candidate(HighwayNormCandidate, only_relu || only_leaks)};
+    if (axis == 1 || axis == Rank(shape) - 1)
+      candidates.push_back(candidate(OneDnnNormCandidate, only_relu));
+    return candidates;
   });
 }
 
 void InferNormTypes(InferContext& context) {
-  const auto& [twin, output] = context.params<NormParams>();
-  OCTAVO_REQUIRE(!twin.output_mean_var, "output_mean_var must be false");
+  const auto& [reference, output] = context.params<NormParams>();
+  OCTAVO_REQUIRE(!reference.output_mean_var, "output_mean_var must be false");
   for (int slot = kGamma; slot < context.node().SlotIndex("min_data"); ++slot) {
     context.ExpectType(slot, DType::kFloat32);
   }
@@ -222,16 +224,16 @@ void RegisterQuantizedBatchNorm(Registry& registry) {
                                 {"data"}),
        .has_input =
            [](const Node& node, const std::string& slot) {
-             return LayerHasInput(true, node.params<NormParams>().twin.epilogue, slot);
+             return LayerHasInput(true, node.params<NormParams>().reference.epilogue, slot);
            },
        .outputs = OutputSlotsOf<NormParams>,
        .infer_type = InferNormTypes,
        .infer =
            [](InferContext& context) {
-             InferBatchNorm(context.params<NormParams>().twin, context);
+             InferBatchNorm(context.params<NormParams>().reference, context);
            },
        .prepare = PrepareNorm,
-       .float_twin = "BatchNorm"});
+       .reference_op = "BatchNorm"});
   registry.SetQuantizeRule("BatchNorm", NormRule);
 }
 

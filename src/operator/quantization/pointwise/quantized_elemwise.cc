@@ -7,12 +7,12 @@
 #include "core/dtype.h"
 #include "core/shape.h"
 #include "graph/registry.h"
+#include "kernels/codes/channel_affine.h"
+#include "kernels/codes/combine.h"
 #include "operator/nn/convolution.h"
 #include "operator/nn/float_operator.h"
 #include "operator/nn/fused_add.h"
 #include "operator/parameters.h"
-#include "kernels/codes/channel_affine.h"
-#include "kernels/codes/combine.h"
 #include "operator/quantization/encodings.h"
 #include "operator/quantization/families.h"
 #include "operator/quantization/linear/layer_scales.h"
@@ -112,7 +112,7 @@ OutputForm ElemwiseForm(const NodeFacts& facts) {
   OutputForm form = params.output.Form(DType::kInt32);
   if (form.dtype != DType::kInt32) return form;
   OCTAVO_REQUIRE(
-      params.float_operand == ElemwiseParams::Side::kNone && params.twin.epilogue.empty(),
+      params.float_operand == ElemwiseParams::Side::kNone && params.reference.epilogue.empty(),
       "an epilogue or a float operand needs out_type uint8, int8 or float32");
   const Operands operands(facts);
   if (const auto fixed = operands.Fixed())
@@ -142,8 +142,8 @@ void InferElemwise(InferContext& context) {
 }
 
 /// Only double precision holds the 31 bits.
-KernelOffer Int32Offer(const Operands& operands, const StridedLoop& loop) {
-  return FunctionOffer("plain:combine", [=](const KernelArgs& args) {
+KernelCandidate Int32Candidate(const Operands& operands, const StridedLoop& loop) {
+  return FunctionCandidate("plain:combine", [=](const KernelArgs& args) {
     const OperandParams params = operands.At(args);
     const Range range = operands.Int32Range(params);
     WriteRange(args, range);
@@ -163,9 +163,9 @@ KernelOffer Int32Offer(const Operands& operands, const StridedLoop& loop) {
   });
 }
 
-KernelOffer GeneralOffer(const Operands& operands, const StridedLoop& loop, const OutputForm& form,
-                         Bounds bounds) {
-  return FunctionOffer("highway:combine", [=](const KernelArgs& args) {
+KernelCandidate GeneralCandidate(const Operands& operands, const StridedLoop& loop,
+                                 const OutputForm& form, Bounds bounds) {
+  return FunctionCandidate("highway:combine", [=](const KernelArgs& args) {
     const OperandParams params = operands.At(args);
     const Combination combination = operands.Plan(params, 0, form, bounds);
     loop.ForEachRun([&](const StridedLoop::Offsets& offsets, int64_t count) {
@@ -184,8 +184,8 @@ bool IsPerChannel(Shape shape, const Shape& map) {
 }
 
 /// As in squeeze-excite, whose runs of one pixel would be too short for the general kernel.
-KernelOffer PerChannelOffer(const PrepareContext& context, const Operands& operands, int map_side,
-                            const OutputForm& form, Layout layout) {
+KernelCandidate PerChannelCandidate(const PrepareContext& context, const Operands& operands,
+                                    int map_side, const OutputForm& form, Layout layout) {
   const Shape& map = context.output_shape();
   const int64_t channels = map[1];
   const int64_t groups = NumElements(context.shape(1 - map_side)) / channels;
@@ -216,11 +216,12 @@ KernelOffer PerChannelOffer(const PrepareContext& context, const Operands& opera
                          args.out<std::byte>() + group * group_size * SizeOf(form.dtype));
     }
   };
-  return FunctionOffer("highway:combine_channels", run, 2 * channels * sizeof(float));
+  return FunctionCandidate("highway:combine_channels", run, 2 * channels * sizeof(float));
 }
 
 /// `epilogue` holds only ReLUs and clips.
-KernelOffer DirectOffer(const PrepareContext& context, const OutputForm& form, Epilogue epilogue) {
+KernelCandidate DirectCandidate(const PrepareContext& context, const OutputForm& form,
+                                Epilogue epilogue) {
   const Operands operands(context);
   const Shape& shape = context.output_shape();
   const Layout layout = PrevailingLayout(context, 2);
@@ -229,29 +230,29 @@ KernelOffer DirectOffer(const PrepareContext& context, const OutputForm& form, E
   };
   const int map_side = is_whole(0) ? 0 : 1;
   const StridedLoop loop(shape, OperandStrides(context, 2, layout));
-  KernelOffer offer;
+  KernelCandidate candidate;
   if (form.dtype == DType::kInt32) {
-    offer = Int32Offer(operands, loop);
+    candidate = Int32Candidate(operands, loop);
   } else if (epilogue.empty() && is_whole(map_side) &&
              IsPerChannel(context.shape(1 - map_side), shape)) {
-    offer = PerChannelOffer(context, operands, map_side, form, layout);
+    candidate = PerChannelCandidate(context, operands, map_side, form, layout);
   } else {
-    offer = GeneralOffer(operands, loop, form, TakeTrailingBounds(epilogue));
+    candidate = GeneralCandidate(operands, loop, form, TakeTrailingBounds(epilogue));
   }
-  SetLayouts(offer, context, 2, layout);
-  if (Is8Bit(form.dtype) && is_whole(map_side)) offer.in_place_input = map_side;
-  return offer;
+  SetLayouts(candidate, context, 2, layout);
+  if (Is8Bit(form.dtype) && is_whole(map_side)) candidate.in_place_input = map_side;
+  return candidate;
 }
 
-std::vector<KernelOffer> PrepareElemwise(const PrepareContext& context) {
-  const Epilogue epilogue = ParseEpilogue(context.params<ElemwiseParams>().twin.epilogue);
+std::vector<KernelCandidate> PrepareElemwise(const PrepareContext& context) {
+  const Epilogue epilogue = ParseEpilogue(context.params<ElemwiseParams>().reference.epilogue);
   Epilogue curved = epilogue;
   TakeTrailingBounds(curved);
-  return OffersFor(
-      context, ElemwiseForm(context), [&](const OutputForm& form) -> std::vector<KernelOffer> {
-        if (curved.empty()) return {DirectOffer(context, form, epilogue)};
+  return CandidatesFor(
+      context, ElemwiseForm(context), [&](const OutputForm& form) -> std::vector<KernelCandidate> {
+        if (curved.empty()) return {DirectCandidate(context, form, epilogue)};
         return EncodedFromFloat(
-            {WithActivations(DirectOffer(context, {DType::kFloat32}, {}), context, epilogue)},
+            {WithActivations(DirectCandidate(context, {DType::kFloat32}, {}), context, epilogue)},
             NumElements(context.output_shape()), form);
       });
 }
@@ -272,7 +273,7 @@ QuantizeRule ElemwiseRule(const RuleContext& context, const std::string& target)
 }
 
 void AddElemwise(Registry& registry, const std::string& name, const std::string& formula,
-                 const std::vector<std::string>& twins) {
+                 const std::vector<std::string>& references) {
   registry.Add(
       {.name = name,
        .doc = "output = epilogue(" + formula +
@@ -291,16 +292,16 @@ void AddElemwise(Registry& registry, const std::string& name, const std::string&
              const auto& params = node.params<ElemwiseParams>();
              if (slot.starts_with("lhs_")) return !params.IsFloat(0);
              if (slot.starts_with("rhs_")) return !params.IsFloat(1);
-             return LayerHasInput(true, params.twin.epilogue, slot);
+             return LayerHasInput(true, params.reference.epilogue, slot);
            },
        .outputs = OutputSlotsOf<ElemwiseParams>,
        .infer_type = InferElemwiseTypes,
        .infer = InferElemwise,
        .prepare = PrepareElemwise,
-       .float_twin = twins[0]});
-  for (const std::string& twin : twins) {
+       .reference_op = references[0]});
+  for (const std::string& reference : references) {
     registry.SetQuantizeRule(
-        twin, [name](const RuleContext& context) { return ElemwiseRule(context, name); });
+        reference, [name](const RuleContext& context) { return ElemwiseRule(context, name); });
   }
 }
 

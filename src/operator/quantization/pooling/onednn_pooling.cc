@@ -6,17 +6,18 @@
 
 #include "core/dtype.h"
 #include "core/shape.h"
+#include "kernels/codes/convert.h"
 #include "operator/nn/float_operator.h"
 #include "operator/nn/onednn_kernels.h"
-#include "kernels/codes/convert.h"
 #include "operator/quantization/output_stage.h"
 
 namespace octavo {
 namespace {
 
 /// oneDNN pools codes only within one type, and takes padding for the code 0.
-std::optional<KernelOffer> OfferOnCodes(const PrepareContext& context, const PoolingParams& params,
-                                        const OutputForm& form) {
+std::optional<KernelCandidate> CandidateOnCodes(const PrepareContext& context,
+                                                const PoolingParams& params,
+                                                const OutputForm& form) {
   const InputEncoding input(context);
   if (form.dtype != input.dtype() || (form.encoding && !input.fixed())) return std::nullopt;
   dnnl::primitive_attr attr = UserScratchpadAttr();
@@ -36,7 +37,7 @@ std::optional<KernelOffer> OfferOnCodes(const PrepareContext& context, const Poo
   if (desc.get_algorithm() == dnnl::algorithm::pooling_avg_include_padding && !zero_is_code_0) {
     return std::nullopt;
   }
-  return UnaryPrimitiveOffer(desc, Layout::kChannelsLast);
+  return UnaryPrimitiveCandidate(desc, Layout::kChannelsLast);
 }
 
 /// For each output pixel, what turns the average of a window's data into the node's result.
@@ -100,9 +101,10 @@ class RealAverageKernel final : public Kernel {
 
 }  // namespace
 
-std::optional<KernelOffer> OneDnnPoolingOffer(const PrepareContext& context,
-                                              const PoolingParams& params, const OutputForm& form) {
-  std::optional<KernelOffer> on_codes = OfferOnCodes(context, params, form);
+std::optional<KernelCandidate> OneDnnPoolingCandidate(const PrepareContext& context,
+                                                      const PoolingParams& params,
+                                                      const OutputForm& form) {
+  std::optional<KernelCandidate> on_codes = CandidateOnCodes(context, params, form);
   if (on_codes || params.pool_type == PoolingParams::Type::kMax) return on_codes;
 
   PoolingParams of_data = params;
@@ -114,14 +116,15 @@ std::optional<KernelOffer> OneDnnPoolingOffer(const PrepareContext& context,
   const auto build = [&context, params, desc](const Placement&) {
     return std::make_unique<RealAverageKernel>(context, params, desc);
   };
-  KernelOffer offer = InLayout({.uses_onednn = true, .build = build}, Layout::kChannelsLast);
-  if (!Is8Bit(form.dtype)) return offer;
+  KernelCandidate candidate =
+      InLayout({.uses_onednn = true, .build = build}, Layout::kChannelsLast);
+  if (!Is8Bit(form.dtype)) return candidate;
   const int64_t count = NumElements(context.output_shape());
   const auto encode = [=, input = InputEncoding(context)](const KernelArgs& args, void* staged) {
     QuantizeValues(static_cast<const float*>(staged), args.outputs[0], count, form.dtype,
                    form.encoding.value_or(input.At(args)).params());
   };
-  return WithSecondStage(std::move(offer), count * sizeof(float), "quantize", encode);
+  return WithSecondStage(std::move(candidate), count * sizeof(float), "quantize", encode);
 }
 
 }  // namespace octavo

@@ -10,7 +10,8 @@ namespace octavo {
 
 /// Quantized pooling on oneDNN, unless a window holds no data. A `form` of 8 bits without an
 /// encoding keeps the input's.
-std::optional<KernelOffer> OneDnnPoolingOffer(const PrepareContext& context,
-                                              const PoolingParams& params, const OutputForm& form);
+std::optional<KernelCandidate> OneDnnPoolingCandidate(const PrepareContext& context,
+                                                      const PoolingParams& params,
+                                                      const OutputForm& form);
 
 }  // namespace octavo

@@ -2,14 +2,14 @@
 #include "core/dtype.h"
 #include "core/shape.h"
 #include "graph/registry.h"
+#include "kernels/codes/pool_codes.h"
 #include "operator/nn/float_operator.h"
 #include "operator/nn/pooling.h"
 #include "operator/parameters.h"
 #include "operator/quantization/encodings.h"
 #include "operator/quantization/families.h"
-#include "operator/quantization/pooling/onednn_pooling.h"
 #include "operator/quantization/output_stage.h"
-#include "kernels/codes/pool_codes.h"
+#include "operator/quantization/pooling/onednn_pooling.h"
 #include "operator/quantization/rules.h"
 
 namespace octavo {
@@ -20,10 +20,10 @@ using Type = PoolingParams::Type;
 struct PoolParams : QuantizedParams<PoolingParams> {
   void Check() const {
     QuantizedParams::Check();
-    OCTAVO_REQUIRE(twin.pool_type != Type::kLp, "pool_type must be max, avg or sum");
-    OCTAVO_REQUIRE(twin.pool_type != Type::kMax || output.is_open(),
+    OCTAVO_REQUIRE(reference.pool_type != Type::kLp, "pool_type must be max, avg or sum");
+    OCTAVO_REQUIRE(reference.pool_type != Type::kMax || output.is_open(),
                    "a maximum keeps its input's type and range; requantize it for others");
-    OCTAVO_REQUIRE(twin.pool_type != Type::kSum || !output.is_open(),
+    OCTAVO_REQUIRE(reference.pool_type != Type::kSum || !output.is_open(),
                    "a sum does not fit its input's range; give out_type or a range");
   }
 };
@@ -35,15 +35,15 @@ void InferPoolTypes(InferContext& context) {
 }
 
 /// A `form` of 8 bits without an encoding keeps the input's.
-KernelOffer HighwayPoolOffer(const PrepareContext& context, const OutputForm& form) {
-  const PoolingParams& twin = context.params<PoolParams>().twin;
+KernelCandidate HighwayPoolCandidate(const PrepareContext& context, const OutputForm& form) {
+  const PoolingParams& reference = context.params<PoolParams>().reference;
   const Shape& data = context.shape(0);
-  const Window window = WithThreeAxes(PoolingWindow(twin, data));
-  const bool is_max = twin.pool_type == Type::kMax;
+  const Window window = WithThreeAxes(PoolingWindow(reference, data));
+  const bool is_max = reference.pool_type == Type::kMax;
   OCTAVO_REQUIRE(is_max || NumElements(window.kernel) <= kLargestSummedWindow, "the sum of ",
                  NumElements(window.kernel), " codes in a window could overflow 32 bits");
-  CodePooling pooling{.type = twin.pool_type,
-                      .counts_padding = twin.count_include_pad.value_or(true),
+  CodePooling pooling{.type = reference.pool_type,
+                      .counts_padding = reference.count_include_pad.value_or(true),
                       .source_type = context.dtype(0),
                       .output_type = form.dtype,
                       .batch = data[0],
@@ -61,29 +61,32 @@ KernelOffer HighwayPoolOffer(const PrepareContext& context, const OutputForm& fo
       const bool inherits = Is8Bit(form.dtype) && !form.encoding;
       PoolCodes(placed, args.inputs[0], source, args.outputs[0], inherits ? source : form.params());
     };
-    return FunctionOffer(is_max ? "highway:max_pooling" : "highway:average_pooling", run).build({});
+    return FunctionCandidate(is_max ? "highway:max_pooling" : "highway:average_pooling", run)
+        .build({});
   };
   return {.writes_strided = true, .build = build};
 }
 
-std::vector<KernelOffer> PoolOffers(const PrepareContext& context, const OutputForm& form) {
-  std::vector offers = {InLayout(HighwayPoolOffer(context, form), Layout::kChannelsLast)};
-  const PoolingParams& twin = context.params<PoolParams>().twin;
-  if (auto offer = OneDnnPoolingOffer(context, twin, form)) offers.push_back(*std::move(offer));
-  return offers;
+std::vector<KernelCandidate> PoolCandidates(const PrepareContext& context, const OutputForm& form) {
+  std::vector candidates = {InLayout(HighwayPoolCandidate(context, form), Layout::kChannelsLast)};
+  const PoolingParams& reference = context.params<PoolParams>().reference;
+  if (auto candidate = OneDnnPoolingCandidate(context, reference, form))
+    candidates.push_back(*std::move(candidate));
+  return candidates;
 }
 
-std::vector<KernelOffer> PreparePool(const PrepareContext& context) {
+std::vector<KernelCandidate> PreparePool(const PrepareContext& context) {
   const OutputParams& output = context.params<PoolParams>().output;
   const InputEncoding input(context);
   if (!output.is_open()) {
-    return OffersFor(context, output.Form(input.dtype()),
-                     [&](const OutputForm& form) { return PoolOffers(context, form); });
+    return CandidatesFor(context, output.Form(input.dtype()),
+                         [&](const OutputForm& form) { return PoolCandidates(context, form); });
   }
-  if (NumElements(context.output_shape()) == 0) return {EmptyOutputOffer()};
-  std::vector<KernelOffer> offers = PoolOffers(context, Inherited(input));
-  for (KernelOffer& offer : offers) offer = PassingRangeOn(std::move(offer), input);
-  return offers;
+  if (NumElements(context.output_shape()) == 0) return {EmptyOutputCandidate()};
+  std::vector<KernelCandidate> candidates = PoolCandidates(context, Inherited(input));
+  for (KernelCandidate& candidate : candidates)
+    candidate = PassingRangeOn(std::move(candidate), input);
+  return candidates;
 }
 
 QuantizeRule PoolRule(const RuleContext& context) {
@@ -108,9 +111,11 @@ void RegisterQuantizedPooling(Registry& registry) {
        .outputs = OutputSlotsOf<PoolParams>,
        .infer_type = InferPoolTypes,
        .infer =
-           [](InferContext& context) { InferPooling(context.params<PoolParams>().twin, context); },
+           [](InferContext& context) {
+             InferPooling(context.params<PoolParams>().reference, context);
+           },
        .prepare = PreparePool,
-       .float_twin = "Pooling"});
+       .reference_op = "Pooling"});
   registry.SetQuantizeRule("Pooling", PoolRule);
 }
 

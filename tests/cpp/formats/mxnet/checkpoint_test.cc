@@ -7,10 +7,10 @@
 #include <filesystem>
 
 #include "api/builtin_operators.h"
-#include "core/text.h"
-#include "graph/graph.h"
 #include "core/file.h"
+#include "core/text.h"
 #include "formats/mxnet/params_file.h"
+#include "graph/graph.h"
 #include "octavo/files.h"
 #include "octavo/session.h"
 #include "support/testing.h"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "core/text.h"
 #include "core/file.h"
+#include "core/text.h"
 #include "formats/mxnet/params_file.h"
 #include "octavo/files.h"
 #include "octavo/session.h"

@@ -4,10 +4,10 @@
 
 #include "api/builtin_operators.h"
 #include "core/dtype.h"
+#include "core/file.h"
 #include "core/layout.h"
 #include "core/shape.h"
 #include "graph/rewrite.h"
-#include "core/file.h"
 #include "octavo/files.h"
 #include "octavo/session.h"
 #include "octavo/tensor_files.h"

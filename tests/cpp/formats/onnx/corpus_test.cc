@@ -1,7 +1,7 @@
 #include "api/builtin_operators.h"
-#include "graph/infer.h"
 #include "core/file.h"
 #include "formats/onnx/onnx.h"
+#include "graph/infer.h"
 #include "support/testing.h"
 
 namespace octavo {

@@ -109,7 +109,7 @@ TEST(OnnxFile, TheManualListsEveryOperatorThatCannotBeWritten) {
   // Those are spelled out in other operators first.
   const std::set<std::string> rewritten = {"fused_add", "requantize"};
   for (const Operator* op : Operators().List()) {
-    const bool written = AllExportRules().contains(op->name) || !op->float_twin.empty() ||
+    const bool written = AllExportRules().contains(op->name) || !op->reference_op.empty() ||
                          rewritten.contains(op->name);
     EXPECT_EQ(listed.find(Cat('`', op->name, '`')) == std::string::npos, written) << op->name;
   }

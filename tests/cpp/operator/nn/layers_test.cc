@@ -3,10 +3,10 @@
 #include "api/builtin_operators.h"
 #include "core/shape.h"
 #include "core/text.h"
-#include "support/float_harness.h"
 #include "kernels/epilogue.h"
 #include "operator/nn/window_params.h"
 #include "runtime/executor.h"
+#include "support/float_harness.h"
 #include "support/targets.h"
 
 namespace octavo {

@@ -4,8 +4,8 @@
 
 #include "api/builtin_operators.h"
 #include "core/shape.h"
-#include "support/float_harness.h"
 #include "operator/nn/activation.h"
+#include "support/float_harness.h"
 #include "support/targets.h"
 
 namespace octavo {

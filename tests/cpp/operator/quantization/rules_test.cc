@@ -101,7 +101,7 @@ std::vector<Pattern> Patterns() {
        }}};
 }
 
-TEST(QuantizeRules, KeepEachPatternInInt8AndMatchTheSimulatedTwin) {
+TEST(QuantizeRules, KeepEachPatternInInt8AndMatchTheFakeQuantizedModel) {
   const Tensor data = RandomFloats(kInput, 100);
   for (const auto& [op, build] : Patterns()) {
     const Model model =
