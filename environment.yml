@@ -9,7 +9,8 @@ dependencies:
   - ccache=4.14
   - lld=22.1
   # Libraries
-  - onednn 3.13.* omp*
+  - onednn 3.13.* threadpool*
+  - tbb-devel=2023.1
   - dmlc=0.6
   - libboost-headers=1.91
   - libhwy=1.4
@@ -19,6 +20,8 @@ dependencies:
   - libjpeg-turbo=3.2
   - libpng=1.6
   - zlib=1.3
+  - libzip=1.12
+  - libiconv=1.18
   - cli11=2.7
   - indicators=2.3
   # Python package
@@ -26,6 +29,7 @@ dependencies:
   - nanobind=2.12
   - numpy=2.5
   - pip=26.2
+  - tokenizers=0.23
   # Tests, benchmarks and the example's photos
   - gtest=1.18
   - benchmark=1.9

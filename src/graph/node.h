@@ -30,6 +30,8 @@ enum class SlotKind : uint8_t {
 struct Slot {
   std::string name;
   SlotKind kind = SlotKind::kData;
+  /// For kRange: the name of the slot whose range it is. The low end comes first.
+  std::string range_of;
 };
 
 /// A node of the user's model, which a rewritten node stands for.

@@ -2,6 +2,7 @@
 
 #include <any>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,19 @@
 #include "graph/value_info.h"
 
 namespace octavo {
+
+// graph/properties.h has what the record says of an operator, and graph/row_form.h its row form.
+struct AxisLink;
+struct Head;
+struct LinearForm;
+struct RowForm;
+struct ScalarForm;
+enum class Movement : uint8_t;
+class Registry;
+
+/// A question to an operator about one of its nodes. Shapes may be partly or wholly unknown.
+template <class Answer>
+using Ask = std::function<Answer(const NodeFacts&)>;
 
 /// The parameters that an operator declares. operator/parameters.h makes one from a struct.
 struct ParameterSet {
@@ -54,6 +68,24 @@ struct Operator {
   QuantizeFunction quantize;
   /// Of a quantized operator: the float one whose result it approximates.
   std::string reference_op;
+
+  // What the rest of the library may assume. An empty member means "nothing".
+
+  /// The output axes along which slices do not affect each other.
+  Ask<std::vector<AxisLink>> axes;
+  /// Of a layer with weights.
+  Ask<std::optional<LinearForm>> linear;
+  /// Of an operator that maps each element of its data on its own.
+  Ask<std::optional<ScalarForm>> scalar_function;
+  /// Of an operator that makes up no value.
+  Ask<Movement> movement;
+  /// Of an operator that turns scores into an answer.
+  Ask<std::optional<Head>> head;
+  /// A fused node as plain ones over `inputs`: a value for each output, or none if it is plain.
+  std::function<std::vector<Value>(const Node&, const std::vector<Value>& inputs, const Registry&)>
+      decompose;
+  /// How a node runs on any number of tokens, if it can.
+  Ask<std::optional<RowForm>> rows;
 };
 
 }  // namespace octavo
