@@ -45,6 +45,6 @@ struct WindowSpan {
 /// One for each output of the axis.
 std::vector<WindowSpan> WindowSpans(const Window& window, int axis);
 
-enum class PoolType : uint8_t { kMax, kAvg, kSum, kLp };
+enum class PoolingKind : uint8_t { kMax, kAvg, kSum, kLp };
 
 }  // namespace octavo

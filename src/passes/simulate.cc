@@ -190,7 +190,7 @@ class Simulator {
     spec.attributes.erase("epilogue");
     std::map<std::string, Value> operands;
     for (int slot = 0; slot < std::ssize(node.slots()); ++slot) {
-      const auto& [name, kind] = node.slots()[slot];
+      const auto& [name, kind, range_of] = node.slots()[slot];
       if (kind == SlotKind::kRange) continue;
       const bool is_operand = name == "addend" || name == "slope";
       (is_operand ? operands[name] : spec.inputs.emplace_back()) = Real(node, slot, rewriter);

@@ -20,22 +20,22 @@ Histogram HistogramOfExtremes(const ValueStatistics& value) {
 
 class Search {
  public:
-  Search(const SearchContext& search, ScoredRecipe start, std::vector<StepReport>& steps)
-      : search_(search), best_(std::move(start)), steps_(steps) {}
+  Search(const SearchContext& context, ScoredRecipe start, std::vector<StepReport>& steps)
+      : context_(context), best_(std::move(start)), steps_(steps) {}
 
   const ScoredRecipe& best() const { return best_; }
   bool corrects_biases() const { return !best_.recipe.biases.empty(); }
 
   bool TryBiases(const char* name, bool correct) {
-    return Candidate(name, search_.Finish(best_.recipe, correct));
+    return Candidate(name, context_.Finish(best_.recipe, correct));
   }
 
   /// Comes before any step that depends on a value's units.
   bool TryEqualization() {
-    if (!search_.quantizer.observed.empty()) return false;
+    if (!context_.quantizer.observed.empty()) return false;
     // The calibration's extremes hold the evaluator's samples too, which would hide that a channel
     // is stretched too far. So a first attempt knows only the samples that are for fitting.
-    const std::optional<ScoredRecipe> blind = Scaled(search_.corrector->targets());
+    const std::optional<ScoredRecipe> blind = Scaled(context_.corrector->targets());
     if (!blind) return false;
     std::optional<ScoredRecipe> informed;
     if (IsBetter(blind->fidelity, best_.fidelity)) informed = Scaled(*Calibrated());
@@ -46,7 +46,7 @@ class Search {
 
   bool TryRounding() {
     Recipe recipe = best_.recipe;
-    recipe.weights = GptqWeights(search_.quantizer.Build(recipe), search_.fitting_samples);
+    recipe.weights = GptqWeights(context_.quantizer.Build(recipe), context_.fitting_samples);
     return !recipe.weights.empty() && Candidate("compensated rounding", Finish(std::move(recipe)));
   }
 
@@ -62,10 +62,10 @@ class Search {
   }
   std::shared_ptr<const RangeChooser> Ranges(std::shared_ptr<const Statistics> statistics,
                                              RangeSearch search = {}) const {
-    return std::make_shared<RangeChooser>(std::move(statistics), search, search_.quantizer.dtype);
+    return std::make_shared<RangeChooser>(std::move(statistics), search, context_.quantizer.dtype);
   }
   ScoredRecipe Finish(Recipe recipe) const {
-    return search_.Finish(std::move(recipe), corrects_biases());
+    return context_.Finish(std::move(recipe), corrects_biases());
   }
 
   bool Candidate(const char* name, ScoredRecipe candidate) {
@@ -77,7 +77,7 @@ class Search {
 
   /// With the factors, and the ranges of the values that have any, taken from `known`.
   std::optional<ScoredRecipe> Scaled(const Statistics& known) const {
-    const Quantizer& quantizer = search_.quantizer;
+    const Quantizer& quantizer = context_.quantizer;
     Recipe recipe = best_.recipe;
     recipe.factors =
         FindChannelFactors(quantizer.Plan(recipe), known, quantizer.plan_options.input_shapes);
@@ -94,7 +94,7 @@ class Search {
   /// A histogram cannot be scaled channel by channel, so these come from another look at a few
   /// samples. The extremes of all samples are added, lest a search take the tails for empty.
   void AddScaledHistograms() {
-    Statistics seen = CollectStatistics(*best_.recipe.graph, search_.corrector->samples());
+    Statistics seen = CollectStatistics(*best_.recipe.graph, context_.corrector->samples());
     auto statistics = std::make_shared<Statistics>(*Calibrated());
     for (const auto& entry : best_.recipe.factors) {
       ValueStatistics& value = (*statistics)[entry.first];
@@ -104,7 +104,7 @@ class Search {
     best_.recipe.ranges = Ranges(std::move(statistics));
   }
 
-  const SearchContext& search_;
+  const SearchContext& context_;
   ScoredRecipe best_;
   std::vector<StepReport>& steps_;
 };
@@ -118,15 +118,15 @@ ScoredRecipe SearchContext::Finish(Recipe recipe, bool correct_biases) const {
   return {std::move(recipe), std::move(fidelity)};
 }
 
-ScoredRecipe SearchSteps(const SearchContext& search, ScoredRecipe naive, double percentile,
+ScoredRecipe SearchSteps(const SearchContext& context, ScoredRecipe naive, double percentile,
                          std::vector<StepReport>& steps) {
   constexpr int kStages = 5;
   int stage = 0;
   const auto tick = [&] {
-    if (search.progress) search.progress("trying accuracy steps", stage++, kStages);
+    if (context.progress) context.progress("trying accuracy steps", stage++, kStages);
   };
   steps.push_back({"min/max ranges", true, naive.fidelity.sqnr_db});
-  Search search(search, std::move(naive), steps);
+  Search search(context, std::move(naive), steps);
 
   // Bias comes first, because its error would mask what the other steps gain.
   tick();

@@ -33,7 +33,7 @@ struct SearchContext {
 
 /// Tries one step after another on top of `naive`, and keeps each that the evaluator prefers. Adds
 /// an entry to `steps` for each.
-ScoredRecipe SearchSteps(const SearchContext& search, ScoredRecipe naive, double percentile,
+ScoredRecipe SearchSteps(const SearchContext& context, ScoredRecipe naive, double percentile,
                          std::vector<StepReport>& steps);
 
 }  // namespace octavo

@@ -75,15 +75,15 @@ Recipe Refine(Recipe recipe, const Quantizer& quantizer, std::span<const Sample>
   const Evaluator evaluator(*fused, *quantizer.registry, samples.first(judged));
   std::optional<BiasCorrector> corrector;
   if (searches) corrector.emplace(*fused, samples.subspan(judged));
-  const SearchContext search{quantizer, evaluator, samples.subspan(judged),
-                             corrector ? &*corrector : nullptr, options.progress};
+  const SearchContext context{quantizer, evaluator, samples.subspan(judged),
+                              corrector ? &*corrector : nullptr, options.progress};
 
-  ScoredRecipe best = search.Finish(std::move(recipe), /*correct_biases=*/false);
+  ScoredRecipe best = context.Finish(std::move(recipe), /*correct_biases=*/false);
   std::optional<BudgetKeeper> keeper;
   if (HasLimits(options.budget)) keeper.emplace(*fused, quantizer, samples, options);
-  if (searches) best = SearchSteps(search, std::move(best), options.percentile, report.steps);
+  if (searches) best = SearchSteps(context, std::move(best), options.percentile, report.steps);
   if (keeper) {
-    best = TuneToBudget(search, best, samples,
+    best = TuneToBudget(context, best, samples,
                         [&](const ScoredRecipe& scored) { return keeper->Misses(scored); });
   }
   report.fidelity = std::move(best.fidelity);

@@ -51,9 +51,9 @@ std::vector<Suspect> FindSuspects(const Quantizer& quantizer, const Recipe& reci
 
 class Tuner {
  public:
-  Tuner(const SearchContext& search, const ScoredRecipe& start, const BudgetCheck& check,
+  Tuner(const SearchContext& context, const ScoredRecipe& start, const BudgetCheck& check,
         std::vector<std::string> misses)
-      : search_(search),
+      : context_(context),
         start_(start),
         check_(check),
         closest_{start.fidelity, 0, std::move(misses)} {}
@@ -116,15 +116,15 @@ class Tuner {
  private:
   /// nullopt if nothing would be left in INT8.
   std::optional<ScoredRecipe> Build(std::span<const Suspect> kept_float) {
-    if (search_.progress) search_.progress("tuning to the budget", trials_++, 0);
+    if (context_.progress) context_.progress("tuning to the budget", trials_++, 0);
     Recipe recipe = start_.recipe;
     for (const Suspect& suspect : kept_float) {
       recipe.kept_float[suspect.name] = "it was kept float to meet the budget";
     }
-    if (std::ranges::none_of(search_.quantizer.Plan(recipe).layers, &LayerPlan::quantized)) {
+    if (std::ranges::none_of(context_.quantizer.Plan(recipe).layers, &LayerPlan::quantized)) {
       return std::nullopt;
     }
-    return search_.Finish(std::move(recipe), !start_.recipe.biases.empty());
+    return context_.Finish(std::move(recipe), !start_.recipe.biases.empty());
   }
 
   bool Meets(const ScoredRecipe& trial) {
@@ -147,7 +147,7 @@ class Tuner {
     std::vector<std::string> misses;
   };
 
-  const SearchContext& search_;
+  const SearchContext& context_;
   const ScoredRecipe& start_;
   const BudgetCheck& check_;
   Miss closest_;
@@ -156,12 +156,12 @@ class Tuner {
 
 }  // namespace
 
-ScoredRecipe TuneToBudget(const SearchContext& search, const ScoredRecipe& start,
+ScoredRecipe TuneToBudget(const SearchContext& context, const ScoredRecipe& start,
                           std::span<const Sample> samples, const BudgetCheck& check) {
   std::vector<std::string> misses = check(start);
   if (misses.empty()) return start;
-  Tuner tuner(search, start, check, std::move(misses));
-  std::vector<Suspect> suspects = FindSuspects(search.quantizer, start.recipe, samples);
+  Tuner tuner(context, start, check, std::move(misses));
+  std::vector<Suspect> suspects = FindSuspects(context.quantizer, start.recipe, samples);
 
   const std::span<Suspect> tried = std::span(suspects).first(std::min(suspects.size(), kSuspects));
   const size_t prime = std::min(tried.size(), kPrimeSuspects);

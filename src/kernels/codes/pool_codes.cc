@@ -126,7 +126,7 @@ HWY_INLINE void SumRowsWith(const CodePooling& pooling, const uint8_t* source, i
   ForEachBox(pooling, source, begin, end, [&](const Box& box, int64_t offset) HWY_ATTR {
     const int64_t size = box.counts[0] * box.counts[1] * box.counts[2];
     const int64_t counted = pooling.counts_padding ? box.padded_size : size;
-    const bool averages = pooling.type == PoolType::kAvg && counted > 0;
+    const bool averages = pooling.type == PoolingKind::kAvg && counted > 0;
     const Floats divisor = Splat(averages ? static_cast<float>(counted) : 1);
     const Sums start = hn::Set(SumTag(), static_cast<int32_t>(-size * zero_point));
     // A true division finds the ties that a multiplication by the inverse would miss.
@@ -179,7 +179,7 @@ void PoolCodes(const CodePooling& pooling, const void* source, QuantParams sourc
   const auto& [planes, rows, columns] = pooling.spans;
   const int64_t row_work = std::max(std::ssize(columns), pooling.input[2]) * pooling.channels;
   const auto pool_rows = [&](int64_t begin, int64_t end, int /*thread*/) {
-    if (pooling.type == PoolType::kMax) {
+    if (pooling.type == PoolingKind::kMax) {
       HWY_DYNAMIC_DISPATCH(MaxRows)(pooling, bytes, static_cast<uint8_t*>(output), begin, end);
     } else {
       HWY_DYNAMIC_DISPATCH(SumRows)(pooling, bytes, source_params, output, output_params, begin,

@@ -8,7 +8,7 @@
 
 namespace octavo {
 
-using enum PoolType;
+using enum PoolingKind;
 
 void SpanPooling::operator()(const KernelArgs& args) const {
   const auto depth = static_cast<int64_t>(spans[0].size());

@@ -10,7 +10,7 @@
 namespace octavo {
 
 struct PoolingParams : WindowParams {
-  using Type = PoolType;
+  using Type = PoolingKind;
   /// kCeil ("ceil") is ONNX's and PyTorch's: `full` without a last window that holds no data.
   enum class Convention : uint8_t { kValid, kFull, kSame, kCeil };
 
