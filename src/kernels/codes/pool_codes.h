@@ -12,7 +12,7 @@ namespace octavo {
 /// Pooling of 8-bit data that lies channels last, over three spatial axes.
 struct CodePooling {
   /// kMax, kAvg or kSum.
-  PoolingKind type = PoolType::kMax;
+  PoolingKind type = PoolingKind::kMax;
   bool counts_padding = true;
   DType source_type = DType::kUInt8;
   /// The source's for a maximum; otherwise uint8, int8 or float32.

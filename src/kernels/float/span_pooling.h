@@ -10,7 +10,7 @@ namespace octavo {
 
 /// Pooling over any windows that are boxes, channels last, with three spatial axes.
 struct SpanPooling {
-  PoolingKind type = PoolType::kAvg;
+  PoolingKind type = PoolingKind::kAvg;
   int64_t batch = 1;
   int64_t channels = 1;
   std::array<int64_t, 3> input = {1, 1, 1};
