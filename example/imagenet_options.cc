@@ -19,7 +19,7 @@ constexpr const char* kUsage = R"(usage: imagenet_quantization [MODEL] [OPTION V
   --image-shape     C,H,W (3,224,224)
   --rgb-mean        R,G,B (ImageNet's for a ResNet, else 0)
   --rgb-std         R,G,B (ImageNet's for a ResNet, else 1)
-  --calib-mode      auto (default), naive, entropy, percentile or mse
+  --calib-mode      auto (default), minmax (or naive), entropy, percentile or mse
   --output          the prefix of the INT8 model's files
 )";
 

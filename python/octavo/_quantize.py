@@ -78,7 +78,8 @@ def quantize_model(
 
     calib_data: an array, an ImageSet, a .npy or .npz file, a Calibration, or any iterable of
         batches, each an array, {name: array} or (data, labels).
-    calib_mode: "auto", "naive", "entropy", "percentile", "mse", or "none" for run-time ranges.
+    calib_mode: "auto", "minmax" (or "naive"), "entropy", "percentile", "mse", or "none" for
+        run-time ranges.
     excluded_sym_names, excluded_op_names: nodes, by original name or glob pattern, and operators
         to keep float.
     calib_layer: says by name ("conv0_output") which values get a calibrated range. The others get

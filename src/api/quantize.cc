@@ -7,6 +7,7 @@
 #include "api/builtin_operators.h"
 #include "api/calibration.h"
 #include "calibration/sample_reader.h"
+#include "calibration/saved_statistics.h"
 #include "core/check.h"
 #include "core/parallel.h"
 #include "graph/exclusions.h"
@@ -63,9 +64,14 @@ class Job {
   CalibrationData Calibrate(DataSource& data) {
     return CalibrateGraph(model_.graph(), folded_, data,
                           {.threads = options_.threads, .progress = options_.progress},
-                          [&](std::span<const Sample> samples) { Observe(samples); });
+                          [&](std::span<const Sample> samples) { observers_.Observe(samples); });
   }
-  void Observe(std::span<const Sample> samples) { observers_.Observe(samples); }
+  CalibrationData Adopt(const CalibrationData& saved) {
+    const ThreadScope team(options_.threads);
+    CheckCalibration(saved, model_.graph(), folded_);
+    observers_.Observe(saved.kept.samples());
+    return WithCurrentStatistics(saved, folded_);
+  }
 
   Model Finish(const CalibrationData* calibration) {
     const ThreadScope team(options_.threads);
@@ -93,10 +99,11 @@ class Job {
 }  // namespace
 
 CalibMode ParseCalibMode(std::string_view name) {
+  if (name == "minmax") return CalibMode::kNaive;
   const auto* const found = std::ranges::find(kModeNames, name);
   OCTAVO_REQUIRE(found != kModeNames.end(), "calib_mode must be one of ",
-                 Join(std::vector<std::string>(kModeNames.begin(), kModeNames.end())), ", not ",
-                 Quote(name));
+                 Join(std::vector<std::string>(kModeNames.begin(), kModeNames.end())),
+                 " or minmax, not ", Quote(name));
   return static_cast<CalibMode>(found - kModeNames.begin());
 }
 
@@ -116,9 +123,8 @@ Model QuantizeModel(const Model& model, const Tensor& data, const QuantizeOption
 Model QuantizeModel(const Model& model, const Calibration& calibration,
                     const QuantizeOptions& options) {
   Job job(model, options);
-  CheckCalibration(calibration.data(), model.graph());
-  job.Observe(calibration.data().kept.samples());
-  return job.Finish(&calibration.data());
+  const CalibrationData current = job.Adopt(calibration.data());
+  return job.Finish(&current);
 }
 
 Model QuantizeModel(const Model& model, const QuantizeOptions& options) {

@@ -2,35 +2,15 @@
 
 #include "calibration/sample_reader.h"
 #include "core/check.h"
-#include "core/hash.h"
 #include "core/parallel.h"
-#include "graph/attributes.h"
-#include "graph/operator.h"
 
 namespace octavo {
-
-uint64_t Fingerprint(const Graph& graph) {
-  uint64_t hash = 0;
-  for (const NodePtr& input : graph.inputs()) hash = HashText(input->name(), hash);
-  for (const NodePtr& node : graph.nodes()) {
-    if (const std::optional<Tensor>& constant = node->spec().constant) {
-      hash = HashText(Cat(constant->dtype(), constant->shape()), hash);
-      hash = HashBytes(constant->data(), constant->size_bytes(), hash);
-    }
-    if (node->op() == nullptr) continue;
-    hash = HashText(Cat(node->op()->name, ' ', node->output_name(0)), hash);
-    for (const auto& [key, text] : node->attributes()) {
-      if (!IsAnnotation(key)) hash = HashText(Cat(key, '=', text), hash);
-    }
-    for (const Value& input : node->inputs()) hash = HashText(Cat(graph.IdOf(input)), hash);
-  }
-  return hash;
-}
 
 CalibrationData CalibrateGraph(const Graph& graph, const Graph& folded, DataSource& source,
                                const CalibrateOptions& options, const SampleListener& listener) {
   const ThreadScope threads(options.threads);
   CalibrationData result{.fingerprint = Fingerprint(graph),
+                         .parts = PartsOfFingerprint(graph),
                          .kept = SampleReservoir(options.max_sample_bytes)};
   StatisticsCollector collector(folded);
   SampleReader reader(folded, source);
@@ -50,8 +30,10 @@ CalibrationData CalibrateGraph(const Graph& graph, const Graph& folded, DataSour
 
 CalibrationData MergeCalibrations(const CalibrationData& a, const CalibrationData& b) {
   OCTAVO_REQUIRE(a.fingerprint == b.fingerprint,
-                 "cannot merge the calibrations: they were made for different models");
+                 "cannot merge the calibrations: they were made for different models, or by "
+                 "versions of Octavo that import the model differently");
   CalibrationData merged = a;
+  if (!merged.parts) merged.parts = b.parts;
   OCTAVO_REQUIRE(!__builtin_add_overflow(a.num_samples, b.num_samples, &merged.num_samples),
                  "cannot merge the calibrations: they count too many samples");
   for (const auto& [key, text] : b.metadata) {
@@ -62,16 +44,6 @@ CalibrationData MergeCalibrations(const CalibrationData& a, const CalibrationDat
   for (const auto& [name, statistics] : b.statistics) merged.statistics[name].Merge(statistics);
   merged.kept.Merge(b.kept);
   return merged;
-}
-
-void CheckCalibration(const CalibrationData& calibration, const Graph& graph) {
-  OCTAVO_REQUIRE(calibration.fingerprint == Fingerprint(graph),
-                 "the calibration was made for another model, or for other weights or outputs");
-  for (const Sample& sample : calibration.kept.samples()) {
-    OCTAVO_REQUIRE(sample.inputs.size() == graph.inputs().size(),
-                   "the calibration is damaged: ", "a sample has ", sample.inputs.size(),
-                   " inputs, and the model ", graph.inputs().size());
-  }
 }
 
 }  // namespace octavo

@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
+#include "calibration/model_identity.h"
 #include "calibration/samples.h"
 #include "calibration/statistics.h"
 #include "octavo/calibration.h"
@@ -15,6 +17,8 @@ namespace octavo {
 /// The contents of a Calibration.
 struct CalibrationData {
   uint64_t fingerprint = 0;
+  /// The first release saved none.
+  std::optional<FingerprintParts> parts;
   int64_t num_samples = 0;
   /// The data source's.
   Metadata metadata;
@@ -22,9 +26,6 @@ struct CalibrationData {
   Statistics statistics;
   SampleReservoir kept;
 };
-
-/// Of a model's structure and weights as the user gave them, so that no CPU's arithmetic enters.
-uint64_t Fingerprint(const Graph& graph);
 
 /// Shown the samples in their order, a few at a time, on the caller's thread.
 using SampleListener = std::function<void(std::span<const Sample>)>;
@@ -35,9 +36,6 @@ CalibrationData CalibrateGraph(const Graph& graph, const Graph& folded, DataSour
                                const SampleListener& listener = nullptr);
 
 CalibrationData MergeCalibrations(const CalibrationData& a, const CalibrationData& b);
-
-/// Throws unless the calibration was made for this model.
-void CheckCalibration(const CalibrationData& calibration, const Graph& graph);
 
 /// The file format, which docs/calibration.md describes.
 std::string SerializeCalibration(const CalibrationData& calibration);

@@ -1,3 +1,4 @@
+#include <charconv>
 #include <cmath>
 
 #include "calibration/calibration_data.h"
@@ -13,6 +14,8 @@ namespace {
 
 constexpr std::string_view kMagic = "OCTAVOCL";
 constexpr uint32_t kFormatVersion = 1;
+/// The parts of the fingerprint go among the metadata, where they need no new format version.
+constexpr const char* kPartsKey = "octavo.fingerprint";
 /// Far above real use, and low enough for sums of counts not to overflow.
 constexpr uint64_t kMaxCount = uint64_t{1} << 60;
 
@@ -111,6 +114,19 @@ Sample ReadSample(ByteReader& reader) {
   return sample;
 }
 
+FingerprintParts ParseParts(const std::string& text) {
+  FingerprintParts parts;
+  const char* next = text.data();
+  const char* const end = next + text.size();
+  for (uint64_t* part : {&parts.interface, &parts.structure, &parts.weights}) {
+    const auto [stop, error] = std::from_chars(next, end, *part);
+    OCTAVO_REQUIRE(error == std::errc(), "the calibration is damaged: its fingerprint is ",
+                   Quote(text));
+    next = stop == end ? end : stop + 1;
+  }
+  return parts;
+}
+
 /// What lies between the header and the checksum.
 std::string_view CheckedBody(std::string_view bytes) {
   RefuseFailedDownload(bytes, "a calibration");
@@ -137,8 +153,12 @@ std::string SerializeCalibration(const CalibrationData& calibration) {
 
   AppendBytes(bytes, calibration.fingerprint);
   AppendBytes(bytes, calibration.num_samples);
-  AppendSize(bytes, calibration.metadata.size());
-  for (const auto& [key, text] : calibration.metadata) {
+  Metadata metadata = calibration.metadata;
+  if (const std::optional<FingerprintParts>& parts = calibration.parts) {
+    metadata[kPartsKey] = Cat(parts->interface, ' ', parts->structure, ' ', parts->weights);
+  }
+  AppendSize(bytes, metadata.size());
+  for (const auto& [key, text] : metadata) {
     AppendString(bytes, key);
     AppendString(bytes, text);
   }
@@ -164,6 +184,9 @@ CalibrationData ParseCalibration(std::string_view bytes) {
   for (auto left = ReadCount(reader, "metadata entries", 0, reader.remaining()); left > 0; --left) {
     const std::string key = ReadString(reader);
     calibration.metadata[key] = ReadString(reader);
+  }
+  if (const auto entry = calibration.metadata.extract(kPartsKey)) {
+    calibration.parts = ParseParts(entry.mapped());
   }
   for (auto left = ReadCount(reader, "values", 0, reader.remaining()); left > 0; --left) {
     const std::string name = ReadString(reader);

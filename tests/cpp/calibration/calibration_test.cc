@@ -186,6 +186,55 @@ TEST(Calibration, ServesAModelThatWasSavedAndLoaded) {
   }
 }
 
+/// The calibration as another version of Octavo might have saved it.
+Calibration Edited(const Calibration& calibration,
+                   const std::function<void(CalibrationData&)>& edit) {
+  CalibrationData data = calibration.data();
+  edit(data);
+  return CalibrationFromBytes(SerializeCalibration(data));
+}
+
+Tensor NaiveResult(const Calibration& calibration) {
+  const QuantizeOptions options{.calib_mode = ParseCalibMode("minmax"), .threads = 1};
+  return RunModel(QuantizeModel(SmallClassifier(), calibration, options), Images(4, 2));
+}
+
+TEST(Calibration, MakesUpForStatisticsThatAPassRenamed) {
+  const Calibration whole = Calibrate(SmallClassifier(), Images(6, 1));
+  for (const auto& [name, range] : whole.ranges()) {
+    const Calibration lacking =
+        Edited(whole, [&](CalibrationData& data) { data.statistics.erase(name); });
+    EXPECT_EQ(Floats(NaiveResult(lacking)), Floats(NaiveResult(whole))) << name;
+  }
+}
+
+TEST(Calibration, KeepsTheRangesOfAllSamplesWhenChannelsChange) {
+  const Calibration few_kept = Calibrate(SmallClassifier(), Images(6, 1), {.max_sample_bytes = 1});
+  const Calibration other_axis = Edited(few_kept, [](CalibrationData& data) {
+    for (auto& [name, value] : data.statistics) value.channels.push_back(value.channels.back());
+  });
+  EXPECT_EQ(Floats(NaiveResult(other_axis)), Floats(NaiveResult(few_kept)));
+}
+
+TEST(Calibration, OutlivesAChangeOfImporterButNotOfWeights) {
+  Network network;
+  const Symbol symbol = SmallClassifier(network);
+  network.params["conv2_bias"].values<float>()[0] += 1e-6F;
+  const Model nudged = network.Finish(symbol);
+  for (const size_t kept_bytes : {size_t{1}, size_t{1} << 20}) {
+    const Calibration saved =
+        Calibrate(SmallClassifier(), Images(6, 1), {.max_sample_bytes = kept_bytes});
+    const Calibration reread = Edited(saved, [](CalibrationData& data) {
+      ++data.fingerprint;
+      ++data.parts->structure;
+    });
+    EXPECT_EQ(Floats(NaiveResult(reread)), Floats(NaiveResult(saved)));
+    EXPECT_TRUE(FailsWith([&] { QuantizeModel(nudged, saved); }, {"another model"}));
+    EXPECT_TRUE(FailsWith([&] { QuantizeModel(SmallClassifier().WithOutputs({"conv2"}), saved); },
+                          {"another model"}));
+  }
+}
+
 TEST(CalibrationFile, OfVersion1StillServes) {
   // Doubler, on the samples [-1, 0.5] and [0, 3].
   const std::string path = SourcePath("tests/data/format1.calib");
