@@ -59,6 +59,8 @@ struct OnnxGraph {
   /// Those without an initializer.
   std::vector<OnnxPort> inputs;
   std::vector<OnnxPort> outputs;
+  /// What the file says of the tensors in between.
+  std::map<std::string, Shape> noted_shapes;
 };
 
 struct OnnxFunction {

@@ -173,6 +173,9 @@ OnnxGraph ReadGraph(onnx::GraphProto& proto, const Folder& folder) {
   for (const onnx::ValueInfoProto& output : proto.output()) {
     graph.outputs.push_back(ReadPort(output));
   }
+  for (const onnx::ValueInfoProto& noted : proto.value_info()) {
+    if (OnnxPort port = ReadPort(noted); port.shape) graph.noted_shapes[port.name] = *port.shape;
+  }
   return graph;
 }
 

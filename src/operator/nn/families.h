@@ -12,9 +12,13 @@ void RegisterDeconvolution(Registry& registry);
 void RegisterDropout(Registry& registry);
 void RegisterFullyConnected(Registry& registry);
 void RegisterFusedAdd(Registry& registry);
+void RegisterInterleavedAttention(Registry& registry);
 void RegisterLossHeads(Registry& registry);
 void RegisterNormalizations(Registry& registry);
 void RegisterPooling(Registry& registry);
+void RegisterRmsNorm(Registry& registry);
+void RegisterRotaryEmbedding(Registry& registry);
+void RegisterSequenceMask(Registry& registry);
 void RegisterSoftmax(Registry& registry);
 void RegisterUpSampling(Registry& registry);
 

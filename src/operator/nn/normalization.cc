@@ -88,7 +88,7 @@ KernelCandidate StandardizeCandidate(AxisView view, float eps, int64_t run, int6
   return FunctionCandidate("plain:standardize", Standardizer{view, eps, run, num_gammas});
 }
 
-void RequireRank(const Shape& data, int least) {
+void RequireRankOrMore(const Shape& data, int least) {
   OCTAVO_REQUIRE(Rank(data) >= least, "expected data of rank ", least, " or more, but got ", data);
   OCTAVO_REQUIRE(Product(data, 1, Rank(data)) != 0, "data of shape ", data, " is empty");
 }
@@ -114,7 +114,7 @@ struct InstanceNormParams {
 };
 
 void InferInstanceNorm(InferContext& context) {
-  RequireRank(context.shape(0), 3);
+  RequireRankOrMore(context.shape(0), 3);
   InferStandardized(context, context.shape(0)[1], {});
 }
 
@@ -139,7 +139,6 @@ struct LayerNormParams {
 
 void InferLayerNorm(InferContext& context) {
   Shape shape = context.shape(0);
-  RequireRank(shape, 1);
   int64_t& size = shape[NormalizeAxis(context.params<LayerNormParams>().axis, Rank(shape))];
   OCTAVO_REQUIRE(size != 0, "data of shape ", shape, " is empty");
   const int64_t num_gammas = std::exchange(size, 1);
@@ -171,7 +170,7 @@ struct GroupNormParams {
 void InferGroupNorm(InferContext& context) {
   const int64_t groups = context.params<GroupNormParams>().num_groups;
   const Shape data = context.shape(0);
-  RequireRank(data, 3);
+  RequireRankOrMore(data, 3);
   OCTAVO_REQUIRE(data[1] == kUnknownDim || data[1] % groups == 0, "num_groups is ", groups,
                  ", which does not divide the ", data[1], " channels");
   const std::optional<Shape>& gamma = context.input("gamma").shape;
@@ -202,7 +201,7 @@ struct L2NormalizationParams {
 
 void InferL2Normalization(InferContext& context) {
   const auto mode = context.params<L2NormalizationParams>().mode;
-  RequireRank(context.shape(0), 1 + static_cast<int>(mode));
+  RequireRankOrMore(context.shape(0), 1 + static_cast<int>(mode));
   InferLikeData(context);
 }
 
@@ -321,7 +320,7 @@ void RegisterNormalizations(Registry& registry) {
                     .parameters = ParametersOf<LrnParams>(),
                     .infer =
                         [](InferContext& context) {
-                          RequireRank(context.shape(0), 2);
+                          RequireRankOrMore(context.shape(0), 2);
                           InferLikeData(context);
                         },
                     .prepare = PrepareLrn});

@@ -13,9 +13,13 @@ void RegisterNnOperators(Registry& registry) {
   RegisterDropout(registry);
   RegisterFullyConnected(registry);
   RegisterFusedAdd(registry);
+  RegisterInterleavedAttention(registry);
   RegisterLossHeads(registry);
   RegisterNormalizations(registry);
   RegisterPooling(registry);
+  RegisterRmsNorm(registry);
+  RegisterRotaryEmbedding(registry);
+  RegisterSequenceMask(registry);
   RegisterSoftmax(registry);
   RegisterUpSampling(registry);
 }

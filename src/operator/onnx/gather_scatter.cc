@@ -7,6 +7,7 @@
 #include "operator/onnx/families.h"
 #include "operator/parameters.h"
 #include "operator/tensor/dims.h"
+#include "operator/tensor/index_error.h"
 
 namespace octavo {
 namespace {
@@ -19,13 +20,13 @@ void RequireIndexType(InferContext& context) {
 /// Reads the entries of input 1.
 class IndexReader {
  public:
-  explicit IndexReader(const NodeFacts& facts) : wide_(facts.dtype(1) == DType::kInt64) {}
+  explicit IndexReader(const NodeFacts& facts)
+      : wide_(facts.dtype(1) == DType::kInt64), source_(facts.node().inputs()[1]) {}
 
   /// A place on an axis of length `dim`. A negative one counts from the end.
   int64_t At(const KernelArgs& args, int64_t position, int64_t dim) const {
     const int64_t index = wide_ ? args.in<int64_t>(1)[position] : args.in<int32_t>(1)[position];
-    OCTAVO_REQUIRE(index >= -dim && index < dim, "index ", index,
-                   " lies outside an axis of length ", dim);
+    if (index < -dim || index >= dim) FailForIndex(index, dim, source_);
     return index < 0 ? index + dim : index;
   }
 
@@ -39,6 +40,7 @@ class IndexReader {
 
  private:
   bool wide_;
+  Value source_;
 };
 
 struct GatherElementsParams {

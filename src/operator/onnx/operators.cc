@@ -6,7 +6,10 @@ namespace octavo {
 
 void RegisterOnnxOperators(Registry& registry) {
   RegisterComputedShapeOperators(registry);
+  RegisterConvIntegerOperator(registry);
+  RegisterDynamicQuantizeOperator(registry);
   RegisterGatherScatterOperators(registry);
+  RegisterMatMulIntegerOperator(registry);
   RegisterPoolIndicesOperator(registry);
   RegisterRecurrentOperators(registry);
   RegisterResizeOperator(registry);

@@ -9,6 +9,7 @@ void RegisterBinaryOperators(Registry& registry);
 void RegisterBoxOperators(Registry& registry);
 void RegisterConcatOperators(Registry& registry);
 void RegisterCreationOperators(Registry& registry);
+void RegisterCumsumOperator(Registry& registry);
 void RegisterIdentityOperators(Registry& registry);
 void RegisterIndexingOperators(Registry& registry);
 void RegisterMatrixOperators(Registry& registry);

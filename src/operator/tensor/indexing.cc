@@ -5,6 +5,7 @@
 #include "operator/parameters.h"
 #include "operator/tensor/converting.h"
 #include "operator/tensor/families.h"
+#include "operator/tensor/index_error.h"
 #include "operator/tensor/strided.h"
 
 namespace octavo {
@@ -18,10 +19,11 @@ void DeclareMode(Fields& fields, IndexMode& mode) {
       "What an index out of range does. Under raise, a negative one counts from the end.");
 }
 
-int64_t ResolveIndex(int64_t index, int64_t dim, IndexMode mode) {
+int64_t ResolveIndex(int64_t index, int64_t dim, IndexMode mode, const Value& source) {
   if (index >= 0 && index < dim) return index;
-  OCTAVO_REQUIRE(dim > 0 && (mode != IndexMode::kRaise || (index < 0 && index >= -dim)), "index ",
-                 index, " is out of range for a length of ", dim);
+  if (dim == 0 || (mode == IndexMode::kRaise && (index >= 0 || index < -dim))) {
+    FailForIndex(index, dim, source);
+  }
   return mode == IndexMode::kClip ? std::clamp<int64_t>(index, 0, dim - 1)
                                   : (index % dim + dim) % dim;
 }
@@ -53,8 +55,9 @@ std::vector<KernelCandidate> TakeCandidates(const PrepareContext& context, int d
   const int64_t dim = shape[axis];
   const int64_t inner = Product(shape, axis + 1, Rank(shape));
   const int64_t count = NumElements(context.shape(1 - data));
+  const Value source = context.node().inputs()[1 - data];
   return GatherCandidates(context, data, inner, [=](int64_t i, const int64_t* indices) {
-    return (i / count * dim + ResolveIndex(indices[i % count], dim, mode)) * inner;
+    return (i / count * dim + ResolveIndex(indices[i % count], dim, mode, source)) * inner;
   });
 }
 
@@ -134,9 +137,10 @@ std::vector<KernelCandidate> PreparePick(const PrepareContext& context) {
   const int axis = NormalizeAxis(params.axis, Rank(shape));
   const int64_t dim = shape[axis];
   const int64_t inner = Product(shape, axis + 1, Rank(shape));
+  const Value source = context.node().inputs()[1];
   return GatherCandidates(
       context, 0, 1, [=, mode = params.mode](int64_t i, const int64_t* indices) {
-        return (i / inner * dim + ResolveIndex(indices[i], dim, mode)) * inner + i % inner;
+        return (i / inner * dim + ResolveIndex(indices[i], dim, mode, source)) * inner + i % inner;
       });
 }
 
@@ -156,11 +160,12 @@ std::vector<KernelCandidate> PrepareGatherNd(const PrepareContext& context) {
   const auto axes = static_cast<int>(context.shape(1)[0]);
   const int64_t count = Product(context.shape(1), 1, Rank(context.shape(1)));
   const int64_t block = Product(shape, axes, Rank(shape));
+  const Value source = context.node().inputs()[1];
   return GatherCandidates(context, 0, block, [=](int64_t i, const int64_t* indices) {
     int64_t place = 0;
     for (int axis = 0; axis < axes; ++axis) {
       place = place * shape[axis] +
-              ResolveIndex(indices[axis * count + i], shape[axis], IndexMode::kRaise);
+              ResolveIndex(indices[axis * count + i], shape[axis], IndexMode::kRaise, source);
     }
     return place * block;
   });

@@ -9,6 +9,7 @@ void RegisterTensorOperators(Registry& registry) {
   RegisterBoxOperators(registry);
   RegisterConcatOperators(registry);
   RegisterCreationOperators(registry);
+  RegisterCumsumOperator(registry);
   RegisterIdentityOperators(registry);
   RegisterIndexingOperators(registry);
   RegisterMatrixOperators(registry);

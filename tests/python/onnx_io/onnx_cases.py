@@ -29,6 +29,7 @@ COMPUTED = {
 }
 # The inputs that must be constants.
 CONSTANT = {
+    "CumSum": [1],
     "Dropout": [1, 2],
     "If": [0],
     "Pad": [2, 3],

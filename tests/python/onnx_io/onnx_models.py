@@ -39,6 +39,18 @@ def model_of(nodes, inputs, outputs="y", opset=13, dtype=np.float32, **constants
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=9)
 
 
+def model_with_feeds(nodes, feeds, outputs="y", opset=17, open_sizes=True, **constants):
+    """Its inputs have the types and ranks of the feeds. It may use ONNX Runtime's operators."""
+    proto = model_of(nodes, {}, outputs, opset, **constants)
+    for name, array in feeds.items():
+        shape = [None] * array.ndim if open_sizes else array.shape
+        proto.graph.input.append(port(name, shape, array.dtype))
+    for output in proto.graph.output:
+        output.ClearField("type")
+    proto.opset_import.append(helper.make_opsetid("com.microsoft", 1))
+    return proto
+
+
 def load(proto, folder, **options):
     onnx.save(proto, folder / "model.onnx")
     return octavo.load(folder / "model.onnx", **options)

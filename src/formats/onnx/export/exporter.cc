@@ -54,6 +54,7 @@ const ExportRules& AllExportRules() {
     AddShapeRules(rules);
     AddMovementRules(rules);
     AddResizeRules(rules);
+    AddSequenceRules(rules);
     AddQuantizationRules(rules);
     return rules;
   }();
@@ -252,6 +253,14 @@ Name NodeExport::Dimensions(SlotRef slot, int64_t begin, int64_t end) {
 Name NodeExport::Join(const Names& lists) {
   if (lists.empty()) return Ints({});
   return lists.size() == 1 ? lists.front() : Emit("Concat", lists, {{"axis", int64_t{0}}});
+}
+
+Name NodeExport::WithinLengths(int64_t axis, const Name& lengths) {
+  const Name indices = Emit("Range", {Scalar(0, DType::kInt64), Reshape(Dimension(0, axis), {}),
+                                      Scalar(1, DType::kInt64)});
+  Shape along_axis(RankOf(0) - axis, 1);
+  along_axis[0] = -1;
+  return Emit("Less", {Reshape(indices, along_axis), lengths});
 }
 
 std::optional<Grid> NodeExport::GridOf(const Name& tensor) const {

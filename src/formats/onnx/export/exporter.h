@@ -36,6 +36,7 @@ void AddReductionRules(ExportRules& rules);
 void AddShapeRules(ExportRules& rules);
 void AddMovementRules(ExportRules& rules);
 void AddResizeRules(ExportRules& rules);
+void AddSequenceRules(ExportRules& rules);
 void AddQuantizationRules(ExportRules& rules);
 
 /// Gives out names that nobody has.
@@ -121,6 +122,9 @@ class NodeExport {
   Name Dimension(SlotRef slot, int64_t axis) { return Dimensions(slot, axis, axis + 1); }
   /// Joins lists.
   Name Join(const Names& lists);
+  /// Whether each index along an axis of input 0 lies below `lengths`, which is int64 and
+  /// broadcasts against that input.
+  Name WithinLengths(int64_t axis, const Name& lengths);
 
   /// A QuantizeLinear and a DequantizeLinear, unless the tensor lies on that grid already.
   Name Round(const Name& tensor, const Grid& grid);

@@ -30,6 +30,14 @@ Names Convolution(NodeExport& out) {
   return {Filter(out, "Conv", params, params.num_group, WindowAttributes(window, params.auto_pad))};
 }
 
+Names ConvInteger(NodeExport& out) {
+  const auto& params = out.node().params<ConvolutionParams>();
+  OnnxAttributes attributes =
+      WindowAttributes(DeclaredWindow(params, out.facts().shape(0)), params.auto_pad);
+  attributes["group"] = params.num_group;
+  return {out.Emit("ConvInteger", out.AllInputs(), std::move(attributes))};
+}
+
 Names Deconvolution(NodeExport& out) {
   const auto& params = out.node().params<DeconvolutionParams>();
   Shape data = out.declared().shape(0);
@@ -128,6 +136,13 @@ void AddLayerRules(ExportRules& rules) {
     return Names{out.Emit("Mul", {BatchProduct(out), out.Scalar(out.Parameter<double>("alpha"))})};
   };
   rules["dot"] = Dot;
+  rules["onnx_ConvInteger"] = ConvInteger;
+  rules["onnx_MatMulInteger"] = [](NodeExport& out) {
+    return Names{out.Emit("MatMulInteger", out.AllInputs())};
+  };
+  rules["onnx_DynamicQuantizeLinear"] = [](NodeExport& out) {
+    return out.EmitAll("DynamicQuantizeLinear", {out.In()}, {}, 3);
+  };
   for (const std::string op : {"LSTM", "GRU", "RNN"}) rules["onnx_" + op] = Recurrent(op);
 }
 

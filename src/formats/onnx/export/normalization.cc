@@ -1,6 +1,7 @@
 // Normalizations and softmax.
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 
 #include "core/shape.h"
@@ -49,6 +50,16 @@ Names LayerNorm(NodeExport& out) {
   })};
 }
 
+/// Written out, since the operator needs opset 23.
+Names RmsNorm(NodeExport& out) {
+  return {WithAxisAt(out, out.Axis("axis"), out.RankOf(0) - 1, [&](const Name& x) {
+    const Name mean = out.Emit("ReduceMean", {out.Emit("Pow", {x, out.Scalar(2)}), out.Ints({-1})});
+    const Name size =
+        out.Emit("Sqrt", {out.Emit("Add", {mean, out.Scalar(out.Parameter<float>("eps"))})});
+    return out.Emit("Mul", {out.Emit("Div", {x, size}), out.In("gamma")});
+  })};
+}
+
 Name ReshapedLikeInput(NodeExport& out, const Name& tensor) {
   return out.Emit("Reshape", {tensor, out.Dimensions(0, 0, out.RankOf(0))});
 }
@@ -89,10 +100,15 @@ Names Lrn(NodeExport& out) {
 
 ExportRule Softmax(const std::string& op, double sign) {
   return [=](NodeExport& out) -> Names {
-    OCTAVO_REQUIRE(!out.facts().Has("length"), "cannot write use_length as ONNX");
     const double divisor = sign * out.Parameter<std::optional<double>>("temperature").value_or(1);
     const Name x = divisor == 1 ? out.In() : out.Emit("Div", {out.In(), out.Scalar(divisor)});
-    return {out.Emit(op, {x}, {{"axis", out.Axis("axis")}})};
+    const int64_t axis = out.Axis("axis");
+    if (!out.facts().Has("length")) return {out.Emit(op, {x}, {{"axis", axis}})};
+    const Name lengths = out.Cast(out.In("length"), out.facts().dtype("length"), DType::kInt64);
+    const Name kept = out.WithinLengths(axis, out.Emit("Unsqueeze", {lengths, out.Ints({axis})}));
+    const Name masked =
+        out.Emit("Where", {kept, x, out.Scalar(std::numeric_limits<float>::lowest())});
+    return {out.Emit("Where", {kept, out.Emit(op, {masked}, {{"axis", axis}}), out.Scalar(0)})};
   };
 }
 
@@ -115,6 +131,7 @@ void AddNormalizationRules(ExportRules& rules) {
     return Names{out.Emit("InstanceNormalization", out.AllInputs(), Epsilon(out))};
   };
   rules["LayerNorm"] = LayerNorm;
+  rules["RMSNorm"] = RmsNorm;
   rules["GroupNorm"] = GroupNorm;
   rules["L2Normalization"] = L2Normalization;
   rules["LRN"] = Lrn;

@@ -33,6 +33,15 @@ Graph WithoutEpilogues(const Graph& graph, const Registry& registry) {
   });
 }
 
+/// Writes out the fused operators that have no rule of their own.
+Graph WithoutFusions(const Graph& graph, const Registry& registry) {
+  return Rewrite(graph, [&](const NodePtr& node, const Rewriter& rewriter) -> std::vector<Value> {
+    const Operator* op = node->op();
+    if (op == nullptr || !op->decompose || AllExportRules().contains(op->name)) return {};
+    return op->decompose(*node, rewriter.MappedSpec(*node).inputs, registry);
+  });
+}
+
 /// ONNX needs the rank of every input, and a checkpoint declares none. This takes the first rank
 /// that the graph accepts, which is that of images if anything slides a window.
 InfoMap RankedInputs(const Graph& graph) {
@@ -87,7 +96,8 @@ int64_t OpsetFor(const Graph& graph) {
 
 std::string Write(const Graph& graph, const Registry& registry) {
   const Graph floats = IsQuantized(graph) ? Simulate(graph, registry) : graph;
-  const Graph plain = ToQdqForm(WithoutEpilogues(floats, registry), registry);
+  const Graph plain =
+      ToQdqForm(WithoutEpilogues(WithoutFusions(floats, registry), registry), registry);
   OnnxModel model{.opset = OpsetFor(plain),
                   .graph = Export(plain),
                   .metadata = WithoutSymbols(graph.metadata())};

@@ -37,6 +37,12 @@ const ImportRules& AllImportRules() {
     AddShapeRules(rules);
     AddMovementRules(rules);
     AddControlRules(rules);
+    AddSequenceRules(rules);
+    AddAttentionRules(rules);
+    AddEinsumRule(rules);
+    AddFusedAttentionRules(rules);
+    AddFusionRules(rules);
+    AddIntegerProductRules(rules);
     // Last, since it builds on the others.
     AddQuantizationRules(rules);
     return rules;
@@ -171,6 +177,14 @@ const Shape& NodeImport::DeclaredShape(const Value& value) const {
   return *Declared(value).shape;
 }
 
+int64_t NodeImport::StatedDim(size_t input, int axis) const {
+  const Shape& declared = DeclaredShape(Input(input));
+  const auto& noted = importer_.model_.graph.noted_shapes;
+  const auto found = noted.find(node_.inputs[input]);
+  const bool is_noted = found != noted.end() && found->second.size() == declared.size();
+  return declared[axis] == kUnknownDim && is_noted ? found->second[axis] : declared[axis];
+}
+
 std::string NodeImport::NextName() { return Cat(NameOf(node_), "_part", names_used_++); }
 
 Values NodeImport::Add(const NodePtr& made) {
@@ -258,6 +272,15 @@ Value NodeImport::Extent(const Value& value, int axis) {
   return Apply("take", {Apply("shape_array", {value}), IntList({axis})});
 }
 
+Value NodeImport::Indices(const Value& value, int axis) {
+  return Apply("onnx_Range", {Scalar(0, DType::kInt64), Reshape(Extent(value, axis), {}),
+                              Scalar(1, DType::kInt64)});
+}
+
+Value NodeImport::Compare(const std::string& relation, const Value& a, const Value& b) {
+  return Cast(Apply("broadcast_" + relation, {a, b}), DType::kBool);
+}
+
 const Rounded* NodeImport::FindRounded(const Value& codes) const {
   const auto found = importer_.rounded_.find(codes);
   return found == importer_.rounded_.end() ? nullptr : &found->second;
@@ -280,10 +303,19 @@ NodePtr NodeImport::Renamed(const NodePtr& made, const Values& results) {
   return importer_.Remember(renamed, importer_.facts_.at(made)).node;
 }
 
+Value NodeImport::AsOutput(size_t index, const Value& value) {
+  if (!HasOutput(index) || std::ranges::find(made_, value.node.get()) == made_.end()) return value;
+  Values results(index + 1);
+  results[index] = value;
+  return named_early_[index] = {Renamed(value.node, results), value.index};
+}
+
 Values NodeImport::Name(Values results) {
   results.resize(std::min(results.size(), node_.outputs.size()));
   const Values unnamed = results;
-  for (Value& result : results) {
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (named_early_.contains(i)) continue;
+    Value& result = results[i];
     const bool is_new = std::ranges::find(made_, result.node.get()) != made_.end();
     // So that the file's name for a value that only passes through can still be asked for.
     if (!is_new && !result.node->is_constant()) result = Apply("_copy", {result});
@@ -291,6 +323,10 @@ Values NodeImport::Name(Values results) {
   Values named;
   std::unordered_map<NodePtr, NodePtr> renamed;
   for (size_t i = 0; i < results.size(); ++i) {
+    if (named_early_.contains(i)) {
+      named.push_back(results[i]);
+      continue;
+    }
     if (const Tensor* constant = ConstantOf(results[i])) {
       named.push_back(NamedConstant(node_.outputs[i], *constant));
       continue;

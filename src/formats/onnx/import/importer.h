@@ -32,6 +32,12 @@ void AddReductionRules(ImportRules& rules);
 void AddShapeRules(ImportRules& rules);
 void AddMovementRules(ImportRules& rules);
 void AddControlRules(ImportRules& rules);
+void AddSequenceRules(ImportRules& rules);
+void AddAttentionRules(ImportRules& rules);
+void AddEinsumRule(ImportRules& rules);
+void AddFusedAttentionRules(ImportRules& rules);
+void AddFusionRules(ImportRules& rules);
+void AddIntegerProductRules(ImportRules& rules);
 void AddQuantizationRules(ImportRules& rules);
 
 /// Floats of every width run as float32.
@@ -46,7 +52,7 @@ struct Rounded {
 /// Builds a graph from ONNX nodes that come in order, and infers as it goes.
 class Importer {
  public:
-  Importer(const Registry& registry, int64_t opset) : registry_(registry), opset_(opset) {}
+  Importer(const Registry& registry, const OnnxModel& model) : registry_(registry), model_(model) {}
 
   Value AddInput(const OnnxPort& port);
   void AddNode(const OnnxNode& node);
@@ -67,7 +73,7 @@ class Importer {
   const Facts& FactsOf(const Value& value) const { return facts_.at(value.node)[value.index]; }
 
   const Registry& registry_;
-  int64_t opset_;
+  const OnnxModel& model_;
   std::unordered_map<NodePtr, std::vector<Facts>> facts_;
   std::unordered_map<std::string, Value> tensors_;
   /// Why an optional output has no value.
@@ -81,7 +87,7 @@ class NodeImport {
   NodeImport(Importer& importer, const OnnxNode& node);
 
   const OnnxNode& node() const { return node_; }
-  int64_t opset() const { return importer_.opset_; }
+  int64_t opset() const { return importer_.model_.opset; }
   Importer& importer() const { return importer_; }
 
   /// All of them, none being left out.
@@ -89,6 +95,8 @@ class NodeImport {
   size_t num_inputs() const { return inputs_.size(); }
   bool Has(size_t input) const { return input < inputs_.size() && inputs_[input].node != nullptr; }
   const Value& Input(size_t index) const;
+  /// Null if it is left out.
+  Value InputIfGiven(size_t index) const { return Has(index) ? inputs_[index] : Value{}; }
   /// For a rule that hands the node on to another.
   void ReplaceInputs(Values inputs) { inputs_ = std::move(inputs); }
   /// An input that must not depend on the model's inputs.
@@ -117,6 +125,8 @@ class NodeImport {
   /// What holds at the sizes that the file declares. A rule must not fix those without need.
   const ValueInfo& Declared(const Value& value) const { return importer_.FactsOf(value).declared; }
   const Shape& DeclaredShape(const Value& value) const;
+  /// A dimension of an input: as declared, or else as the file notes it, or else unknown.
+  int64_t StatedDim(size_t input, int axis) const;
 
   /// Adds a node, or constants if its outputs are known now.
   Values ApplyAll(const std::string& op, Values inputs, Attributes attributes = {});
@@ -135,11 +145,17 @@ class NodeImport {
   Value ApplyScalar(const std::string& op, const Value& value, float scalar);
   /// The size of an axis as a list of one number.
   Value Extent(const Value& value, int axis);
+  /// 0, 1 and so on in int64, as many as an axis is long.
+  Value Indices(const Value& value, int axis);
+  /// The bool result of the operator `broadcast_<relation>`.
+  Value Compare(const std::string& relation, const Value& a, const Value& b);
 
   /// Null unless the value is known to be the codes of a float value.
   const Rounded* FindRounded(const Value& codes) const;
   void SetRounded(const Value& codes, Rounded rounded);
 
+  /// Names an output that the rule goes on to read, which would otherwise be computed twice.
+  Value AsOutput(size_t index, const Value& value);
   /// Gives what the rule made the names of the node and its outputs.
   Values Name(Values results);
 
@@ -155,6 +171,8 @@ class NodeImport {
   Values inputs_;
   /// The nodes that this import has added.
   std::vector<const Node*> made_;
+  /// By output, what AsOutput has named.
+  std::map<size_t, Value> named_early_;
   int names_used_ = 0;
 };
 

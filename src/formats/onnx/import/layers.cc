@@ -1,5 +1,7 @@
 // Convolutions, matrix products and recurrent layers.
 
+#include "formats/onnx/import/layers.h"
+
 #include <algorithm>
 
 #include "core/shape.h"
@@ -118,12 +120,7 @@ Values Gemm(NodeImport& in) {
   return {c.node == nullptr ? product : in.Apply("broadcast_add", {product, c})};
 }
 
-Values MatMul(NodeImport& in) {
-  if (IsWeightMatrix(in.Input(1)) && in.RankOf(in.Input(0)) >= 2) {
-    return {FullyConnected(in, {in.Input(0), in.Transpose(in.Input(1), {1, 0})})};
-  }
-  return {in.Apply("_npi_matmul", {in.Input(0), in.Input(1)})};
-}
+Values MatMul(NodeImport& in) { return {MatrixProduct(in, in.Input(0), in.Input(1))}; }
 
 Attributes RecurrentAttributes(const NodeImport& in) {
   const Shape& recurrence = in.DeclaredShape(in.Input(2));
@@ -169,6 +166,20 @@ Values Recurrent(NodeImport& in) {
 }
 
 }  // namespace
+
+Value MatrixProduct(NodeImport& in, const Value& a, const Value& b) {
+  if (IsWeightMatrix(b) && in.RankOf(a) >= 2) {
+    return FullyConnected(in, {a, in.Transpose(b, {1, 0})});
+  }
+  return in.Apply("_npi_matmul", {a, b});
+}
+
+Attributes ConvolutionAttributes(const NodeImport& in) {
+  Attributes attributes = WindowAttributes(ReadFilterWindow(in));
+  attributes["num_filter"] = FormatAttribute(WeightShape(in)[0]);
+  attributes["num_group"] = FormatAttribute(in.Int("group", 1));
+  return attributes;
+}
 
 void AddLayerRules(ImportRules& rules) {
   rules["Conv"] = Conv;

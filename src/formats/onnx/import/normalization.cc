@@ -75,6 +75,7 @@ Values LayerNormalization(NodeImport& in) {
           in.Apply("reciprocal", {result.deviation})};
 }
 
+/// Stays written out, since the fingerprints in saved calibrations cover these nodes.
 Values RmsNormalization(NodeImport& in) {
   const Value size = RootMeanSquare(in, in.Input(0), TrailingAxes(in, -1), Epsilon(in));
   return {in.Apply("broadcast_mul", {in.Apply("broadcast_div", {in.Input(0), size}), in.Input(1)})};

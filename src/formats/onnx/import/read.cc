@@ -43,7 +43,7 @@ void DropUnusedInputs(OnnxGraph& graph, const std::vector<const OnnxNode*>& node
 
 Graph Import(const OnnxModel& model, const std::vector<const OnnxNode*>& nodes,
              const Registry& registry) {
-  Importer importer(registry, model.opset);
+  Importer importer(registry, model);
   Metadata metadata = model.metadata;
   std::vector<NodePtr> inputs;
   for (const OnnxPort& port : model.graph.inputs) {
