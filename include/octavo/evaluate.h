@@ -12,7 +12,7 @@
 namespace octavo {
 
 /// How close one output, or one part of a final Concat, is to the reference's. It is taken before
-/// any softmax or non-maximum suppression. Shares run from 0 to 1.
+/// any softmax or non-maximum suppression, and leaves out padded tokens. Shares run from 0 to 1.
 struct OutputScore {
   /// The value that was compared.
   std::string name;
@@ -20,9 +20,11 @@ struct OutputScore {
   double sqnr_db = 0;
   /// For class scores: the share of decisions with the reference's top class.
   std::optional<double> agreement;
-  /// For one vector a sample, such as an embedding.
+  /// For one vector a sample, such as an embedding, or the mean of one for each token.
   std::optional<double> mean_cosine;
   std::optional<double> worst_cosine;
+  /// For those too: the share of samples whose nearest other sample is the reference's.
+  std::optional<double> neighbour_agreement;
 };
 
 struct Fidelity {

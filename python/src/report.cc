@@ -12,7 +12,8 @@ void BindScores(nb::module_& module) {
       .def_ro("sqnr_db", &OutputScore::sqnr_db)
       .def_ro("agreement", &OutputScore::agreement)
       .def_ro("mean_cosine", &OutputScore::mean_cosine)
-      .def_ro("worst_cosine", &OutputScore::worst_cosine);
+      .def_ro("worst_cosine", &OutputScore::worst_cosine)
+      .def_ro("neighbour_agreement", &OutputScore::neighbour_agreement);
   nb::class_<Fidelity>(module, "Fidelity", "How close the worst output is to the reference's.")
       .def_ro("samples", &Fidelity::samples)
       .def_ro("sqnr_db", &Fidelity::sqnr_db)

@@ -27,6 +27,15 @@ Unwrap CommonUnwrap(const Graph& graph, const Graph& reference) {
   return Unwrap::kNothing;
 }
 
+/// `graph`, taking its inputs in the order in which `other` takes those of their names.
+Graph WithInputOrder(const Graph& graph, const Graph& other) {
+  std::vector<NodePtr> inputs = graph.inputs();
+  std::ranges::stable_sort(inputs, {}, [&](const NodePtr& input) {
+    return std::ranges::find(other.inputs(), input->name(), &Node::name);
+  });
+  return Graph(graph.outputs(), std::move(inputs));
+}
+
 /// One of the models that are compared.
 class Contestant {
  public:
@@ -70,7 +79,7 @@ Evaluation EvaluateModel(const Model& model, DataSource& data, const EvaluateOpt
   if (options.reference) {
     const Graph& other = options.reference->graph();
     reference.emplace(other, unwrap, graph);
-    meter.emplace(other, FindScoredOutputs(other, unwrap));
+    meter.emplace(WithInputOrder(other, graph), FindScoredOutputs(other, unwrap));
   }
 
   Evaluation evaluation;
@@ -80,7 +89,8 @@ Evaluation EvaluateModel(const Model& model, DataSource& data, const EvaluateOpt
     if (reference) {
       const Outputs expected =
           WithContext("the reference", [&] { return reference->Run(samples); });
-      for (size_t i = 0; i < samples.size(); ++i) meter->Add(actual[i], expected[i]);
+      meter->Preview(samples);
+      for (size_t i = 0; i < samples.size(); ++i) meter->Add(samples[i], actual[i], expected[i]);
     }
     OCTAVO_REQUIRE(reference || tested.accuracy().Result(),
                    "there is nothing to evaluate against: ", tested.accuracy().why_not(),

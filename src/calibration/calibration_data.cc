@@ -3,6 +3,7 @@
 #include "calibration/sample_reader.h"
 #include "core/check.h"
 #include "core/parallel.h"
+#include "data/text_settings.h"
 
 namespace octavo {
 
@@ -38,6 +39,8 @@ CalibrationData MergeCalibrations(const CalibrationData& a, const CalibrationDat
                  "cannot merge the calibrations: they count too many samples");
   for (const auto& [key, text] : b.metadata) {
     const std::string& held = merged.metadata.try_emplace(key, text).first->second;
+    OCTAVO_REQUIRE(held == text || key != kTokenizerKey,
+                   "cannot merge the calibrations: their tokenizers differ");
     OCTAVO_REQUIRE(held == text, "cannot merge the calibrations: their data differs in ",
                    Quote(key), ": ", Printable(held), " against ", Printable(text));
   }

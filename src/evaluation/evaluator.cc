@@ -8,11 +8,13 @@ Evaluator::Evaluator(const Graph& fused, const Registry& registry, std::span<con
     : registry_(registry),
       samples_(samples),
       meter_(fused, FindScoredOutputs(fused)),
-      expected_(ScoredValues(fused)) {}
+      expected_(ScoredValues(fused)) {
+  meter_.Preview(samples);
+}
 
 Evaluation Evaluator::Compare(const Outputs& actual) const {
   FidelityMeter meter = meter_;
-  for (size_t i = 0; i < actual.size(); ++i) meter.Add(actual[i], expected_[i]);
+  for (size_t i = 0; i < actual.size(); ++i) meter.Add(samples_[i], actual[i], expected_[i]);
   return {std::ssize(actual), AccuracyOf(actual), AccuracyOf(expected_), meter.Result()};
 }
 

@@ -98,24 +98,39 @@ double ToDecibels(double signal, double noise) {
                               : std::clamp(decibels, -kMostDecibels, kMostDecibels);
 }
 
-FidelityMeter::FidelityMeter(const Graph& reference, const std::vector<ScoredOutput>& outputs) {
+FidelityMeter::FidelityMeter(const Graph& reference, const std::vector<ScoredOutput>& outputs)
+    : padding_(reference) {
   for (const ScoredOutput& output : outputs) {
     const auto named = std::ranges::find(reference.outputs(), output.value, &GraphOutput::value);
     totals_.push_back({named == reference.outputs().end() ? NameOf(output.value) : named->name,
-                       output.class_axis, output.is_concat_part});
+                       output.value, output.class_axis, output.is_concat_part});
   }
 }
 
-void FidelityMeter::Add(std::span<const Tensor> actual, std::span<const Tensor> expected) {
+void FidelityMeter::Add(const Sample& sample, std::span<const Tensor> actual,
+                        std::span<const Tensor> expected) {
   OCTAVO_REQUIRE(actual.size() == totals_.size(), "the model has ", actual.size(),
                  " outputs, but the reference has ", totals_.size());
-  for (size_t i = 0; i < totals_.size(); ++i) totals_[i].Add(actual[i], expected[i]);
   ++samples_;
+  if (padding_.IsAllPadding(sample)) return;
+  for (size_t i = 0; i < totals_.size(); ++i) {
+    Totals& totals = totals_[i];
+    OCTAVO_REQUIRE(actual[i].size() == expected[i].size(), "the output ", Quote(totals.name),
+                   " has the shape ", actual[i].shape(), ", but the reference's has ",
+                   expected[i].shape());
+    totals.Add(padding_.RealPart(actual[i].Reshaped(expected[i].shape()), totals.value, sample),
+               padding_.RealPart(expected[i], totals.value, sample), padding_.AxesOf(totals.value));
+  }
 }
 
-void FidelityMeter::Totals::Add(const Tensor& actual, const Tensor& expected) {
-  OCTAVO_REQUIRE(actual.size() == expected.size(), "the output ", Quote(name), " has the shape ",
-                 actual.shape(), ", but the reference's has ", expected.shape());
+void FidelityMeter::Totals::AddCosine(double cosine) {
+  ++vectors;
+  cosines += cosine;
+  worst_cosine = std::min(worst_cosine, cosine);
+}
+
+void FidelityMeter::Totals::Add(const Tensor& actual, const Tensor& expected,
+                                std::span<const int> token_axes) {
   if (expected.size() == 0) return;
   const bool is_bare_vector = !class_axis && IsVectors(expected.shape());
   Vectors along{.length = expected.size()};
@@ -134,11 +149,17 @@ void FidelityMeter::Totals::Add(const Tensor& actual, const Tensor& expected) {
       ++decisions;
       agreements += one.same_top;
     }
-    if (is_bare_vector) {
-      ++vectors;
-      cosines += one.cosine;
-      worst_cosine = std::min(worst_cosine, one.cosine);
-    }
+    if (is_bare_vector) AddCosine(one.cosine);
+  }
+  if (is_bare_vector && token_axes.empty()) {
+    neighbours.Add(actual.values<float>(), expected.values<float>());
+  } else if (!is_bare_vector && !class_axis && expected.rank() == 3 && token_axes.size() == 1) {
+    const Tensor got = MeanOverTokens(actual, token_axes[0]);
+    const Tensor wanted = MeanOverTokens(expected, token_axes[0]);
+    AddCosine(Compare(got.values<float>().data(), wanted.values<float>().data(), got.size(), 1,
+                      /*ignore_shift=*/false)
+                  .cosine);
+    neighbours.Add(got.values<float>(), wanted.values<float>());
   }
 }
 
@@ -153,6 +174,7 @@ Fidelity FidelityMeter::Result() const {
     if (totals.vectors > 0) {
       score.mean_cosine = totals.cosines / static_cast<double>(totals.vectors);
       score.worst_cosine = totals.worst_cosine;
+      score.neighbour_agreement = totals.neighbours.Agreement();
     }
     fidelity.sqnr_db = std::min(fidelity.sqnr_db, score.sqnr_db);
     fidelity.outputs.push_back(std::move(score));

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "calibration/samples.h"
+#include "evaluation/neighbours.h"
+#include "evaluation/real_tokens.h"
 #include "evaluation/scored_outputs.h"
 #include "octavo/evaluate.h"
 
@@ -27,15 +29,18 @@ double ToDecibels(double signal, double noise);
 /// Compares a model's scored outputs with a reference's, one sample after another.
 class FidelityMeter {
  public:
-  /// The names and kinds are the reference's.
+  /// The names and kinds are the reference's. Samples come in the order of its inputs.
   FidelityMeter(const Graph& reference, const std::vector<ScoredOutput>& outputs);
 
-  void Add(std::span<const Tensor> actual, std::span<const Tensor> expected);
+  /// Shows it samples before they are added, from which it learns what is padding.
+  void Preview(std::span<const Sample> samples) { padding_.Learn(samples); }
+  void Add(const Sample& sample, std::span<const Tensor> actual, std::span<const Tensor> expected);
   Fidelity Result() const;
 
  private:
   struct Totals {
     std::string name;
+    Value value;
     std::optional<int> class_axis;
     bool is_concat_part = false;
     double signal = 0;
@@ -45,10 +50,13 @@ class FidelityMeter {
     int64_t vectors = 0;
     double cosines = 0;
     double worst_cosine = 1;
+    NeighbourMeter neighbours;
 
-    void Add(const Tensor& actual, const Tensor& expected);
+    void Add(const Tensor& actual, const Tensor& expected, std::span<const int> token_axes);
+    void AddCosine(double cosine);
   };
 
+  PaddingFilter padding_;
   std::vector<Totals> totals_;
   int64_t samples_ = 0;
 };

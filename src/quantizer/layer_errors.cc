@@ -32,12 +32,24 @@ Tensor Rounded(const Tensor& values, const Int8Model& model, const Value& value)
   return Dequantized(codes, encoding->params());
 }
 
-/// The error of one value over the samples.
+/// The error of one value over the samples' real tokens.
 class ErrorMeter {
  public:
-  void Add(const Tensor& actual, const Tensor& expected) {
+  ErrorMeter(const PaddingFilter& padding, Value value, std::span<const Sample> samples)
+      : padding_(padding), value_(std::move(value)), samples_(samples) {}
+
+  void Add(size_t sample, Tensor actual, Tensor expected) {
+    if (actual.shape() != expected.shape()) return;
+    actual = padding_.RealPart(actual, value_, samples_[sample]);
+    expected = padding_.RealPart(expected, value_, samples_[sample]);
+    if (expected.size() == 0) return;
+    const std::span<const int> token_axes = padding_.AxesOf(value_);
+    if (std::ranges::count(token_axes, 1) > 0) {
+      // The channels of a sequence come last.
+      const int64_t width = token_axes.back() == expected.rank() - 1 ? 1 : expected.shape().back();
+      expected = expected.Reshaped({expected.size() / width, width});
+    }
     const int64_t channels = expected.rank() >= 2 ? expected.shape()[1] : 1;
-    if (actual.shape() != expected.shape() || expected.size() == 0) return;
     const int64_t plane = Product(expected.shape(), std::min(2, expected.rank()), expected.rank());
     const float* a = actual.values<float>().data();
     const float* e = expected.values<float>().data();
@@ -65,6 +77,9 @@ class ErrorMeter {
   }
 
  private:
+  const PaddingFilter& padding_;
+  Value value_;
+  std::span<const Sample> samples_;
   double signal_ = 0;
   double noise_ = 0;
   std::vector<double> sums_;
@@ -90,14 +105,14 @@ Outputs Int8Values(const Int8Model& model, std::span<const Sample> samples) {
 }
 
 std::optional<double> OutputError(const Int8Model& model, const NodePtr& node,
-                                  const std::vector<Tensor>& actual, const Outputs& expected) {
+                                  const std::vector<Tensor>& actual, const Outputs& expected,
+                                  ErrorMeter meter) {
   const std::optional<Encoding> encoding = model.EncodingOf({node});
-  ErrorMeter meter;
   for (size_t i = 0; i < actual.size(); ++i) {
     if (actual[i].dtype() == DType::kFloat32) {
-      meter.Add(actual[i], expected[i][0]);
+      meter.Add(i, actual[i], expected[i][0]);
     } else if (encoding) {
-      meter.Add(Dequantized(actual[i], encoding->params()), expected[i][0]);
+      meter.Add(i, Dequantized(actual[i], encoding->params()), expected[i][0]);
     }
   }
   return meter.Decibels();
@@ -130,15 +145,16 @@ InputEdits RoundedInputs(const Int8Model& model, const LayerPlan& layer) {
 /// A value's rounding counts against the layers that compute from its codes, because that is where
 /// it shows and where float would remove it. It counts against its writer if a float node reads it.
 std::optional<double> OwnError(const Int8Model& model, const LayerPlan& layer,
-                               const LayerStepper& stepper, const Outputs& expected) {
+                               const LayerStepper& stepper, const Outputs& expected,
+                               ErrorMeter meter) {
   const Value output{layer.node};
   const bool computes = layer.rule.output_range == OutputRange::kCalibrated;
   const bool rounds_output = !layer.writes_float && HasFloatReader(model.plan, output);
   if (!computes && !rounds_output) return std::nullopt;
   const Outputs actual = computes ? stepper.Run(layer.node, RoundedInputs(model, layer)) : expected;
-  ErrorMeter meter;
   for (size_t i = 0; i < actual.size(); ++i) {
-    meter.Add(rounds_output ? Rounded(actual[i][0], model, output) : actual[i][0], expected[i][0]);
+    meter.Add(i, rounds_output ? Rounded(actual[i][0], model, output) : actual[i][0],
+              expected[i][0]);
   }
   return meter.Decibels(/*without_means=*/model.choices.biases.contains(layer.node->name()));
 }
@@ -148,6 +164,8 @@ std::optional<double> OwnError(const Int8Model& model, const LayerPlan& layer,
 std::vector<LayerError> MeasureLayerErrors(const Int8Model& model,
                                            std::span<const Sample> samples) {
   const Graph& graph = *model.plan.graph;
+  PaddingFilter padding(graph);
+  padding.Learn(samples);
   samples = SamplesThatFit(graph, samples, kMostErrorSamples, kHeldBytesAnElement);
   Outputs actual = Int8Values(model, samples);
   std::vector<LayerError> errors(model.plan.layers.size());
@@ -157,8 +175,10 @@ std::vector<LayerError> MeasureLayerErrors(const Int8Model& model,
     if (!stepper.Computes(*layer.node)) continue;
     Outputs expected = stepper.Run(layer.node);
     if (expected[0][0].dtype() == DType::kFloat32) {
-      errors[id].output_sqnr_db = OutputError(model, layer.node, actual[id], expected);
-      if (layer.quantized()) errors[id].own_sqnr_db = OwnError(model, layer, stepper, expected);
+      const ErrorMeter meter(padding, {layer.node}, samples);
+      errors[id].output_sqnr_db = OutputError(model, layer.node, actual[id], expected, meter);
+      if (layer.quantized())
+        errors[id].own_sqnr_db = OwnError(model, layer, stepper, expected, meter);
     }
     actual[id].clear();
     stepper.Advance(layer.node, std::move(expected));

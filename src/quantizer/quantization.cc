@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/check.h"
+#include "data/text_settings.h"
 #include "quantizer/auto_search.h"
 #include "quantizer/describe.h"
 #include "quantizer/steps/layer_ranges.h"
@@ -119,6 +120,7 @@ Graph QuantizeFused(const Graph& fused, Quantizer quantizer, const CalibrationDa
   DescribeModel(model, recipe.ranges ? *recipe.ranges->statistics() : *statistics, samples, report);
   Metadata metadata = fused.metadata();
   for (const auto& [key, text] : report.data) metadata[key] = text;
+  report.data.erase(kTokenizerKey);  // Too long to show, or to store twice.
   metadata[kReportKey] = ToJson(report);
   return NoteLayerRanges(model, recipe, *quantizer.registry, samples)
       .WithMetadata(std::move(metadata));

@@ -24,6 +24,7 @@ void ForFields(OutputScore& score, Visit visit) {
   visit("agreement", score.agreement);
   visit("mean_cosine", score.mean_cosine);
   visit("worst_cosine", score.worst_cosine);
+  visit("neighbour_agreement", score.neighbour_agreement);
 }
 
 template <class Visit>
@@ -113,7 +114,12 @@ Json Write(T& value) {
 template <class T>
 void Read(const Json& json, T& value) {
   if constexpr (Struct<T>) {
-    ForFields(value, [&](const char* key, auto& field) { Read(json.at(key), field); });
+    ForFields(value, [&](const char* key, auto& field) {
+      // An older report lacks the figures that came after it.
+      if (!Optional<std::remove_reference_t<decltype(field)>> || json.contains(key)) {
+        Read(json.at(key), field);
+      }
+    });
   } else if constexpr (Optional<T>) {
     if (!json.is_null()) Read(json, *(value = typename T::value_type()));
   } else if constexpr (List<T>) {

@@ -5,6 +5,7 @@
 
 #include "core/dtype.h"
 #include "core/text.h"
+#include "data/text_settings.h"
 #include "evaluation/scoring.h"
 #include "octavo/image_set.h"
 
@@ -13,8 +14,14 @@ namespace {
 
 constexpr size_t kWorstLayersNamed = 3;
 
+std::string DataLabel(const std::string& key) {
+  if (key == kTextKey) return "Text";
+  return key == kPreprocessKey ? "Preprocessing" : Printable(key);
+}
+
 std::string DataText(const std::string& key, const std::string& text) {
   try {
+    if (key == kTextKey) return ToString(TextSettingsFromJson(text));
     return key == kPreprocessKey ? ToString(PreprocessFromJson(text)) : text;
   } catch (const Error&) {
     return text;
@@ -51,8 +58,7 @@ std::vector<std::pair<std::string, std::string>> SummaryOf(const Report& report)
   facts.emplace_back("Calibration", Cat(Printable(report.calib_mode), ", on ",
                                         report.calibration_samples, " samples"));
   for (const auto& [key, text] : report.data) {
-    facts.emplace_back(key == kPreprocessKey ? "Preprocessing" : Printable(key),
-                       Printable(DataText(key, text)));
+    facts.emplace_back(DataLabel(key), Printable(DataText(key, text)));
   }
   const auto is_layer = [](const LayerReport& layer) { return layer.op != kInputOp; };
   const auto is_int8 = [&](const LayerReport& layer) { return is_layer(layer) && layer.quantized; };
@@ -76,6 +82,9 @@ std::string ScoreText(const OutputScore& score) {
   if (score.mean_cosine && score.worst_cosine) {
     text += Cat(", cosine ", FormatFixed(*score.mean_cosine, 4), " (worst ",
                 FormatFixed(*score.worst_cosine, 4), ")");
+  }
+  if (score.neighbour_agreement) {
+    text += ", same nearest neighbour " + FormatPercent(*score.neighbour_agreement);
   }
   return text;
 }
