@@ -3,16 +3,19 @@
 from octavo import affine, sym
 from octavo._calibration import Calibration, calibrate, load_calibration
 from octavo._core import Error, Evaluation, Report
+from octavo._encoder import Encoder
 from octavo._images import ImageSet, Preprocess
 from octavo._model import Model, load
 from octavo._quantize import evaluate, quantize_model, simulate_quantized
 from octavo._session import Session
 from octavo._symbol import Symbol, load_symbol
+from octavo._text_set import TextSet
 
 __version__ = "0.1.0"
 
 __all__ = [
     "Calibration",
+    "Encoder",
     "Error",
     "Evaluation",
     "ImageSet",
@@ -21,6 +24,7 @@ __all__ = [
     "Report",
     "Session",
     "Symbol",
+    "TextSet",
     "affine",
     "calibrate",
     "evaluate",

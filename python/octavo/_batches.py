@@ -11,6 +11,9 @@ from octavo import _core
 from octavo._arrays import Array, as_array, is_array
 from octavo._images import ImageSet, warn_of_skipped
 from octavo._model import Model
+from octavo._text_files import TEXT_SUFFIXES
+from octavo._text_set import TextReader, TextSet
+from octavo._tokenizer import TOKENIZER_KEY
 
 Batch = tuple[dict[str, Array], Array | None]
 
@@ -76,9 +79,29 @@ def _count(items: Any) -> int:
     return 0
 
 
-def _open(data: Any, model: Model, limit: int | None, threads: int) -> _core.DataSource:
+def _holds_texts(data: Any, models: Iterable[Model | None]) -> bool:
+    if isinstance(data, str | os.PathLike):
+        # A list of images may be a .txt file too.
+        is_named_so = os.fsdecode(data).lower().endswith(TEXT_SUFFIXES)
+        return is_named_so and any(m and TOKENIZER_KEY in m.metadata for m in models)
+    first = data[0] if isinstance(data, list | tuple) and data else None
+    return isinstance(first[0] if isinstance(first, list | tuple) and first else first, str)
+
+
+def _open_texts(reader: TextReader, count: int) -> _core.DataSource:
+    batches = reader.batches(range(count))
+    return _core.PythonSource(lambda: next(batches, None), count, reader.tokenizer.metadata)
+
+
+def _open(
+    data: Any, model: Model, limit: int | None, threads: int, reference: Model | None
+) -> _core.DataSource:
     if limit is not None and limit <= 0:
         raise _core.Error(f"the number of examples must be positive, not {limit}")
+    if _holds_texts(data, (model, reference)):
+        data = TextSet(data)
+    if isinstance(data, TextSet):
+        return _open_texts(TextReader(data, model, reference), min(len(data), limit or len(data)))
     names = [value.name for value in model.inputs]
     options = _core.ReadOptions()
     options.limit, options.threads = limit, threads
@@ -90,7 +113,8 @@ def _open(data: Any, model: Model, limit: int | None, threads: int) -> _core.Dat
             return _core.open_tensors(path, names, options)
         if model.preprocess is None:
             raise _core.Error(
-                f"{path}: give images as octavo.ImageSet(path, octavo.Preprocess(...))"
+                f"{path}: give images as octavo.ImageSet(path, octavo.Preprocess(...)), "
+                "and texts as octavo.TextSet(path, tokenizer=...)"
             )
         return ImageSet(path, model.preprocess)._open(options)
     items = [data] if _is_one_batch(data) else data
@@ -98,13 +122,17 @@ def _open(data: Any, model: Model, limit: int | None, threads: int) -> _core.Dat
         kind = type(data).__name__
         raise _core.Error(f"data is an array, an ImageSet or an iterable of batches, not {kind}")
     batches, size = _stream(items, names, limit), _count(items)
-    return _core.PythonSource(lambda: next(batches, None), min(size, limit or size))
+    return _core.PythonSource(lambda: next(batches, None), min(size, limit or size), {})
 
 
 @contextlib.contextmanager
 def open_source(
-    data: object, model: Model, limit: int | None = None, threads: int = 0
+    data: object,
+    model: Model,
+    limit: int | None = None,
+    threads: int = 0,
+    reference: Model | None = None,
 ) -> Iterator[_core.DataSource]:
-    source = _open(data, model, limit, threads)
+    source = _open(data, model, limit, threads, reference)
     yield source
     warn_of_skipped(source)

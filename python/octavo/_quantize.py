@@ -76,8 +76,8 @@ def quantize_model(
 ) -> Model:
     """Returns the INT8 model. Its `report` says what was done, and at what cost.
 
-    calib_data: an array, an ImageSet, a .npy or .npz file, a Calibration, or any iterable of
-        batches, each an array, {name: array} or (data, labels).
+    calib_data: an array, an ImageSet, a TextSet, a .npy or .npz file, a Calibration, or any
+        iterable of batches, each an array, {name: array} or (data, labels).
     calib_mode: "auto", "minmax" (or "naive"), "entropy", "percentile", "mse", or "none" for
         run-time ranges.
     excluded_sym_names, excluded_op_names: nodes, by original name or glob pattern, and operators
@@ -155,5 +155,8 @@ def evaluate(
 ) -> _core.Evaluation:
     """Top-1 and top-5 if the data has labels, and SQNR and agreement against a reference model."""
     handle, other = handle_of(model), None if reference is None else handle_of(reference)
-    with open_source(data, model, None, threads or 0) as source, reporting(progress) as callback:
+    with (
+        open_source(data, model, None, threads or 0, reference) as source,
+        reporting(progress) as callback,
+    ):
         return _core.evaluate(handle, source, other, threads or 0, callback)

@@ -13,7 +13,8 @@ using PythonBatch = std::pair<TensorMap, std::optional<Tensor>>;
 /// Batches from a Python function, which gives None at the end.
 class PythonSource final : public DataSource {
  public:
-  PythonSource(nb::callable next, int64_t size) : next_(std::move(next)), size_(size) {}
+  PythonSource(nb::callable next, int64_t size, std::map<std::string, std::string> metadata)
+      : next_(std::move(next)), size_(size), metadata_(std::move(metadata)) {}
 
   std::optional<Batch> Next() override {
     return WithGil([&]() -> std::optional<Batch> {
@@ -23,10 +24,12 @@ class PythonSource final : public DataSource {
     });
   }
   int64_t size() const override { return size_; }
+  std::map<std::string, std::string> metadata() const override { return metadata_; }
 
  private:
   nb::callable next_;
   int64_t size_;
+  std::map<std::string, std::string> metadata_;
 };
 
 std::optional<PythonBatch> NextCopy(DataSource& source) {
@@ -44,7 +47,8 @@ std::optional<PythonBatch> NextCopy(DataSource& source) {
 void BindData(nb::module_& module) {
   nb::class_<DataSource>(module, "DataSource").def("next", &NextCopy);
   nb::class_<PythonSource, DataSource>(module, "PythonSource")
-      .def(nb::init<nb::typed<nb::callable, nb::object()>, int64_t>());
+      .def(nb::init<nb::typed<nb::callable, nb::object()>, int64_t,
+                    std::map<std::string, std::string>>());
   nb::class_<ImageSource, DataSource>(module, "ImageSource").def("skipped", &ImageSource::skipped);
 
   nb::class_<ReadOptions>(module, "ReadOptions")
