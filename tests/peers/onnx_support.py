@@ -34,3 +34,15 @@ def in_peer(*jobs):
     results = attempt_in_peer(jobs)
     assert [result for result in results if isinstance(result, str)] == []
     return results
+
+
+def failures(names, check, *columns):
+    """The names at which `check` does not hold, each with the start of its complaint."""
+    found = {}
+    for name, *arguments in zip(names, *columns, strict=True):
+        try:
+            assert not isinstance(arguments[0], str), arguments[0]
+            check(*arguments)
+        except AssertionError as error:
+            found[name] = " ".join(str(error).split())[:200]
+    return found

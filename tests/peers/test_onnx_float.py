@@ -5,25 +5,13 @@ import json
 
 import numpy as np
 import pytest
-from onnx_support import CORPUS, attempt_in_peer, in_peer, needs_corpus
+from onnx_support import CORPUS, attempt_in_peer, failures, in_peer, needs_corpus
 
 import octavo
 
 # isort: split
 from onnx_cases import assert_matches, skip_reason, supported_cases
 from onnx_models import assert_close, export, load, model_of, node, random, run
-
-
-def failures(names, check, *columns):
-    """The names at which `check` does not hold, each with the start of its complaint."""
-    found = {}
-    for name, *arguments in zip(names, *columns, strict=True):
-        try:
-            assert not isinstance(arguments[0], str), arguments[0]
-            check(*arguments)
-        except AssertionError as error:
-            found[name] = " ".join(str(error).split())[:200]
-    return found
 
 
 def all_close(outputs, expected):
