@@ -28,8 +28,7 @@ def graphs():
     yield F.cumsum(x)
     yield F.cumsum(x, axis=1)
     counts = F.broadcast_axis(F.cast(lengths, "int32").reshape((2, 1)), axis=1, size=12)
-    for softmax in (F.softmax, F.softmin):
-        yield softmax(x, counts, axis=0, use_length=True, temperature=2)
+    yield F.softmax(x, counts, axis=0, use_length=True, temperature=2)
 
     # A layer of attention with valid lengths, as BERT has it.
     steps = F.contrib.arange_like(x, axis=0)

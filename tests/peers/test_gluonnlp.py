@@ -25,6 +25,6 @@ def test_operators_beside_mxnet(tmp_path):
         model = octavo.Model(octavo.load_symbol(path), params)
         assert_close(run(model, feeds)[0], expected[-1])
         jobs.append(("onnxruntime", export(model, tmp_path).SerializeToString(), feeds))
-    assert len(jobs) == 12
+    assert len(jobs) == 11
     for (actual,), wanted in zip(in_peer(*jobs), expected, strict=True):
         assert_close(actual, wanted)

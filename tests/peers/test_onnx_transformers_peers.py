@@ -96,6 +96,8 @@ def standard_attention_cases():
     for causal in (0, 1):
         counted = feeds | {"counts": LENGTHS.astype(np.int64)}
         yield case("Attention", slots, counted, opset=24, is_causal=causal)
+    for window in ({"is_causal": 1}, {"right_window_size": 1}):
+        yield case("Attention", slots, feeds, opset=25, left_window_size=1, **window)
     past = {"past_k": heads(4, 2), "past_v": heads(5, 2)}
     yield case("Attention", slots, feeds | past, "y keys values", 23, is_causal=1)
 

@@ -54,6 +54,22 @@ struct ComputedReshapeParams {
   }
 };
 
+/// The target of an empty tensor, read as exporters mean it: each 0 is the length of an empty axis,
+/// such as a text's, and -1 is what it would be at any other length.
+Shape EmptyReshaped(const Shape& data, Shape target) {
+  const auto nonzero_product = [](Shape shape) {
+    std::erase_if(shape, [](int64_t dim) { return dim <= 0; });
+    return NumElements(shape);
+  };
+  const auto open = std::ranges::find(target, -1);
+  if (open != target.end()) {
+    const bool keeps_empty_axes = std::ranges::count(target, 0) >= std::ranges::count(data, 0);
+    *open = keeps_empty_axes ? nonzero_product(data) / nonzero_product(target) : 0;
+  }
+  OCTAVO_REQUIRE(IsKnown(target), "only one dimension can be inferred");
+  return target;
+}
+
 void InferReshape(InferContext& context) {
   const std::optional<Shape> target = ListInput(context, 1);
   if (!target) {
@@ -61,12 +77,19 @@ void InferReshape(InferContext& context) {
     return;
   }
   for (const int64_t dim : *target) RequireBetween("an entry of shape", dim, -1);
-  if (context.params<ComputedReshapeParams>().allowzero && std::ranges::count(*target, 0) > 0) {
-    OCTAVO_REQUIRE(IsKnown(*target) && NumElements(context.shape(0)) <= 0, "cannot reshape ",
-                   context.shape(0), " to ", FormatAttribute(*target));
-    context.SetShape(0, *target);
-  } else {
-    context.SetShape(0, ReshapedShape({.shape = *target}, context.shape(0)));
+  const Shape& data = context.shape(0);
+  const bool has_zero = std::ranges::count(*target, 0) > 0;
+  if (has_zero && context.params<ComputedReshapeParams>().allowzero) {
+    OCTAVO_REQUIRE(NumElements(data) <= 0, "cannot reshape ", data, " to ",
+                   FormatAttribute(*target));
+    return context.SetShape(0, IsKnown(data) ? EmptyReshaped(data, *target) : *target);
+  }
+  try {
+    context.SetShape(0, ReshapedShape({.shape = *target}, data));
+  } catch (const Error&) {
+    // Without allowzero, a computed length of 0 reads as "copy", which may fit no tensor.
+    if (!has_zero || NumElements(data) != 0) throw;
+    context.SetShape(0, EmptyReshaped(data, *target));
   }
 }
 

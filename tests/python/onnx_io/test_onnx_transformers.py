@@ -197,6 +197,22 @@ def test_a_text_of_no_tokens(tmp_path):
     np.testing.assert_array_equal(total, np.zeros((1, 8)))
 
 
+@pytest.mark.parametrize("allowzero", [0, 1])
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [([1, 1], [1, -1], (1, 1, 0, 1, 8)), ([1, 1], [-1, 4], (1, 1, 0, 2, 4))],
+)
+def test_a_computed_length_of_zero_is_a_length(before, after, expected, allowzero, tmp_path):
+    nodes = [
+        node("Shape", "x", "length", start=0, end=1),
+        node("Concat", "before length after", "shape", axis=0),
+        node("Reshape", "x shape", "y", allowzero=allowzero),
+    ]
+    feeds = {"x": random(0, 8)}
+    model = load(model_with_feeds(nodes, feeds, before=before, after=after), tmp_path)
+    assert run(model, feeds)[0].shape == expected
+
+
 def test_a_position_outside_the_rotary_table_names_the_input(tmp_path):
     feeds = {"x": random(1, 2, 2, 4), "at": np.int64([[0, 5]])}
     step = node("RotaryEmbedding", "x cos sin at", "y")

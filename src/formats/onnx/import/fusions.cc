@@ -11,27 +11,15 @@
 namespace octavo::onnx_io {
 namespace {
 
-Attributes FusedEpsilon(const NodeImport& in, float otherwise = 1e-12F) {
-  return {{"eps", FormatAttribute(in.Float("epsilon", otherwise))}};
+float FusedEpsilon(const NodeImport& in) { return in.Float("epsilon", 1e-12F); }
+
+Value Normalized(NodeImport& in, const std::string& op, const Values& inputs) {
+  return in.Apply(op, inputs, {{"eps", FormatAttribute(FusedEpsilon(in))}});
 }
 
-Value InverseRms(NodeImport& in, const Value& x, const Shape& axes, float epsilon) {
-  const Value mean = in.Reduce("mean", in.Apply("square", {x}), axes);
-  return in.Apply("reciprocal",
-                  {in.Apply("sqrt", {in.ApplyScalar("_plus_scalar", mean, epsilon)})});
-}
-
-Values SimplifiedLayerNormalization(NodeImport& in) {
-  const Value x = in.Input(0);
-  const int first = NormalizeAxis(in.Int("axis", -1), in.RankOf(x));
-  Shape axes(in.RankOf(x) - first);
-  std::iota(axes.begin(), axes.end(), first);
-  const Value factor = InverseRms(in, x, axes, in.Float("epsilon", 1e-5F));
-  const Shape& gamma = in.DeclaredShape(in.Input(1));
-  if (axes.size() == 1 && Rank(gamma) == 1 && gamma[0] > 1) {
-    return {in.Apply("RMSNorm", {x, in.Input(1)}, FusedEpsilon(in, 1e-5F)), factor};
-  }
-  return {in.Apply("broadcast_mul", {in.Apply("broadcast_mul", {x, factor}), in.Input(1)}), factor};
+Value InverseRms(NodeImport& in, const Value& x) {
+  const Value mean = in.Reduce("mean", in.Apply("square", {x}), {-1});
+  return in.Apply("reciprocal", {in.Apply("sqrt", {in.ApplyScalar("_plus_scalar", mean, FusedEpsilon(in))})});
 }
 
 /// The bias comes first, so that it folds into the layer before it.
@@ -44,19 +32,19 @@ Values SkipLayerNormalization(NodeImport& in) {
   const Value sum = SkipSum(in, 4);
   const Value beta = in.Has(3) ? in.Input(3) : in.Apply("zeros_like", {in.Input(2)});
   const Value mean = in.Reduce("mean", sum, {-1});
-  return {in.Apply("LayerNorm", {sum, in.Input(2), beta}, FusedEpsilon(in)), mean,
-          InverseRms(in, in.Apply("broadcast_sub", {sum, mean}), {-1}, in.Float("epsilon", 1e-12F)),
+  return {Normalized(in, "LayerNorm", {sum, in.Input(2), beta}), mean,
+          InverseRms(in, in.Apply("broadcast_sub", {sum, mean})),
           sum};
 }
 
 Values SkipSimplifiedLayerNormalization(NodeImport& in) {
   const Value sum = SkipSum(in, 3);
-  const Value factor = InverseRms(in, sum, {-1}, in.Float("epsilon", 1e-12F));
-  return {in.Apply("RMSNorm", {sum, in.Input(2)}, FusedEpsilon(in)),
+  const Value factor = InverseRms(in, sum);
+  return {Normalized(in, "RMSNorm", {sum, in.Input(2)}),
           in.Apply("zeros_like", {factor}), factor, sum};
 }
 
-/// How many tokens of each sample come before its first padding.
+/// How many real tokens each sample has.
 Value MaskIndex(NodeImport& in) {
   const Value mask = in.Has(7) ? in.Input(7) : in.Apply("zeros_like", {in.Input(0)});
   const Value real = in.Apply("broadcast_equal", {mask, in.Scalar(1, in.TypeOf(mask))});
@@ -79,7 +67,7 @@ Values EmbedAndNormalize(NodeImport& in, const Value& given_positions,
   if (in.Has(1) || in.Has(4)) sum = in.Apply("broadcast_add", {sum, rows(4, in.Input(1))});
   sum = in.AsOutput(2, sum);
   return {
-      in.Apply("LayerNorm", {sum, real(5, in.Input(5)), real(6, in.Input(6))}, FusedEpsilon(in)),
+      Normalized(in, "LayerNorm", {sum, real(5, in.Input(5)), real(6, in.Input(6))}),
       MaskIndex(in), sum};
 }
 
@@ -143,8 +131,6 @@ Values FusedGemm(NodeImport& in) {
 }  // namespace
 
 void AddFusionRules(ImportRules& rules) {
-  // ONNX Runtime puts this one in the standard domain.
-  rules["SimplifiedLayerNormalization"] = SimplifiedLayerNormalization;
   rules["com.microsoft.SkipLayerNormalization"] = SkipLayerNormalization;
   rules["com.microsoft.SkipSimplifiedLayerNormalization"] = SkipSimplifiedLayerNormalization;
   rules["com.microsoft.EmbedLayerNormalization"] = EmbedLayerNormalization;

@@ -75,10 +75,17 @@ Values LayerNormalization(NodeImport& in) {
           in.Apply("reciprocal", {result.deviation})};
 }
 
-/// Stays written out, since the fingerprints in saved calibrations cover these nodes.
+/// ONNX Runtime's form of it has the inverse of the divisor as a second output.
 Values RmsNormalization(NodeImport& in) {
-  const Value size = RootMeanSquare(in, in.Input(0), TrailingAxes(in, -1), Epsilon(in));
-  return {in.Apply("broadcast_mul", {in.Apply("broadcast_div", {in.Input(0), size}), in.Input(1)})};
+  const Value x = in.Input(0);
+  const Value gamma = in.Input(1);
+  const Shape axes = TrailingAxes(in, -1);
+  const Value size = RootMeanSquare(in, x, axes, Epsilon(in));
+  const Shape& sizes = in.DeclaredShape(gamma);
+  return {axes.size() == 1 && sizes.size() == 1 && sizes[0] > 1
+              ? in.Apply("RMSNorm", {x, gamma}, {{"eps", FormatAttribute(Epsilon(in))}})
+              : in.Apply("broadcast_mul", {in.Apply("broadcast_div", {x, size}), gamma}),
+          in.Apply("reciprocal", {size})};
 }
 
 Values GroupNormalization(NodeImport& in) {
@@ -145,7 +152,7 @@ void AddNormalizationRules(ImportRules& rules) {
   rules["BatchNormalization"] = BatchNormalization;
   rules["InstanceNormalization"] = InstanceNormalization;
   rules["LayerNormalization"] = LayerNormalization;
-  rules["RMSNormalization"] = RmsNormalization;
+  rules["RMSNormalization"] = rules["SimplifiedLayerNormalization"] = RmsNormalization;
   rules["GroupNormalization"] = GroupNormalization;
   rules["MeanVarianceNormalization"] = MeanVarianceNormalization;
   rules["LpNormalization"] = LpNormalization;
