@@ -19,6 +19,8 @@ endif()
 
 # Contraction would round differently on CPUs with and without FMA.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno)
+# For `#pragma omp simd` alone: nothing links OpenMP's runtime.
+add_compile_options(-fopenmp-simd)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # These misfire on inlined std::vector code. The sanitizer build looks for the real thing.
   add_compile_options(-Wno-array-bounds -Wno-free-nonheap-object -Wno-stringop-overflow)
@@ -33,15 +35,6 @@ if(OCTAVO_BUILD_FUZZER)
   # The fuzzer saves the input behind each report and goes on, so that one run finds many.
   add_compile_options(-fsanitize-recover=undefined -fno-sanitize=null,vptr,function
     -fsanitize-coverage-ignorelist=${PROJECT_SOURCE_DIR}/tests/fuzz/not_instrumented.txt)
-
-  # oneDNN runs on GCC's OpenMP, for which clang writes no parallel code. Loops then stay serial.
-  find_file(OPENMP_HEADER omp.h PATHS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} PATH_SUFFIXES include REQUIRED)
-  cmake_path(GET OPENMP_HEADER PARENT_PATH openmp_headers)
-  foreach(language C CXX)
-    set(OpenMP_${language}_FLAGS "-fopenmp=libgomp -idirafter${openmp_headers}")
-    set(OpenMP_${language}_LIB_NAMES gomp)
-  endforeach()
-  find_library(OpenMP_gomp_LIBRARY gomp REQUIRED)
 elseif(OCTAVO_SANITIZERS MATCHES undefined)
   # The checks left out are slow to compile, and ASan sees the same faults.
   add_compile_options(-fno-sanitize=null,vptr,alignment,pointer-overflow -fsanitize=float-cast-overflow)

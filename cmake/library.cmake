@@ -1,5 +1,7 @@
-# dmlc's package needs OpenMP and does not look for it.
-find_package(OpenMP REQUIRED)
+# dmlc's package names OpenMP, which the parts used here never call.
+if(NOT TARGET OpenMP::OpenMP_CXX)
+  add_library(OpenMP::OpenMP_CXX INTERFACE IMPORTED)
+endif()
 find_package(Threads REQUIRED)
 find_package(dmlc CONFIG REQUIRED)
 find_package(dnnl CONFIG REQUIRED)
@@ -21,7 +23,7 @@ target_include_directories(octavo_objects PUBLIC include src)
 target_include_directories(octavo_objects SYSTEM PRIVATE ${BOOST_GRAPH_INCLUDE_DIR})
 target_link_libraries(octavo_objects PUBLIC
   DNNL::dnnl dmlc::dmlc hwy::hwy nlohmann_json::nlohmann_json onnx_schema
-  JPEG::JPEG PNG::PNG ZLIB::ZLIB OpenMP::OpenMP_CXX Threads::Threads)
+  JPEG::JPEG PNG::PNG ZLIB::ZLIB Threads::Threads)
 # Each Highway target multiplies compile time, and these add nothing that the kernels use.
 set(unused_targets "HWY_SSSE3|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2")
 if(OCTAVO_SANITIZERS)
@@ -50,5 +52,6 @@ target_include_directories(octavo PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(octavo PUBLIC cxx_std_20)
 set_target_properties(octavo PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-target_link_options(octavo PRIVATE
+# The pool's threads outlive a dlclose, so their code must too.
+target_link_options(octavo PRIVATE LINKER:-z,nodelete
   LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map LINKER:--as-needed)

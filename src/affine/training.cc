@@ -101,8 +101,8 @@ Gradients FakeQuantizeLearnableBackward(const Tensor& grad, const Tensor& x, con
   const int64_t channels = checked.split.channels;
   std::vector<double> scale_sums(AvailableThreads() * channels);
   std::vector<double> zero_point_sums(scale_sums.size());
-  ForEachRun(checked.split, [&](Run run, int thread) {
-    AddGradients(job, run, &scale_sums[thread * channels], &zero_point_sums[thread * channels]);
+  ForEachRun(checked.split, [&](Run run, int part) {
+    AddGradients(job, run, &scale_sums[part * channels], &zero_point_sums[part * channels]);
   });
   return {grad_x.As(x.dtype()), SumRows(scale_sums, params.scale.shape()),
           SumRows(zero_point_sums, params.zero_point.shape())};

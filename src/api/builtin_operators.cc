@@ -1,6 +1,5 @@
 #include "api/builtin_operators.h"
 
-#include "kernels/instruction_set.h"
 #include "operator/nn/operators.h"
 #include "operator/onnx/operators.h"
 #include "operator/quantization/convert/fake_quantize.h"
@@ -11,7 +10,6 @@ namespace octavo {
 
 Registry& Operators() {
   static Registry registry = [] {
-    MatchOneDnnInstructionSet();
     Registry builtin;
     RegisterTensorOperators(builtin);
     RegisterNnOperators(builtin);

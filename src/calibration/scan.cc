@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/instruction_set.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "calibration/scan.cc"
 #include <hwy/foreach_target.h>
@@ -98,11 +100,11 @@ HWY_EXPORT(Count);
 
 void ScanChannels(const float* values, int64_t outer, int64_t channels, int64_t inner,
                   const ChannelTotals& totals) {
-  HWY_DYNAMIC_DISPATCH(Scan)(values, outer, channels, inner, totals);
+  OCTAVO_DISPATCH(Scan)(values, outer, channels, inner, totals);
 }
 
 void CountInBins(std::span<const float> values, float inverse_width, uint32_t* counts) {
-  HWY_DYNAMIC_DISPATCH(Count)(values.data(), values.size(), inverse_width, counts);
+  OCTAVO_DISPATCH(Count)(values.data(), values.size(), inverse_width, counts);
 }
 
 }  // namespace octavo

@@ -4,10 +4,13 @@
 
 namespace octavo {
 
-/// How many threads a parallel loop started here would get: 1 inside another.
+inline constexpr int kMostThreads = 1024;
+
+/// The most threads that a parallel loop started here would use: 1 inside another.
 int AvailableThreads();
 
-/// Sets this thread's OpenMP team size while it lives. 0 leaves it as it is.
+/// Sets AvailableThreads() for this thread while it lives. 0 keeps the count of an enclosing scope,
+/// and without one takes what the process may use now.
 class ThreadScope {
  public:
   explicit ThreadScope(int threads);
@@ -22,15 +25,19 @@ class ThreadScope {
 /// The fewest items that are worth a thread, if each takes so many simple operations.
 int64_t GrainFor(int64_t work_per_item);
 
-using ShareFunction = void (*)(const void* work, int64_t begin, int64_t end, int thread);
-void RunShares(int64_t count, int64_t grain, ShareFunction function, const void* work);
+using ChunkFunction = void (*)(const void* work, int64_t begin, int64_t end, int thread);
+void RunChunks(int64_t count, int64_t grain, ChunkFunction function, const void* work);
 
-/// Splits [0, count) into one run of at least `grain` items for each thread, and calls
-/// `work(begin, end, thread)` with thread < AvailableThreads(). Allocates nothing. If shares throw,
-/// the exception of the first one reaches the caller.
+/// Cuts [0, count) into chunks of at least `grain` items, a few for each thread, and calls
+/// `work(begin, end, thread)` for each, in the caller's floating-point mode. Allocates nothing.
+///
+/// The cuts depend only on the arguments and AvailableThreads(). Which thread gets a chunk is left
+/// to chance: one may get them all, so chunks must not wait for each other, and a rounded sum must
+/// not be kept by thread. `thread` is below both AvailableThreads() and `count`, and differs among
+/// chunks that run at once. If chunks throw, the exception of the first one reaches the caller.
 template <class Work>
 void ParallelFor(int64_t count, int64_t grain, const Work& work) {
-  RunShares(
+  RunChunks(
       count, grain,
       [](const void* erased, int64_t begin, int64_t end, int thread) {
         (*static_cast<const Work*>(erased))(begin, end, thread);

@@ -3,9 +3,6 @@
 #include <hwy/targets.h>
 #include <oneapi/dnnl/dnnl.h>
 
-#include <cstdint>
-#include <mutex>
-
 namespace octavo {
 namespace {
 
@@ -18,12 +15,25 @@ int64_t NewestAllowedTarget() {
   return OneDnnUses(dnnl_cpu_isa_avx2) ? HWY_AVX2 : HWY_SSE4;
 }
 
+hwy::ChosenTarget chosen_target;
+
 }  // namespace
 
-void MatchOneDnnInstructionSet() {
-  static std::once_flag once;
+int64_t AllowedTargets() {
+  const int64_t supported = hwy::SupportedTargets();
+  // Asking resets Highway's own choice, and forgets the targets that the program has disabled.
+  hwy::GetChosenTarget().Update(supported);
   // Highway gives newer targets lower bits.
-  std::call_once(once, [] { hwy::DisableTargets(NewestAllowedTarget() - 1); });
+  return supported & HWY_TARGETS & ~(NewestAllowedTarget() - 1);
+}
+
+size_t DispatchIndex() {
+  if (!chosen_target.IsInitialized()) chosen_target.Update(AllowedTargets());
+  return chosen_target.GetIndex();
+}
+
+void UseTargetForTest(int64_t target) {
+  chosen_target.Update(target != 0 ? target : AllowedTargets());
 }
 
 ByteMultiplier OneDnnByteMultiplier() {

@@ -15,8 +15,6 @@
 namespace octavo {
 namespace {
 
-constexpr int kMostThreads = 1024;
-
 double Median(std::vector<double> values) {
   std::ranges::sort(values);
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
@@ -67,6 +65,7 @@ Executor::Executor(const Graph& graph, const ExecutorOptions& options)
   OCTAVO_REQUIRE(options.threads >= 0 && options.threads <= kMostThreads,
                  "threads must lie between 0 and ", kMostThreads, ", not ", options.threads);
   OCTAVO_REQUIRE(options.max_programs > 0, "max_programs must be positive");
+  const ThreadScope scope(options.threads);
   if (options.threads == 0) state_->options.threads = AvailableThreads();
   const GraphFacts facts = Infer(graph);
   for (const NodePtr& input : graph.inputs()) state_->input_types.push_back(*facts[{input}].dtype);

@@ -71,6 +71,7 @@ std::vector<Tensor> Runner::RunInSlices(std::span<const Tensor> inputs, std::spa
   // Threads take slices as they become free, so a core that is held up delays only one.
   std::atomic<int64_t> next = 0;
   ParallelFor(threads_, 1, [&](int64_t /*begin*/, int64_t /*end*/, int /*thread*/) {
+    if (next >= batch) return;
     const ThreadScope alone(1);
     std::unique_ptr<Workspace> workspace = TakeWorkspace();
     std::vector<double> slice_seconds(seconds.size());

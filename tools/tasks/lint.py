@@ -30,7 +30,6 @@ def _units(built: Build, sources: list[Path]) -> list[Path]:
 def _tidy(built: Build, sources: list[Path]) -> bool:
     # Highway's vector code reads the same for each target, so one will do.
     flags = [*clang_flags(built.prefix), "-w", "-DHWY_COMPILE_ONLY_STATIC", "-march=skylake"]
-    flags += [f"-idirafter{omp.parent}" for omp in built.prefix.glob("lib/gcc/*/*/include/omp.h")]
     command = ["clang-tidy", "--quiet", "-p", built.folder, f"--config-file={ROOT}/.clang-tidy"]
     command += [f"--extra-arg={flag}" for flag in flags]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

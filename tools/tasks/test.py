@@ -14,16 +14,11 @@ def main(arguments: list[str]) -> int:
     options, pytest_arguments = parser.parse_known_args(arguments)
     sanitized = options.preset != "release"
     built = build(["cpp_tests"] if sanitized else [], options.preset)
-    # The programs run side by side, so their idle threads must not spin.
-    built.env["OMP_WAIT_POLICY"] = "passive"
     if sanitized:
         # Real models are too slow there.
         built.env.pop("OCTAVO_CORPUS", None)
         # Only protobuf's headers mark containers, and its prebuilt library does not keep the marks.
         built.env["ASAN_OPTIONS"] = "detect_container_overflow=0"
-    if options.preset == "tsan":
-        # TSan cannot see into OpenMP's barriers.
-        built.env["OMP_THREAD_LIMIT"] = "1"
     if corpus := built.env.get("OCTAVO_CORPUS"):
         built.env["OCTAVO_CORPUS"] = os.path.abspath(corpus)
 

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "kernels/affine/runs.h"
+#include "kernels/instruction_set.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "affine/observers/statistics.cc"
@@ -81,8 +82,8 @@ std::vector<Extremes> ExtremesAlong(const Tensor& x, std::optional<int> axis) {
   const AxisSplit split = AxisSplit::Of(x.shape(), axis);
   const float* values = x.values<float>().data();
   std::vector<Extremes> found(AvailableThreads() * split.channels);
-  ForEachRun(split, [&](Run run, int thread) {
-    HWY_DYNAMIC_DISPATCH(AddRunExtremes)(values, run, &found[thread * split.channels]);
+  ForEachRun(split, [&](Run run, int part) {
+    OCTAVO_DISPATCH(AddRunExtremes)(values, run, &found[part * split.channels]);
   });
   for (size_t i = split.channels; i < found.size(); ++i) found[i % split.channels].Merge(found[i]);
   found.resize(split.channels);
@@ -103,7 +104,7 @@ void AddToBins(std::span<const float> values, Range range, std::span<double> bin
     int32_t indices[kBlock];
     for (int64_t start = begin; start < end; start += kBlock) {
       const int64_t count = std::min(kBlock, end - start);
-      HWY_DYNAMIC_DISPATCH(FindBins)(&values[start], count, range, bin_count, indices);
+      OCTAVO_DISPATCH(FindBins)(&values[start], count, range, bin_count, indices);
       std::fill(indices + count, indices + RoundUp(count, kTables), bin_count);
       for (int64_t i = 0; i < count; i += kTables) {
 #pragma GCC unroll kTables

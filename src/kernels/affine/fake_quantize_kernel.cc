@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/instruction_set.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/affine/fake_quantize_kernel.cc"
 #include <hwy/foreach_target.h>
@@ -151,7 +153,7 @@ namespace octavo::affine {
 HWY_EXPORT(FakeQuantizeRun);
 
 void RunFakeQuantize(const FakeQuantizeJob& job) {
-  ForEachRun(job.split, [&](Run run, int) { HWY_DYNAMIC_DISPATCH(FakeQuantizeRun)(job, run); });
+  ForEachRun(job.split, [&](Run run, int) { OCTAVO_DISPATCH(FakeQuantizeRun)(job, run); });
 }
 
 }  // namespace octavo::affine

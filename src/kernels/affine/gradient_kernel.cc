@@ -1,5 +1,7 @@
 #include "kernels/affine/gradient_kernel.h"
 
+#include "kernels/instruction_set.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/affine/gradient_kernel.cc"
 #include <hwy/foreach_target.h>
@@ -74,7 +76,7 @@ namespace octavo::affine {
 HWY_EXPORT(AddRunGradients);
 
 void AddGradients(const GradientJob& job, Run run, double* scale_sums, double* zero_point_sums) {
-  HWY_DYNAMIC_DISPATCH(AddRunGradients)(job, run, scale_sums, zero_point_sums);
+  OCTAVO_DISPATCH(AddRunGradients)(job, run, scale_sums, zero_point_sums);
 }
 
 }  // namespace octavo::affine

@@ -37,20 +37,28 @@ struct Run {
   int64_t ChannelOf(int64_t index) const { return crosses_channels ? channel + index : channel; }
 };
 
-/// Covers the tensor with calls of `work(run, thread)`, from as many threads as its size pays for.
+/// Covers the tensor with calls of `work(run, part)`, in as many parts as its size pays for
+/// threads. A part's runs come in order, so sums that are kept by part round the same each time.
 template <class Work>
 void ForEachRun(const AxisSplit& split, const Work& work) {
   constexpr int64_t kElementsPerThread = 1 << 15;
   const bool crosses = split.inner == 1 && split.channels > 1;
   const int64_t length = crosses ? split.channels : split.inner;
   const int64_t size = split.outer * split.channels * split.inner;
-  ParallelFor(size, kElementsPerThread, [&](int64_t begin, int64_t end, int thread) {
+  if (size == 0) return;
+  const int64_t parts = std::clamp<int64_t>(size / kElementsPerThread, 1, AvailableThreads());
+  const auto run_part = [&](int part) {
+    const int64_t begin = size * part / parts;
+    const int64_t end = size * (part + 1) / parts;
     int64_t channel = begin / split.inner % split.channels;
     int64_t count = length - begin % length;
     for (int64_t offset = begin; offset < end; offset += count, count = length) {
-      work(Run{offset, std::min(count, end - offset), channel, crosses}, thread);
+      work(Run{offset, std::min(count, end - offset), channel, crosses}, part);
       channel = crosses || channel + 1 == split.channels ? 0 : channel + 1;
     }
+  };
+  ParallelFor(parts, 1, [&](int64_t begin, int64_t end, int /*thread*/) {
+    for (int64_t part = begin; part < end; ++part) run_part(static_cast<int>(part));
   });
 }
 

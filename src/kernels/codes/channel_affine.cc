@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "core/parallel.h"
+#include "kernels/instruction_set.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/codes/channel_affine.cc"
@@ -124,8 +125,7 @@ void ApplyChannelAffine(const ChannelAffine& affine, const void* source, void* o
   if (width == 0) return;
   const int64_t rows = affine.inner == 1 ? affine.outer : affine.outer * affine.channels;
   ParallelFor(rows, kCodesPerThread / width, [&](int64_t begin, int64_t end, int /*thread*/) {
-    HWY_DYNAMIC_DISPATCH(AffineRows)(affine, static_cast<const uint8_t*>(source), output, begin,
-                                     end);
+    OCTAVO_DISPATCH(AffineRows)(affine, static_cast<const uint8_t*>(source), output, begin, end);
   });
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/dtype.h"
+#include "kernels/instruction_set.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/codes/combine.cc"
@@ -99,7 +100,7 @@ float CombinedOperand::operator[](int64_t index) const {
 
 void Combine(const Combination& combination, const CombinedOperand& a, const CombinedOperand& b,
              void* output, int64_t count) {
-  HWY_DYNAMIC_DISPATCH(CombineRun)(combination, a, b, output, count);
+  OCTAVO_DISPATCH(CombineRun)(combination, a, b, output, count);
 }
 
 }  // namespace octavo

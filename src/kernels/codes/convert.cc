@@ -10,6 +10,7 @@
 #include "core/parallel.h"
 #include "core/range.h"
 #include "core/shape.h"
+#include "kernels/instruction_set.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/codes/convert.cc"
@@ -114,8 +115,8 @@ HWY_EXPORT(ExtremesOfRun);
 void QuantizeValues(const float* values, void* codes, int64_t count, DType dtype,
                     QuantParams params, float offset) {
   ParallelFor(count, kCodesPerThread, [&](int64_t begin, int64_t end, int /*thread*/) {
-    HWY_DYNAMIC_DISPATCH(QuantizeRun)(values + begin, static_cast<uint8_t*>(codes) + begin,
-                                      end - begin, dtype, params, offset);
+    OCTAVO_DISPATCH(QuantizeRun)(values + begin, static_cast<uint8_t*>(codes) + begin, end - begin,
+                                 dtype, params, offset);
   });
 }
 
@@ -130,9 +131,9 @@ void QuantizeToChannelsLast(const float* values, void* codes, const Shape& shape
     while (begin < end) {
       const int64_t pixel = begin % plane;
       const int64_t pixels = std::min(end - begin, plane - pixel);
-      HWY_DYNAMIC_DISPATCH(QuantizePixels)(values + (begin - pixel) * channels + pixel,
-                                           static_cast<uint8_t*>(codes) + begin * channels, pixels,
-                                           channels, plane, dtype, params, offset);
+      OCTAVO_DISPATCH(QuantizePixels)(values + (begin - pixel) * channels + pixel,
+                                      static_cast<uint8_t*>(codes) + begin * channels, pixels,
+                                      channels, plane, dtype, params, offset);
       begin += pixels;
     }
   });
@@ -141,8 +142,8 @@ void QuantizeToChannelsLast(const float* values, void* codes, const Shape& shape
 void DequantizeValues(const void* codes, float* values, int64_t count, DType dtype,
                       QuantParams params) {
   ParallelFor(count, kCodesPerThread, [&](int64_t begin, int64_t end, int /*thread*/) {
-    HWY_DYNAMIC_DISPATCH(DequantizeRun)(static_cast<const uint8_t*>(codes) + begin, values + begin,
-                                        end - begin, dtype, params);
+    OCTAVO_DISPATCH(DequantizeRun)(static_cast<const uint8_t*>(codes) + begin, values + begin,
+                                   end - begin, dtype, params);
   });
 }
 
@@ -151,10 +152,11 @@ Range FindExtremes(const float* values, int64_t count) {
   std::mutex mutex;
   Range extremes{values[0], values[0]};
   ParallelFor(count, kCodesPerThread, [&](int64_t begin, int64_t end, int /*thread*/) {
-    const Range share = HWY_DYNAMIC_DISPATCH(ExtremesOfRun)(values + begin, end - begin);
-    OCTAVO_REQUIRE(!std::isnan(share.min), "cannot find a range: the data holds NaN or infinity");
+    const Range of_chunk = OCTAVO_DISPATCH(ExtremesOfRun)(values + begin, end - begin);
+    OCTAVO_REQUIRE(!std::isnan(of_chunk.min),
+                   "cannot find a range: the data holds NaN or infinity");
     const std::scoped_lock lock(mutex);
-    extremes = Union(extremes, share);
+    extremes = Union(extremes, of_chunk);
   });
   return extremes;
 }

@@ -5,6 +5,7 @@
 #include "core/parallel.h"
 #include "kernels/codes/codes.h"
 #include "kernels/codes/convert.h"
+#include "kernels/instruction_set.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/codes/lookup.cc"
@@ -82,8 +83,8 @@ void LookUp(const ByteTable& table, const uint8_t* source, uint8_t* output, int6
     while (begin < end) {
       const int64_t column = begin % width;
       const int64_t count = std::min(end - begin, width - column);
-      HWY_DYNAMIC_DISPATCH(LookUpRun)(table.data(), source + begin,
-                                      output + begin / width * output_stride + column, count);
+      OCTAVO_DISPATCH(LookUpRun)(table.data(), source + begin,
+                                 output + begin / width * output_stride + column, count);
       begin += count;
     }
   });

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/parallel.h"
+#include "kernels/instruction_set.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/codes/pool_codes.cc"
@@ -180,9 +181,9 @@ void PoolCodes(const CodePooling& pooling, const void* source, QuantParams sourc
   const int64_t row_work = std::max(std::ssize(columns), pooling.input[2]) * pooling.channels;
   const auto pool_rows = [&](int64_t begin, int64_t end, int /*thread*/) {
     if (pooling.type == PoolingKind::kMax) {
-      HWY_DYNAMIC_DISPATCH(MaxRows)(pooling, bytes, static_cast<uint8_t*>(output), begin, end);
+      OCTAVO_DISPATCH(MaxRows)(pooling, bytes, static_cast<uint8_t*>(output), begin, end);
     } else {
-      HWY_DYNAMIC_DISPATCH(SumRows)(pooling, bytes, source_params, output, output_params, begin,
+      OCTAVO_DISPATCH(SumRows)(pooling, bytes, source_params, output, output_params, begin,
                                     end);
     }
   };

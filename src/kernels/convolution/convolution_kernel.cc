@@ -9,6 +9,7 @@ namespace {
 
 /// Below this, waking a thread and moving its data between caches costs more than it saves.
 constexpr int64_t kLeastCyclesPerThread = 12'000;
+constexpr int64_t kCutsPerThread = 4;
 
 }  // namespace
 
@@ -35,12 +36,21 @@ int64_t ConvolutionKernel::Reserve(int64_t bytes) {
   return offset;
 }
 
+int64_t ConvolutionKernel::ItemAtCut(int64_t cut) const {
+  const Interval part = EvenPart(chunks_ * blocks_, threads_, cut / kCutsPerThread);
+  if (cut % kCutsPerThread == 0) return part.first;
+  // Cutting among the blocks of one chunk would prepare its input twice.
+  const int64_t even = part.first + part.count * (cut % kCutsPerThread) / kCutsPerThread;
+  return std::min(RoundUp(even, blocks_), part.first + part.count);
+}
+
 void ConvolutionKernel::Run(const KernelArgs& args) const {
   const Output output = output_stage_.For(args);
-  ParallelFor(threads_, 1, [&](int64_t first_share, int64_t end_share, int /*thread*/) {
-    std::byte* scratch = args.scratch + first_share * thread_scratch_;
-    const int64_t end = EvenPart(chunks_ * blocks_, threads_, end_share).first;
-    for (int64_t item = EvenPart(chunks_ * blocks_, threads_, first_share).first; item < end;) {
+  const ThreadScope scope(std::min(static_cast<int>(threads_), AvailableThreads()));
+  ParallelFor(threads_ * kCutsPerThread, 1, [&](int64_t first_cut, int64_t end_cut, int thread) {
+    std::byte* scratch = args.scratch + thread * thread_scratch_;
+    const int64_t end = ItemAtCut(end_cut);
+    for (int64_t item = ItemAtCut(first_cut); item < end;) {
       const int64_t block = item % blocks_;
       const int64_t count = std::min(blocks_ - block, end - item);
       RunChunk(args.in<uint8_t>(0), item / blocks_, {block, count}, scratch, output);

@@ -62,6 +62,9 @@ class ConvolutionKernel : public Kernel {
   int64_t blocks_ = 1;
 
  private:
+  /// Each thread's run of pairs is cut again, so that another thread can take over the rest.
+  int64_t ItemAtCut(int64_t cut) const;
+
   OutputStage output_stage_;
   int64_t threads_ = 1;
   int64_t thread_scratch_ = 0;

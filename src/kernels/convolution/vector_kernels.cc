@@ -5,6 +5,8 @@
 #include <cstring>
 #include <numbers>
 
+#include "kernels/instruction_set.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/convolution/vector_kernels.cc"
 #include <hwy/foreach_target.h>
@@ -46,7 +48,7 @@ namespace octavo::kernels {
 
 HWY_EXPORT(KernelsOfTarget);
 
-const VectorKernels* BestVectorKernels() { return HWY_DYNAMIC_DISPATCH(KernelsOfTarget)(); }
+const VectorKernels* BestVectorKernels() { return OCTAVO_DISPATCH(KernelsOfTarget)(); }
 
 }  // namespace octavo::kernels
 #endif

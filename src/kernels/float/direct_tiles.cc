@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/shape.h"
+#include "kernels/instruction_set.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/float/direct_tiles.cc"
@@ -110,10 +111,10 @@ namespace octavo {
 HWY_EXPORT(Blocking);
 HWY_EXPORT(RunTiles);
 
-FilterBlocking DirectBlocking(int64_t filters) { return HWY_DYNAMIC_DISPATCH(Blocking)(filters); }
+FilterBlocking DirectBlocking(int64_t filters) { return OCTAVO_DISPATCH(Blocking)(filters); }
 
 void DirectTiles::Run(std::span<const float* const> windows, float* output) const {
-  HWY_DYNAMIC_DISPATCH(RunTiles)(*this, windows, output);
+  OCTAVO_DISPATCH(RunTiles)(*this, windows, output);
 }
 
 }  // namespace octavo

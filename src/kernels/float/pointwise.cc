@@ -4,6 +4,7 @@
 
 #include "core/parallel.h"
 #include "core/shape.h"
+#include "kernels/instruction_set.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/float/pointwise.cc"
@@ -120,7 +121,7 @@ void RunPointwise(const PointwiseWork& work) {
   constexpr int64_t kBlocksPerThread = 16;
   const int64_t size = work.outer * work.channels * work.inner;
   ParallelFor(CeilDiv(size, kBlock), kBlocksPerThread, [&](int64_t begin, int64_t end, int) {
-    HWY_DYNAMIC_DISPATCH(PointwiseRange)(work, begin * kBlock, std::min(end * kBlock, size));
+    OCTAVO_DISPATCH(PointwiseRange)(work, begin * kBlock, std::min(end * kBlock, size));
   });
 }
 

@@ -1,5 +1,7 @@
 #include "kernels/float/vector_math.h"
 
+#include "kernels/instruction_set.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/float/vector_math.cc"
 #include <hwy/foreach_target.h>
@@ -57,17 +59,13 @@ HWY_EXPORT(MapExp);
 HWY_EXPORT(MapSigmoid);
 HWY_EXPORT(MapTanh);
 
-void ExpFloats(const float* x, float* y, int64_t count) {
-  HWY_DYNAMIC_DISPATCH(MapExp)(x, y, count);
-}
+void ExpFloats(const float* x, float* y, int64_t count) { OCTAVO_DISPATCH(MapExp)(x, y, count); }
 
 void SigmoidFloats(const float* x, float* y, int64_t count) {
-  HWY_DYNAMIC_DISPATCH(MapSigmoid)(x, y, count);
+  OCTAVO_DISPATCH(MapSigmoid)(x, y, count);
 }
 
-void TanhFloats(const float* x, float* y, int64_t count) {
-  HWY_DYNAMIC_DISPATCH(MapTanh)(x, y, count);
-}
+void TanhFloats(const float* x, float* y, int64_t count) { OCTAVO_DISPATCH(MapTanh)(x, y, count); }
 
 }  // namespace octavo
 #endif

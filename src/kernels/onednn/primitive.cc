@@ -1,16 +1,23 @@
 #include "kernels/onednn/primitive.h"
 
+#include <oneapi/dnnl/dnnl_threadpool.hpp>
+
 #include "core/check.h"
+#include "core/parallel.h"
 #include "core/shape.h"
+#include "kernels/onednn/onednn_threads.h"
 
 namespace octavo {
 namespace {
 
 /// Made once for each caller, so that a run only swaps pointers.
 struct PrimitiveState final : KernelState {
-  dnnl::stream stream{CpuEngine()};
+  OneDnnThreads threads;
+  dnnl::stream stream = dnnl::threadpool_interop::make_stream(CpuEngine(), &threads);
   std::vector<dnnl::memory> memories;
   std::vector<dnnl_exec_arg_t> arguments;
+
+  explicit PrimitiveState(int planned_threads) : threads(planned_threads) {}
 
   void Add(int id, const dnnl::memory::desc& desc) {
     memories.emplace_back(desc, CpuEngine(), static_cast<void*>(DNNL_MEMORY_NONE));
@@ -23,6 +30,7 @@ struct PrimitiveState final : KernelState {
 const dnnl::engine& CpuEngine() {
   // Never destroyed: a Session in a static may outlive it.
   static const auto* const engine = new dnnl::engine(dnnl::engine::kind::cpu, 0);
+  dnnl_threadpool_interop_set_max_concurrency(AvailableThreads());
   return *engine;
 }
 
@@ -74,7 +82,8 @@ Tensor Reorder(const void* data, const dnnl::memory::desc& from, const dnnl::mem
   Tensor result = Tensor::Uninitialized(DType::kUInt8, {static_cast<int64_t>(to.get_size())});
   dnnl::memory source(from, CpuEngine(), const_cast<void*>(data));
   dnnl::memory destination(to, CpuEngine(), result.data());
-  dnnl::stream stream(CpuEngine());
+  OneDnnThreads threads(AvailableThreads());
+  dnnl::stream stream = dnnl::threadpool_interop::make_stream(CpuEngine(), &threads);
   dnnl::reorder(source, destination).execute(stream, source, destination);
   stream.wait();
   return result;
@@ -90,10 +99,11 @@ Primitive::Primitive(const dnnl::primitive_desc_base& desc, std::vector<Argument
     : primitive_(desc.get()),
       arguments_(std::move(arguments)),
       scratchpad_(desc.scratchpad_desc()),
-      name_(Cat("onednn:", desc.impl_info_str())) {}
+      name_(Cat("onednn:", desc.impl_info_str())),
+      threads_(AvailableThreads()) {}
 
 std::unique_ptr<KernelState> Primitive::NewState() const {
-  auto state = std::make_unique<PrimitiveState>();
+  auto state = std::make_unique<PrimitiveState>(threads_);
   for (const Argument& argument : arguments_) state->Add(argument.id, argument.desc);
   if (scratch_bytes() > 0) state->Add(DNNL_ARG_SCRATCHPAD, scratchpad_);
   return state;

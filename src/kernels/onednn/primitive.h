@@ -12,6 +12,7 @@
 
 namespace octavo {
 
+/// Also has oneDNN plan this thread's next primitives for AvailableThreads(), so ask anew for each.
 const dnnl::engine& CpuEngine();
 dnnl::memory::data_type ToOneDnn(DType dtype);
 dnnl::memory::desc MemoryDesc(const Shape& shape, DType dtype, Layout layout = Layout::kPlain);
@@ -59,6 +60,7 @@ class Primitive {
   std::vector<Argument> arguments_;
   dnnl::memory::desc scratchpad_;
   std::string name_;
+  int threads_;
 };
 
 }  // namespace octavo

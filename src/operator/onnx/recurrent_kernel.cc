@@ -1,9 +1,8 @@
-#include <oneapi/dnnl/dnnl.h>
-
 #include <algorithm>
 
 #include "core/check.h"
 #include "core/shape.h"
+#include "kernels/onednn/matrix_product.h"
 #include "operator/onnx/recurrent.h"
 
 namespace octavo {
@@ -12,10 +11,7 @@ namespace {
 /// Adds a (rows, depth) times the transpose of b (columns, depth) to c (rows, columns).
 void AddProduct(int64_t rows, int64_t columns, int64_t depth, const float* a, const float* b,
                 float* c) {
-  if (rows == 0 || depth == 0) return;
-  OCTAVO_REQUIRE(dnnl_sgemm('N', 'T', rows, columns, depth, 1, a, depth, b, depth, 1, c, columns) ==
-                     dnnl_success,
-                 "oneDNN could not multiply two matrices");
+  AddMatrixProduct(rows, columns, depth, 1, {a, depth}, {b, depth, true}, c, columns);
 }
 
 class RecurrentKernel final : public Kernel {

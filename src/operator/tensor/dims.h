@@ -9,7 +9,7 @@
 
 namespace octavo {
 
-/// Below this many elements a share of simple work costs more to hand out than to do.
+/// Below this many elements a chunk of simple work costs more to hand out than to do.
 inline constexpr int64_t kElementsPerThread = 1 << 15;
 
 /// Bounds a parameter, so that arithmetic on it and a dimension cannot overflow.

@@ -1,13 +1,12 @@
 #include "quantizer/steps/gptq_rounding.h"
 
-#include <oneapi/dnnl/dnnl.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
 #include "core/check.h"
 #include "core/shape.h"
+#include "kernels/onednn/matrix_product.h"
 
 namespace octavo {
 namespace {
@@ -36,10 +35,7 @@ class Matrix {
 /// c (m x n) += alpha * a (m x k, stored transposed if `a_form` is 'T') * b (k x n)
 void AddProduct(char a_form, int64_t m, int64_t n, int64_t k, float alpha, const float* a,
                 int64_t a_stride, const float* b, int64_t b_stride, float* c, int64_t c_stride) {
-  if (k == 0) return;
-  const dnnl_status_t status =
-      dnnl_sgemm(a_form, 'N', m, n, k, alpha, a, a_stride, b, b_stride, 1, c, c_stride);
-  OCTAVO_REQUIRE(status == dnnl_success, "oneDNN could not multiply two matrices");
+  AddMatrixProduct(m, n, k, alpha, {a, a_stride, a_form == 'T'}, {b, b_stride}, c, c_stride);
 }
 
 void AddScaled(float* to, const float* from, float factor, int64_t count) {

@@ -23,7 +23,7 @@ inline constexpr int64_t kRoundingBlock = 1280;
 
 /// Rounds weights one input at a time, and lets those still to come make up for the error so far on
 /// these patches (GPTQ; Frantar et al., 2022). The ranges are QuantizeWeights', and the pair rule
-/// holds. Runs on the calling thread's OpenMP team, whose size may change the result.
+/// holds. Runs on AvailableThreads(), whose number may change the result.
 QuantizedWeights RoundWithGptq(const Tensor& weights, WeightPairing pairing,
                                const Patches& patches);
 

@@ -89,9 +89,10 @@ std::string Problem::Describe() const {
 }
 
 std::vector<int64_t> KernelTargets() {
-  MatchOneDnnInstructionSet();
   std::vector<int64_t> targets = hwy::SupportedAndGeneratedTargets();
-  std::erase_if(targets, [](int64_t target) { return target > HWY_SSE4; });
+  std::erase_if(targets, [](int64_t target) {
+    return target > HWY_SSE4 || (target & AllowedTargets()) == 0;
+  });
   return targets;
 }
 
@@ -100,11 +101,11 @@ std::string NameOfTarget(const ::testing::TestParamInfo<int64_t>& info) {
 }
 
 void OnEveryTarget::SetUp() {
-  hwy::SetSupportedTargetsForTest(GetParam());
+  UseTargetForTest(GetParam());
   ASSERT_STREQ(BestVectorKernels()->target, hwy::TargetName(GetParam()));
 }
 
-void OnEveryTarget::TearDown() { hwy::SetSupportedTargetsForTest(0); }
+void OnEveryTarget::TearDown() { UseTargetForTest(0); }
 
 std::unique_ptr<Kernel> OnEveryTarget::Build(NewKernel make, const Problem& problem, int64_t gap) {
   WeightCache weights;

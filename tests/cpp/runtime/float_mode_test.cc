@@ -3,7 +3,6 @@
 #include <cfenv>
 #include <cmath>
 
-#include "core/parallel.h"
 #include "octavo/ops.h"
 #include "octavo/session.h"
 #include "support/testing.h"
@@ -12,13 +11,6 @@ namespace octavo {
 namespace {
 
 constexpr int kThreads = 2;
-
-std::vector<unsigned> ModesOfTeam() {
-  const ThreadScope team(kThreads);
-  std::vector<unsigned> modes(kThreads);
-  ParallelFor(kThreads, 1, [&](int64_t, int64_t, int thread) { modes[thread] = _mm_getcsr(); });
-  return modes;
-}
 
 Session Product() {
   return Session(Model(Call("elemwise_mul", {Variable("a"), Variable("b")}), {}),
@@ -37,13 +29,13 @@ TEST(FloatMode, TheCallersModeNeitherMattersNorChanges) {
   const Session session = Product();
   const TensorMap inputs = {{"a", Filled(1 + 0x1p-23F)}, {"b", Filled(1 + 0x1p-23F)}};
   const Tensor nearest = Filled(1 + 0x1p-22F);
-  ModesOfTeam();  // Starts the threads in the usual mode.
+  session.Run(inputs);  // Starts the threads in the usual mode.
 
   std::fesetround(FE_UPWARD);
   std::feclearexcept(FE_ALL_EXCEPT);
-  const std::vector<unsigned> before = ModesOfTeam();
+  const unsigned before = _mm_getcsr();
   const Tensor product = session.Run(inputs)[0];
-  const std::vector<unsigned> after = ModesOfTeam();
+  const unsigned after = _mm_getcsr();
   const bool failed = FailsWith([&] { session.Run({{"a", nearest}, {"b", Tensor()}}); }, {});
   const int rounding_after_failure = _MM_GET_ROUNDING_MODE();
   std::fesetround(FE_TONEAREST);

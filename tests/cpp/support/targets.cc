@@ -3,15 +3,18 @@
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
 
+#include "kernels/instruction_set.h"
+
 namespace octavo {
 
 void ForEachTarget(const std::function<void()>& test) {
   for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    if ((target & AllowedTargets()) == 0) continue;
     SCOPED_TRACE(hwy::TargetName(target));
-    hwy::SetSupportedTargetsForTest(target);
+    UseTargetForTest(target);
     test();
   }
-  hwy::SetSupportedTargetsForTest(0);
+  UseTargetForTest(0);
 }
 
 }  // namespace octavo
