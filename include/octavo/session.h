@@ -20,7 +20,8 @@ enum class Kernels : uint8_t {
 };
 
 struct SessionOptions {
-  /// 0 takes OpenMP's default: every core that the process may use.
+  /// The most that one call uses. 0 takes the least of the affinity mask, the cgroup's CPU quota
+  /// and OMP_NUM_THREADS.
   int threads = 0;
   Kernels kernels = Kernels::kFastest;
   /// How many sets of input shapes stay compiled. The least recently used goes first.
@@ -56,7 +57,8 @@ class OCTAVO_API Session {
  public:
   explicit Session(const Model& model, const SessionOptions& options = {});
 
-  /// The outputs, in the model's order. Inputs are read in place and never changed.
+  /// The outputs, in the model's order. Inputs are read in place and never changed. A sample with a
+  /// NaN gets NaN in its float outputs.
   std::vector<Tensor> Run(const TensorMap& inputs) const;
   /// For a model with one input.
   std::vector<Tensor> Run(const Tensor& input) const;

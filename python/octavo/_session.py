@@ -21,8 +21,9 @@ def _feed(inputs: object) -> dict[str, Array]:
 class Session:
     """Runs a model at any batch or image size. Many threads may use one at once.
 
-    `threads` of 0 or None takes every core. `kernels="onednn"` takes oneDNN's primitive wherever
-    there is one. `max_programs` sets of input shapes stay compiled.
+    `threads` of 0 or None takes the least of the affinity mask, the cgroup's CPU quota and
+    OMP_NUM_THREADS. `kernels="onednn"` takes oneDNN's primitive wherever there is one.
+    `max_programs` sets of input shapes stay compiled.
 
     With `pixels`, the model's only input is given as uint8 RGB images of shape (N, H, W, C), and
     the session applies its `mean`, `std`, `bgr` and `channels_last`. It does not resize.
@@ -58,7 +59,8 @@ class Session:
     def run(self, inputs: object) -> list[Array]:
         """The outputs, in the model's order, for {name: array} or a model's only input.
 
-        Contiguous float32 is read in place. Other types are converted to the input's.
+        Contiguous float32 is read in place. Other types are converted to the input's. A sample
+        with a NaN gets NaN in its float outputs.
         """
         return self._handle.run(_feed(inputs))
 

@@ -24,7 +24,7 @@ std::optional<DType> TypeOfBuffer(const Py_buffer& buffer) {
 void Release(Py_buffer* buffer) {
   // The last tensor may go on any thread, or after the interpreter.
   if (nb::is_alive()) {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     PyBuffer_Release(buffer);
   }
   delete buffer;

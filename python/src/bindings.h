@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cxxabi.h>
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
@@ -9,6 +10,7 @@
 
 #include <exception>
 
+#include "gil.h"
 #include "octavo/tensor.h"
 
 namespace octavo::python {
@@ -41,18 +43,20 @@ struct PythonFailure {
 /// For a callback that the library makes while the GIL is released.
 template <class Work>
 auto WithGil(const Work& work) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   try {
     return work();
   } catch (const nb::python_error&) {
     throw PythonFailure{std::current_exception()};
+  } catch (const abi::__forced_unwind&) {
+    SleepForEver();
   }
 }
 
 template <class Work>
 auto WithoutGil(const Work& work) {
   try {
-    const nb::gil_scoped_release released;
+    const ReleasedGil released;
     return work();
   } catch (const PythonFailure& failure) {
     std::rethrow_exception(failure.error);
@@ -60,7 +64,7 @@ auto WithoutGil(const Work& work) {
 }
 
 /// For a function that never calls back into Python.
-using ReleaseGil = nb::call_guard<nb::gil_scoped_release>;
+using ReleaseGil = nb::call_guard<ReleasedGil>;
 
 }  // namespace octavo::python
 

@@ -7,6 +7,7 @@ NB_MODULE(_core, module) {
   const nanobind::exception<octavo::Error> error(module, "Error");
   error.attr("__doc__") = "A mistake in a model, file or argument.";
 
+  python::AwaitCallsAtExit();
   python::BindSymbol(module);
   python::BindModel(module);
   python::BindData(module);

@@ -14,8 +14,10 @@ namespace {
 template <class Result, class... Arguments>
 std::function<Result(Arguments...)> Guarded(std::function<Result(Arguments...)> function) {
   if (!function) return nullptr;
-  return [function = std::move(function)](Arguments... arguments) {
-    return WithGil([&] { return function(arguments...); });
+  // `function` keeps the callable alive, but would take the GIL in a way that is not safe at exit.
+  const nb::handle callable = nb::cast(function);
+  return [function = std::move(function), callable](Arguments... arguments) {
+    return WithGil([&] { return nb::cast<Result>(callable(arguments...)); });
   };
 }
 

@@ -36,7 +36,8 @@ QuantizedTensor Quantize(const Tensor& x, const QParams& params, DType dtype) {
     const float* from = x.values<float>().data() + run.offset;
     auto* to = static_cast<uint8_t*>(codes.data()) + run.offset;
     if (!checked.fractional && !run.crosses_channels) {
-      return QuantizeValues(from, to, run.count, dtype, whole_params(run.channel));
+      QuantizeValues(from, to, run.count, dtype, whole_params(run.channel));
+      return;
     }
     for (int64_t i = 0; i < run.count; ++i) {
       const int64_t channel = run.ChannelOf(i);

@@ -1,5 +1,6 @@
 #include "api/builtin_operators.h"
 
+#include "core/fork_guard.h"
 #include "operator/nn/operators.h"
 #include "operator/onnx/operators.h"
 #include "operator/quantization/convert/fake_quantize.h"
@@ -9,6 +10,7 @@
 namespace octavo {
 
 Registry& Operators() {
+  const ForkGuard guard;
   static Registry registry = [] {
     Registry builtin;
     RegisterTensorOperators(builtin);

@@ -2,6 +2,7 @@
 
 #include "api/builtin_operators.h"
 #include "core/check.h"
+#include "core/fork_guard.h"
 #include "core/parallel.h"
 #include "data/image/preprocess.h"
 #include "passes/fusion.h"
@@ -14,6 +15,7 @@ namespace {
 Graph Optimized(const Graph& graph, const std::optional<Preprocess>& pixels) {
   // Folded constants then do not depend on the thread count.
   const ThreadScope team(1);
+  const ForkGuard guard;
   Graph fused = Fuse(Fold(graph, Operators()), Operators());
   if (!pixels) return fused;
   CheckPreprocess(*pixels);

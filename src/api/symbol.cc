@@ -5,6 +5,7 @@
 
 #include "api/builtin_operators.h"
 #include "core/check.h"
+#include "core/fork_guard.h"
 
 namespace octavo {
 namespace {
@@ -24,7 +25,7 @@ std::string AutomaticName(std::string_view op) {
   if (!scopes.empty()) return scopes.back().Next(stem);
   static std::mutex mutex;
   static Scope process;
-  const std::scoped_lock lock(mutex);
+  const ForkSafeLock lock(mutex);
   return process.Next(stem);
 }
 

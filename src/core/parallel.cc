@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "core/cpu_limits.h"
+#include "core/fork_guard.h"
 #include "core/shape.h"
 #include "core/thread_pool.h"
 
@@ -35,7 +36,10 @@ class ChunkedLoop final : public SharedTask {
   }
 
   void Work(int thread) noexcept override {
-    if (thread != 0) _mm_setcsr(float_mode_);
+    if (thread != 0) {
+      _mm_setcsr(float_mode_);
+      ForkGuard::Depth() = fork_guards_;
+    }
     inside_loop = true;
     for (int i = 0; i < num_lanes_; ++i) {
       const int lane = (thread + i) % num_lanes_;
@@ -77,6 +81,7 @@ class ChunkedLoop final : public SharedTask {
   int64_t count_;
   int num_lanes_;
   unsigned float_mode_ = _mm_getcsr();
+  int fork_guards_ = ForkGuard::Depth();
   int64_t lane_chunks_;
   std::mutex failure_mutex_;
   std::exception_ptr failure_;

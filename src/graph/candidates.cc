@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/check.h"
+#include "core/fork_guard.h"
 #include "core/shape.h"
 #include "graph/operator.h"
 
@@ -49,6 +50,7 @@ std::vector<Tensor> RunOnConstants(const NodeFacts& facts) {
   }
   std::vector<Layout> layouts(outputs.size(), Layout::kPlain);
   if (has_work) {
+    const ForkGuard guard;
     WeightCache weights;
     const PrepareContext context(facts, std::vector(facts.num_inputs(), Layout::kPlain), weights);
     const KernelCandidate candidate = ChooseCandidate(context, /*prefer_onednn=*/false);

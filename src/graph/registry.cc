@@ -6,6 +6,7 @@
 #include <shared_mutex>
 
 #include "core/check.h"
+#include "core/fork_guard.h"
 
 namespace dmlc {
 DMLC_REGISTRY_ENABLE(octavo::Operator);
@@ -22,7 +23,7 @@ std::shared_mutex table_mutex;
 }  // namespace
 
 void Registry::Add(Operator op) {
-  const std::unique_lock lock(table_mutex);
+  const ForkSafeLock lock(table_mutex);
   std::vector<std::string> names = op.aliases;
   names.push_back(op.name);
   for (const std::string& name : names) {
@@ -37,16 +38,18 @@ void Registry::Add(Operator op) {
 
 void Registry::SetQuantizeRule(const std::string& name, QuantizeFunction rule) {
   const std::string& canonical = Get(name).name;
-  const std::unique_lock lock(table_mutex);
+  const ForkSafeLock lock(table_mutex);
   Table::Get()->__REGISTER_OR_GET__(canonical).quantize = std::move(rule);
 }
 
 const Operator* Registry::Find(const std::string& name) const {
+  const ForkGuard guard;
   const std::shared_lock lock(table_mutex);
   return Table::Find(name);
 }
 
 const Operator& Registry::Get(const std::string& name) const {
+  const ForkGuard guard;
   const std::shared_lock lock(table_mutex);
   const Operator* op = Table::Find(name);
   OCTAVO_REQUIRE(op != nullptr, "unknown operator ", Quote(name),
@@ -55,6 +58,7 @@ const Operator& Registry::Get(const std::string& name) const {
 }
 
 std::vector<const Operator*> Registry::List() const {
+  const ForkGuard guard;
   const std::shared_lock lock(table_mutex);
   return Table::List();
 }

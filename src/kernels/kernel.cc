@@ -4,6 +4,8 @@
 #include <mutex>
 #include <tuple>
 
+#include "core/fork_guard.h"
+
 namespace octavo {
 namespace {
 
@@ -43,7 +45,7 @@ WeightCache::~WeightCache() = default;
 
 std::shared_ptr<const Tensor> WeightCache::Get(const Tensor& source, const std::string& format,
                                                const std::function<Tensor()>& pack) {
-  const std::scoped_lock lock(entries_->mutex);
+  const ForkSafeLock lock(entries_->mutex);
   auto& table = entries_->table;
   if (table.size() > 2 * entries_->size_after_sweep) {
     std::erase_if(table, [](const auto& entry) { return entry.second.expired(); });
@@ -59,7 +61,7 @@ std::shared_ptr<const Tensor> WeightCache::Get(const Tensor& source, const std::
 }
 
 size_t WeightCache::size_bytes() const {
-  const std::scoped_lock lock(entries_->mutex);
+  const ForkSafeLock lock(entries_->mutex);
   size_t bytes = 0;
   for (const auto& [key, entry] : entries_->table) {
     if (const auto weights = entry.lock()) bytes += weights->packed.size_bytes();

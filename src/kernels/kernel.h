@@ -29,6 +29,8 @@ struct KernelArgs {
   /// scratch_bytes() of memory for this call alone, aligned to 64 bytes.
   std::byte* scratch = nullptr;
   KernelState* state = nullptr;
+  /// If given, the runtime answers for NaNs in input 0: the kernel goes on, and may set this.
+  bool* saw_nan = nullptr;
 
   template <class T>
   const T* in(int index) const {
@@ -69,6 +71,8 @@ struct KernelCandidate {
   int in_place_input = -1;
   /// Output 0 is input 0's bytes as they lie, and any others are constants. There is no kernel.
   bool is_view = false;
+  /// The kernel sets KernelArgs::saw_nan if input 0 holds a NaN, which spares the runtime a scan.
+  bool reports_nans = false;
   /// The kernel honours Placement::pixel_stride, so it can write into a slice of a wider value.
   bool writes_strided = false;
   /// Output 0 is the first so many inputs, channels last, side by side and unchanged. The runtime

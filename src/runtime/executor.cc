@@ -8,6 +8,7 @@
 #include "core/check.h"
 #include "core/dtype.h"
 #include "core/float_mode.h"
+#include "core/fork_guard.h"
 #include "core/parallel.h"
 #include "graph/infer.h"
 #include "runtime/runner.h"
@@ -36,7 +37,7 @@ struct Executor::State {
   State(Graph runs, const ExecutorOptions& given) : graph(std::move(runs)), options(given) {}
 
   std::shared_ptr<Runner> Find(std::span<const Tensor> inputs) {
-    const std::scoped_lock lock(cache_mutex);
+    const ForkSafeLock lock(cache_mutex);
     const auto found =
         std::ranges::find_if(cache, [&](const auto& entry) { return entry->Fits(inputs); });
     if (found == cache.end()) return nullptr;
@@ -48,12 +49,12 @@ struct Executor::State {
     OCTAVO_REQUIRE(inputs.size() == graph.inputs().size(), "the model takes ",
                    graph.inputs().size(), " inputs, not ", inputs.size());
     if (auto runner = Find(inputs)) return runner;
-    const std::scoped_lock compiling(compile_mutex);
+    const ForkSafeLock compiling(compile_mutex);
     if (auto runner = Find(inputs)) return runner;
     auto runner = std::make_shared<Runner>(
         graph, inputs, ScheduleOptions{options.kernels == Kernels::kOneDnn, options.observable},
         weights);
-    const std::scoped_lock lock(cache_mutex);
+    const ForkSafeLock lock(cache_mutex);
     cache.push_front(runner);
     if (std::ssize(cache) > options.max_programs) cache.pop_back();
     return runner;

@@ -5,8 +5,10 @@
 #include <cstring>
 
 #include "core/check.h"
+#include "core/fork_guard.h"
 #include "graph/candidates.h"
 #include "runtime/memory_plan.h"
+#include "runtime/nan_tracker.h"
 #include "runtime/share_buffers.h"
 
 namespace octavo {
@@ -38,7 +40,7 @@ Tensor CopyOut(const StoredValue& stored, const void* data) {
 
 Program::Program(const Graph& graph, std::span<const Tensor> inputs, const ScheduleOptions& options,
                  WeightCache& weights)
-    : num_results_(graph.outputs().size()) {
+    : num_results_(graph.outputs().size()), tracks_nans_(!options.observable) {
   const GraphFacts facts = InferForInputs(graph, inputs);
   Schedule schedule = MakeSchedule(graph, facts, options, weights);
   ShareBuffers(schedule);
@@ -46,6 +48,7 @@ Program::Program(const Graph& graph, std::span<const Tensor> inputs, const Sched
   buffers_ = std::move(schedule.buffers);
   BuildKernels();
   LayOutArena();
+  scans_inputs_ = tracks_nans_ && InputsNeedNanScan(steps_, buffers_);
 
   size_t entry = 0;
   for (const Step& step : steps_) {
@@ -101,6 +104,7 @@ void Program::LayOutArena() {
 }
 
 std::unique_ptr<Workspace> Program::NewWorkspace() const {
+  const ForkGuard guard;
   auto workspace = std::make_unique<Workspace>();
   workspace->arena = Tensor::Uninitialized(DType::kUInt64,
                                            {static_cast<int64_t>(arena_bytes_ / sizeof(uint64_t))});
@@ -151,11 +155,24 @@ std::vector<Tensor> Program::Run(std::span<const Tensor> inputs, Workspace& work
   using Clock = std::chrono::steady_clock;
   for (const auto& [entry, input] : caller_inputs_) workspace.inputs[entry] = inputs[input].data();
   std::vector<Tensor> results(num_results_);
+  NanTracker nans(buffers_, inputs, scans_inputs_);
   for (size_t i = 0; i < steps_.size(); ++i) {
     const Clock::time_point start = seconds.empty() ? Clock::time_point() : Clock::now();
-    RunStep(i, workspace.arguments[i], observer, results);
+    const Step& step = steps_[i];
+    KernelArgs args = workspace.arguments[i];
+    bool saw_nan = false;
+    if (tracks_nans_ && (step.reports_nans || nans.ReadsNan(step))) args.saw_nan = &saw_nan;
+    // A kernel's first run may set up statics, and oneDNN's may generate code.
+    std::optional<ForkGuard> guard;
+    if (!workspace.has_run && kernels_[i] && !step.description.kernel.starts_with("custom:")) {
+      guard.emplace();
+    }
+    RunStep(i, args, observer, results);
+    nans.Follow(step, args, saw_nan);
     if (!seconds.empty()) seconds[i] = std::chrono::duration<double>(Clock::now() - start).count();
   }
+  workspace.has_run = true;
+  nans.Restore(results);
   return results;
 }
 

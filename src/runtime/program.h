@@ -18,6 +18,7 @@ struct Workspace {
   std::vector<std::unique_ptr<KernelState>> states;
   /// By step.
   std::vector<KernelArgs> arguments;
+  bool has_run = false;
 };
 
 /// A graph compiled for one set of input shapes and one thread count. Immutable.
@@ -57,6 +58,9 @@ class Program {
   std::vector<CallerInput> caller_inputs_;
   size_t arena_bytes_ = 0;
   size_t num_results_;
+  /// An observer is left to judge NaNs itself.
+  bool tracks_nans_;
+  bool scans_inputs_ = false;
 };
 
 }  // namespace octavo

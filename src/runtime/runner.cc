@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstring>
 
+#include "core/fork_guard.h"
 #include "core/parallel.h"
 #include "core/shape.h"
 #include "runtime/batch_slices.h"
@@ -97,7 +98,7 @@ std::vector<Tensor> Runner::RunInSlices(std::span<const Tensor> inputs, std::spa
 }
 
 std::unique_ptr<Workspace> Runner::TakeWorkspace() {
-  if (const std::scoped_lock lock(mutex_); !idle_.empty()) {
+  if (const ForkSafeLock lock(mutex_); !idle_.empty()) {
     std::unique_ptr<Workspace> workspace = std::move(idle_.back());
     idle_.pop_back();
     return workspace;
@@ -106,7 +107,7 @@ std::unique_ptr<Workspace> Runner::TakeWorkspace() {
 }
 
 void Runner::GiveBack(std::unique_ptr<Workspace> workspace) {
-  const std::scoped_lock lock(mutex_);
+  const ForkSafeLock lock(mutex_);
   idle_.push_back(std::move(workspace));
 }
 

@@ -14,6 +14,11 @@ namespace {
 
 size_t BytesOf(const ValueInfo& info) { return NumElements(*info.shape) * SizeOf(*info.dtype); }
 
+Buffer BufferFor(const ValueInfo& info, int input = -1) {
+  return {
+      .bytes = BytesOf(info), .dtype = *info.dtype, .is_written = !info.constant, .input = input};
+}
+
 /// Leaves out what feeds only constants, such as the data behind a shape.
 std::vector<bool> FindNeededValues(const Graph& graph, const GraphFacts& facts) {
   std::vector<bool> needed(graph.num_values());
@@ -50,7 +55,7 @@ class Scheduler {
   Schedule Build() && {
     for (int i = 0; i < std::ssize(graph_.inputs()); ++i) {
       const Value input{graph_.inputs()[i]};
-      Place(input, Layout::kPlain, AddBuffer({.bytes = BytesOf(facts_[input]), .input = i}));
+      Place(input, Layout::kPlain, AddBuffer(BufferFor(facts_[input], i)));
       Show(input);
     }
     for (const NodePtr& node : graph_.nodes()) {
@@ -113,7 +118,7 @@ class Scheduler {
 
   /// Under a shape of one axis this is a plain copy.
   int AddConversion(const Value& value, int source, Layout from, const Shape& shape) {
-    const int buffer = AddBuffer({.bytes = BytesOf(facts_[value])});
+    const int buffer = AddBuffer(BufferFor(facts_[value]));
     const auto convert = [shape, from,
                           size = SizeOf(*facts_[value].dtype)](const KernelArgs& args) {
       ChangeLayout(args.inputs[0], from, args.outputs[0], shape, size);
@@ -171,6 +176,7 @@ class Scheduler {
                               .multiplies = facts_.Multiplies(*node)},
               .context = std::make_unique<PrepareContext>(facts_.Of(*node), layouts, weights_)};
     step.candidate = ChooseCandidate(*step.context, options_.prefer_onednn);
+    step.reports_nans = step.candidate.reports_nans;
     if (step.candidate.is_view) {
       int buffer = BufferOf(node->inputs()[0], step.candidate.input_layouts[0]);
       const Layout layout = step.candidate.output_layouts[0];
@@ -191,7 +197,7 @@ class Scheduler {
                    : BufferOf(node->inputs()[slot], step.candidate.input_layouts[slot]));
     }
     for (const Value& value : outputs) {
-      step.outputs.push_back(AddBuffer({.bytes = BytesOf(facts_[value])}));
+      step.outputs.push_back(AddBuffer(BufferFor(facts_[value])));
       if (!facts_[value].constant) {
         Place(value, step.candidate.output_layouts[value.index], step.outputs.back());
       }

@@ -15,6 +15,9 @@ inline constexpr int kNoBuffer = -1;
 /// The bytes of a value in one layout. Unless it is an input or a constant, it lies in the arena.
 struct Buffer {
   size_t bytes = 0;
+  DType dtype = DType::kUInt8;
+  /// False for an output whose contents are known beforehand, which its kernel may leave out.
+  bool is_written = true;
   /// Which of the caller's inputs it is, or -1.
   int input = -1;
   std::optional<Tensor> constant;
@@ -48,6 +51,7 @@ struct Step {
   /// Has no `build` if nothing needs to run.
   KernelCandidate candidate;
   Placement placement;
+  bool reports_nans = false;
   /// In place of a kernel: a value to show to an observer.
   std::optional<StoredValue> shown;
   /// In place of a kernel: a result to copy out, and its place among the graph's outputs.

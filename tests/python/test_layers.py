@@ -44,3 +44,10 @@ def test_public_headers_show_no_other_library():
 def test_the_front_ends_use_only_the_public_api():
     found = includes("src/cli", "python", "example", "benchmark")
     assert [pair for pair in found if pair[1].partition("/")[0] in LAYERS] == []
+
+
+def test_nothing_uses_what_belongs_to_the_whole_process():
+    # OCTAVO_DISPATCH and ParallelFor stand in for these.
+    banned = re.compile(r"HWY_DYNAMIC_(DISPATCH|POINTER)|DisableTargets|#pragma omp (?!simd)")
+    sources = [file for file in (ROOT / "src").rglob("*") if file.suffix in (".h", ".cc")]
+    assert [file.name for file in sources if banned.search(file.read_text())] == []

@@ -1,6 +1,7 @@
 #include "kernels/codes/convert.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <cstring>
 #include <mutex>
@@ -24,25 +25,43 @@ namespace {
 
 using namespace codes;  // NOLINT(google-build-using-namespace)
 
-HWY_FLATTEN void QuantizeRun(const float* values, uint8_t* bytes, int64_t count, DType dtype,
+HWY_FLATTEN bool QuantizeRun(const float* values, uint8_t* bytes, int64_t count, DType dtype,
                              QuantParams params, float offset) {
   const CodeWriter writer(dtype, params.zero_point);
   const Floats inverse = Splat(1.0F / params.scale);
-  ForEachVector(count, [=](int64_t i, auto extent) HWY_ATTR {
+  auto nans = hn::MaskFalse(FloatTag());
+  ForEachVector(count, [=, &nans](int64_t i, auto extent) HWY_ATTR {
     const Floats x = hn::Add(LoadSome(FloatTag(), values + i, extent), Splat(offset));
+    nans = hn::Or(nans, hn::IsNaN(x));
     writer.Write(hn::Mul(x, inverse), bytes + i, extent);
   });
+  return !hn::AllFalse(FloatTag(), nans);
+}
+
+HWY_FLATTEN bool RunHasNan(const float* values, int64_t count) {
+  const FloatTag tag;
+  auto nans = hn::MaskFalse(tag);
+  const auto load = [=](int64_t at) HWY_ATTR { return hn::LoadU(tag, values + at); };
+  int64_t i = 0;
+  for (; i + 4 * kLanes <= count; i += 4 * kLanes) {
+    nans = hn::Or(nans, hn::Or(hn::IsEitherNaN(load(i), load(i + kLanes)),
+                               hn::IsEitherNaN(load(i + 2 * kLanes), load(i + 3 * kLanes))));
+  }
+  return !hn::AllFalse(tag, nans) ||
+         std::any_of(values + i, values + count, [](float x) { return std::isnan(x); });
 }
 
 /// Quantizes `pixels` values of each channel, whose planes lie `plane` apart, and interleaves them.
-HWY_FLATTEN void QuantizePixels(const float* values, uint8_t* bytes, int64_t pixels,
+HWY_FLATTEN bool QuantizePixels(const float* values, uint8_t* bytes, int64_t pixels,
                                 int64_t channels, int64_t plane, DType dtype, QuantParams params,
                                 float offset) {
   const CodeWriter writer(dtype, params.zero_point);
   const Floats inverse = Splat(1.0F / params.scale);
   int64_t pixel = 0;
+  auto nans = hn::MaskFalse(FloatTag());
   const auto encode = [&](int64_t channel) HWY_ATTR {
     const Floats x = hn::LoadU(FloatTag(), values + channel * plane + pixel);
+    nans = hn::Or(nans, hn::IsNaN(x));
     return writer.Encode(hn::Mul(hn::Add(x, Splat(offset)), inverse));
   };
   for (; pixel + kLanes <= pixels; pixel += kLanes) {
@@ -63,12 +82,15 @@ HWY_FLATTEN void QuantizePixels(const float* values, uint8_t* bytes, int64_t pix
       for (int64_t i = 0; i < kLanes; ++i) to[i * channels + c] = tile[i];
     }
   }
+  bool saw_nan = !hn::AllFalse(FloatTag(), nans);
   for (; pixel < pixels; ++pixel) {
     for (int64_t c = 0; c < channels; ++c) {
+      saw_nan |= std::isnan(values[c * plane + pixel]);
       bytes[pixel * channels + c] =
           static_cast<uint8_t>(QuantizeValue(values[c * plane + pixel] + offset, params, dtype));
     }
   }
+  return saw_nan;
 }
 
 HWY_FLATTEN void DequantizeRun(const uint8_t* bytes, float* values, int64_t count, DType dtype,
@@ -108,35 +130,52 @@ HWY_AFTER_NAMESPACE();
 namespace octavo {
 
 HWY_EXPORT(QuantizeRun);
+HWY_EXPORT(RunHasNan);
 HWY_EXPORT(QuantizePixels);
 HWY_EXPORT(DequantizeRun);
 HWY_EXPORT(ExtremesOfRun);
 
-void QuantizeValues(const float* values, void* codes, int64_t count, DType dtype,
+bool QuantizeValues(const float* values, void* codes, int64_t count, DType dtype,
                     QuantParams params, float offset) {
+  std::atomic<bool> saw_nan = false;
   ParallelFor(count, kCodesPerThread, [&](int64_t begin, int64_t end, int /*thread*/) {
-    OCTAVO_DISPATCH(QuantizeRun)(values + begin, static_cast<uint8_t*>(codes) + begin, end - begin,
-                                 dtype, params, offset);
+    if (OCTAVO_DISPATCH(QuantizeRun)(values + begin, static_cast<uint8_t*>(codes) + begin,
+                                     end - begin, dtype, params, offset)) {
+      saw_nan = true;
+    }
   });
+  return saw_nan;
 }
 
-void QuantizeToChannelsLast(const float* values, void* codes, const Shape& shape, DType dtype,
+bool QuantizeToChannelsLast(const float* values, void* codes, const Shape& shape, DType dtype,
                             QuantParams params, float offset) {
   if (!LayoutMatters(shape))
     return QuantizeValues(values, codes, NumElements(shape), dtype, params, offset);
   const int64_t channels = shape[1];
   const int64_t plane = Product(shape, 2, Rank(shape));
   const int64_t grain = kCodesPerThread / channels;
+  std::atomic<bool> saw_nan = false;
   ParallelFor(shape[0] * plane, grain, [&](int64_t begin, int64_t end, int /*thread*/) {
     while (begin < end) {
       const int64_t pixel = begin % plane;
       const int64_t pixels = std::min(end - begin, plane - pixel);
-      OCTAVO_DISPATCH(QuantizePixels)(values + (begin - pixel) * channels + pixel,
-                                      static_cast<uint8_t*>(codes) + begin * channels, pixels,
-                                      channels, plane, dtype, params, offset);
+      if (OCTAVO_DISPATCH(QuantizePixels)(values + (begin - pixel) * channels + pixel,
+                                          static_cast<uint8_t*>(codes) + begin * channels, pixels,
+                                          channels, plane, dtype, params, offset)) {
+        saw_nan = true;
+      }
       begin += pixels;
     }
   });
+  return saw_nan;
+}
+
+bool HasNan(const float* values, int64_t count) {
+  std::atomic<bool> saw_nan = false;
+  ParallelFor(count, 4 * kCodesPerThread, [&](int64_t begin, int64_t end, int /*thread*/) {
+    if (OCTAVO_DISPATCH(RunHasNan)(values + begin, end - begin)) saw_nan = true;
+  });
+  return saw_nan;
 }
 
 void DequantizeValues(const void* codes, float* values, int64_t count, DType dtype,

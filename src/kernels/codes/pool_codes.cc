@@ -183,8 +183,7 @@ void PoolCodes(const CodePooling& pooling, const void* source, QuantParams sourc
     if (pooling.type == PoolingKind::kMax) {
       OCTAVO_DISPATCH(MaxRows)(pooling, bytes, static_cast<uint8_t*>(output), begin, end);
     } else {
-      OCTAVO_DISPATCH(SumRows)(pooling, bytes, source_params, output, output_params, begin,
-                                    end);
+      OCTAVO_DISPATCH(SumRows)(pooling, bytes, source_params, output, output_params, begin, end);
     }
   };
   ParallelFor(pooling.batch * std::ssize(planes) * std::ssize(rows), kCodesPerThread / row_work,

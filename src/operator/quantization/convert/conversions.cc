@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "core/check.h"
 #include "core/dtype.h"
 #include "core/parallel.h"
@@ -71,15 +73,16 @@ KernelCandidate RoundingCandidate(const PrepareContext& context,
       context.layout(0) == Layout::kPlain && (Rank(shape) == 4 || Rank(shape) == 5);
   const auto run = [=, settle = std::move(settle), dtype = context.output_dtype(),
                     count = NumElements(shape)](const KernelArgs& args) {
-    if (transposes) {
-      QuantizeToChannelsLast(args.in<float>(0), args.outputs[0], shape, dtype, settle(args),
-                             offset);
-    } else {
-      QuantizeValues(args.in<float>(0), args.outputs[0], count, dtype, settle(args), offset);
-    }
+    const float* values = args.in<float>(0);
+    const bool saw_nan =
+        transposes
+            ? QuantizeToChannelsLast(values, args.outputs[0], shape, dtype, settle(args), offset)
+            : QuantizeValues(values, args.outputs[0], count, dtype, settle(args), offset);
+    if (args.saw_nan != nullptr) *args.saw_nan = saw_nan;
   };
   KernelCandidate candidate =
       InLayout(FunctionCandidate("highway:quantize", run), context.layout(0));
+  candidate.reports_nans = true;
   if (transposes) candidate.output_layouts = {Layout::kChannelsLast};
   return candidate;
 }
@@ -130,11 +133,20 @@ void InferQuantizeV2Types(InferContext& context) {
 
 std::vector<KernelCandidate> PrepareQuantizeV2(const PrepareContext& context) {
   if (Is8Bit(context.dtype(0))) return {ViewCandidate(context.layout(0))};
-  const auto settle = [form = QuantizeV2Form(context),
-                       count = NumElements(context.shape(0))](const KernelArgs& args) {
-    return SettleRange(form, args.in<float>(0), count, args);
+  const OutputForm form = QuantizeV2Form(context);
+  const auto settle = [form, count = NumElements(context.shape(0))](const KernelArgs& args) {
+    const float* values = args.in<float>(0);
+    if (form.encoding || args.saw_nan == nullptr) return SettleRange(form, values, count, args);
+    // The other samples still need a range.
+    std::vector<float> numbers(values, values + count);
+    std::erase_if(numbers, [](float value) { return std::isnan(value); });
+    return SettleRange(form, numbers.data(), std::ssize(numbers), args);
   };
-  return {RoundingCandidate(context, settle, context.params<QuantizeV2Params>().offset)};
+  KernelCandidate candidate =
+      RoundingCandidate(context, settle, context.params<QuantizeV2Params>().offset);
+  // Without a range, a NaN is an error unless the runtime has found it in an input.
+  candidate.reports_nans = form.encoding.has_value();
+  return {candidate};
 }
 
 void ExpectQuantized(InferContext& context) {
