@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "kernels/instruction_set.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/integer/integer_product.cc"
 #include <hwy/foreach_target.h>
@@ -113,15 +115,13 @@ HWY_EXPORT(WidenCodes);
 HWY_EXPORT(DivideAndRound);
 
 int32_t WidenRow(CodeArray codes, int64_t first, int64_t depth, int8_t zero_point, int16_t* row) {
-  return HWY_DYNAMIC_DISPATCH(WidenCodes)(codes, first, depth, zero_point, row);
+  return OCTAVO_DISPATCH(WidenCodes)(codes, first, depth, zero_point, row);
 }
 
-void MultiplyPanel(const PanelProduct& product) {
-  HWY_DYNAMIC_DISPATCH(MultiplyPanelInTiles)(product);
-}
+void MultiplyPanel(const PanelProduct& product) { OCTAVO_DISPATCH(MultiplyPanelInTiles)(product); }
 
 void QuantizeByDivision(const float* values, uint8_t* codes, int64_t count, QuantParams params) {
-  HWY_DYNAMIC_DISPATCH(DivideAndRound)(values, codes, count, params);
+  OCTAVO_DISPATCH(DivideAndRound)(values, codes, count, params);
 }
 
 }  // namespace octavo
