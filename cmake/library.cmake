@@ -10,6 +10,9 @@ find_package(nlohmann_json CONFIG REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
+find_library(ZIP_LIBRARY zip REQUIRED)
+# GNU's, since glibc's needs modules that a small container lacks.
+find_library(ICONV_LIBRARY iconv REQUIRED)
 find_path(BOOST_GRAPH_INCLUDE_DIR boost/graph/adjacency_list.hpp REQUIRED)
 include(${CMAKE_CURRENT_LIST_DIR}/onnx_schema.cmake)
 
@@ -23,7 +26,8 @@ target_include_directories(octavo_objects PUBLIC include src)
 target_include_directories(octavo_objects SYSTEM PRIVATE ${BOOST_GRAPH_INCLUDE_DIR})
 target_link_libraries(octavo_objects PUBLIC
   DNNL::dnnl dmlc::dmlc hwy::hwy nlohmann_json::nlohmann_json onnx_schema
-  JPEG::JPEG PNG::PNG ZLIB::ZLIB Threads::Threads)
+  JPEG::JPEG PNG::PNG ZLIB::ZLIB ${ZIP_LIBRARY} ${ICONV_LIBRARY}
+  Threads::Threads)
 # Each Highway target multiplies compile time, and these add nothing that the kernels use.
 set(unused_targets "HWY_SSSE3|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2")
 if(OCTAVO_SANITIZERS)

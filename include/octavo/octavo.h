@@ -5,6 +5,7 @@
 #include "octavo/affine.h"
 #include "octavo/calibration.h"
 #include "octavo/custom_operator.h"
+#include "octavo/data_set.h"
 #include "octavo/evaluate.h"
 #include "octavo/files.h"
 #include "octavo/image_set.h"

@@ -18,9 +18,9 @@ OCTAVO_API TensorMap ReadTensors(const std::string& path);
 /// one tensor. NumPy has no bfloat16, so its formats get float32 instead.
 OCTAVO_API void WriteTensors(const std::string& path, const TensorMap& tensors);
 
-/// Streams a .npy or .npz file as a data set, with samples along the first axis. It reads the
-/// arrays that `inputs` names or, for a model with one input, the only array there is. An array
-/// named "label", "labels" or "y" holds class numbers.
+/// Streams a .npy, .npz or safetensors file as a data set, with samples along the first axis. It
+/// reads the arrays that `inputs` names or, for a model with one input, the only array there is. An
+/// array named "label", "labels" or "y" holds class numbers.
 OCTAVO_API std::unique_ptr<DataSource> OpenTensors(const std::string& path,
                                                    const std::vector<std::string>& inputs = {},
                                                    const ReadOptions& options = {});

@@ -102,27 +102,22 @@ def _open(
         data = TextSet(data)
     if isinstance(data, TextSet):
         return _open_texts(TextReader(data, model, reference), min(len(data), limit or len(data)))
-    names = [value.name for value in model.inputs]
-    options = _core.ReadOptions()
-    options.limit, options.threads = limit, threads
+    options = _core.DataOptions()
+    options.read.limit, options.read.threads = limit, threads
+    if reference is not None:
+        options.reference = reference._handle
     if isinstance(data, ImageSet):
-        return data._open(options)
+        return data._open(options.read)
     if isinstance(data, str | os.PathLike):
-        path = os.fsdecode(data)
-        if path.lower().endswith((".npy", ".npz")):
-            return _core.open_tensors(path, names, options)
-        if model.preprocess is None:
-            raise _core.Error(
-                f"{path}: give images as octavo.ImageSet(path, octavo.Preprocess(...)), "
-                "and texts as octavo.TextSet(path, tokenizer=...)"
-            )
-        return ImageSet(path, model.preprocess)._open(options)
+        return _core.open_data([os.fsdecode(data)], model._handle, options)
+    names = [value.name for value in model.inputs]
     items = [data] if _is_one_batch(data) else data
     if not isinstance(items, Iterable) and not hasattr(items, "__getitem__"):
         kind = type(data).__name__
         raise _core.Error(f"data is an array, an ImageSet or an iterable of batches, not {kind}")
     batches, size = _stream(items, names, limit), _count(items)
-    return _core.PythonSource(lambda: next(batches, None), min(size, limit or size), {})
+    source = _core.PythonSource(lambda: next(batches, None), min(size, limit or size), {})
+    return _core.open_batches(source, model._handle, options)
 
 
 @contextlib.contextmanager

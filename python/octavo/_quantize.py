@@ -76,7 +76,7 @@ def quantize_model(
 ) -> Model:
     """Returns the INT8 model. Its `report` says what was done, and at what cost.
 
-    calib_data: an array, an ImageSet, a TextSet, a .npy or .npz file, a Calibration, or any
+    calib_data: an array, an ImageSet, a TextSet, a file of tensors, a Calibration, or any
         iterable of batches, each an array, {name: array} or (data, labels).
     calib_mode: "auto", "minmax" (or "naive"), "entropy", "percentile", "mse", or "none" for
         run-time ranges.

@@ -4,11 +4,11 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
-#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include <exception>
+#include <string>
 
 #include "gil.h"
 #include "octavo/tensor.h"
@@ -69,6 +69,29 @@ using ReleaseGil = nb::call_guard<ReleasedGil>;
 }  // namespace octavo::python
 
 namespace nanobind::detail {
+
+/// In place of nanobind's own. Bytes that are no UTF-8, as in a file's name, cross as the escapes
+/// that Python's `os` gives them.
+template <>
+struct type_caster<std::string> {
+  NB_TYPE_CASTER(std::string, const_name("str"))
+
+  bool from_python(handle source, uint8_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
+    if (!isinstance<str>(source)) return false;
+    const auto encoded =
+        steal<bytes>(PyUnicode_AsEncodedString(source.ptr(), "utf-8", "surrogateescape"));
+    if (!encoded.is_valid()) {
+      PyErr_Clear();
+      return false;
+    }
+    value.assign(encoded.c_str(), encoded.size());
+    return true;
+  }
+  static handle from_cpp(const std::string& text, rv_policy /*policy*/,
+                         cleanup_list* /*cleanup*/) noexcept {
+    return PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape");
+  }
+};
 
 /// Arrays come through octavo._arrays.as_array first.
 template <>

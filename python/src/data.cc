@@ -2,8 +2,7 @@
 #include <nanobind/stl/unique_ptr.h>
 
 #include "bindings.h"
-#include "octavo/image_set.h"
-#include "octavo/tensor_files.h"
+#include "octavo/data_set.h"
 
 namespace octavo::python {
 namespace {
@@ -57,7 +56,17 @@ void BindData(nb::module_& module) {
       .def_rw("shuffle_seed", &ReadOptions::shuffle_seed)
       .def_rw("limit", &ReadOptions::limit)
       .def_rw("threads", &ReadOptions::threads);
-  module.def("open_tensors", &OpenTensors, ReleaseGil());
+  nb::class_<DataOptions>(module, "DataOptions")
+      .def(nb::init<>())
+      .def_ro("read", &DataOptions::read)
+      .def_rw("reference", &DataOptions::reference);
+  const nb::class_<DataSet, ImageSource> data_set(module, "DataSet");
+  using Paths = const std::vector<std::string>&;
+  module.def("open_data", nb::overload_cast<Paths, const Model&, const DataOptions&>(&OpenData),
+             ReleaseGil());
+  module.def("open_batches",
+             nb::overload_cast<DataSource&, const Model&, const DataOptions&>(&OpenData),
+             nb::keep_alive<0, 1>());
 
   nb::class_<Preprocess>(module, "Preprocess")
       .def("to_json", nb::overload_cast<const Preprocess&>(&ToJson))

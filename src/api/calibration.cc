@@ -56,8 +56,8 @@ Calibration Calibrate(const Model& model, const Tensor& data, const CalibrateOpt
 }
 
 Calibration LoadCalibration(const std::string& path) {
-  const MappedFile file(path);
-  return WithContext(Printable(path), [&] { return CalibrationFromBytes(file.bytes()); });
+  const std::string bytes = ReadFile(path);
+  return WithContext(Printable(path), [&] { return CalibrationFromBytes(bytes); });
 }
 
 Calibration CalibrationFromBytes(std::string_view bytes) { return Share(ParseCalibration(bytes)); }

@@ -1,5 +1,7 @@
 #include "octavo/files.h"
 
+#include <climits>
+
 #include "api/builtin_operators.h"
 #include "core/check.h"
 #include "core/file.h"
@@ -47,19 +49,22 @@ Model FromCheckpoint(SymbolFile file, const TensorMap& params,
   return ToModel(RestoreInt8(BindMxnetParameters(graph, params), Operators()));
 }
 
-TensorMap ReadParams(const std::string& path) {
-  const MappedFile file(path);
-  return WithContext(path, [&] { return ParseParams(file.bytes(), [&] { file.ReleasePages(); }); });
+/// The other files of a model go with its graph only for as long as that is in place.
+void RequireInPlace(const InputFile& graph, const std::string& path) {
+  OCTAVO_REQUIRE(!graph.WasReplaced(), path, ": the model was saved again while it was being read");
 }
 
-Model LoadCheckpoint(const std::string& path, std::string_view json, const LoadOptions& options) {
+Model LoadCheckpoint(const std::string& path, const InputFile& graph, std::string_view json,
+                     const LoadOptions& options) {
   OCTAVO_REQUIRE(options.params.empty() || !options.epoch, path,
                  ": give either the parameters' file or an epoch, not both");
   SymbolFile file = WithContext(path, [&] { return ParseSymbolFile(json); });
   const std::optional<std::string> params_path =
       options.params.empty() ? FindParamsFile(path, options.epoch, file.checksum) : options.params;
   if (params_path) {
-    const TensorMap params = ReadParams(CurrentParamsFile(*params_path, file.checksum));
+    const std::unique_ptr<InputFile> weights = OpenParamsFile(*params_path, file.checksum);
+    RequireInPlace(graph, path);
+    const TensorMap params = WithContext(*params_path, [&] { return ReadParams(*weights); });
     return WithContext(Cat(path, " with ", *params_path),
                        [&] { return FromCheckpoint(std::move(file), params, options.outputs); });
   }
@@ -72,28 +77,47 @@ Model LoadCheckpoint(const std::string& path, std::string_view json, const LoadO
   });
 }
 
+void RefuseWeights(std::string_view start) {
+  OCTAVO_REQUIRE(!IsParamsFile(start),
+                 "this holds a checkpoint's weights; give its graph, PREFIX-symbol.json");
+}
+
 /// By content first, so that a file's name need follow no pattern.
 bool IsCheckpointGraph(std::string_view bytes, const std::string& path) {
-  OCTAVO_REQUIRE(!IsParamsFile(bytes),
-                 "this holds a checkpoint's weights; give its graph, PREFIX-symbol.json");
+  RefuseWeights(bytes);
   return LooksLikeJson(bytes) || Extension(path) == ".json";
+}
+
+std::string ReadGraph(const InputFile& file) {
+  RefuseWeights(file.Head());
+  OCTAVO_REQUIRE(file.size() <= INT_MAX, "a model's graph or ONNX file cannot be larger than 2 GB");
+  return file.ReadAll();
+}
+
+Model LoadOpened(const std::string& path, const InputFile& file, const LoadOptions& options) {
+  const std::string bytes = WithContext(path, [&] { return ReadGraph(file); });
+  if (IsCheckpointGraph(bytes, path)) return LoadCheckpoint(path, file, bytes, options);
+  return WithContext(path, [&] {
+    OCTAVO_REQUIRE(options.params.empty() && !options.epoch,
+                   "only a checkpoint's JSON goes with a parameters' file or an epoch");
+    return ToModel(ReadOnnx(bytes, FolderOf(path), options.outputs, Operators()));
+  });
 }
 
 }  // namespace
 
 Model Load(const std::string& path, const LoadOptions& options) {
+  // Each further attempt means that a whole save ended during the one before.
+  constexpr int kMostAttempts = 1000;
   const std::string found = FindGraphFile(path);
-  const MappedFile file(found);
-  if (WithContext(found, [&] { return IsCheckpointGraph(file.bytes(), found); })) {
-    return LoadCheckpoint(found, file.bytes(), options);
+  for (int attempt = 1;; ++attempt) {
+    const InputFile file(found);
+    try {
+      return LoadOpened(found, file, options);
+    } catch (const Error&) {
+      if (attempt == kMostAttempts || !file.WasReplaced()) throw;
+    }
   }
-  return WithContext(found, [&] {
-    OCTAVO_REQUIRE(options.params.empty() && !options.epoch,
-                   "only a checkpoint's JSON goes with a parameters' file or an epoch");
-    const size_t slash = found.rfind('/');
-    const std::string folder = slash == std::string::npos ? "." : found.substr(0, slash + 1);
-    return ToModel(ReadOnnx(file.bytes(), folder, options.outputs, Operators()));
-  });
 }
 
 Model LoadFromMemory(std::string_view graph, std::string_view params) {
@@ -106,11 +130,10 @@ Model LoadFromMemory(std::string_view graph, std::string_view params) {
 
 Symbol LoadSymbol(const std::string& path) {
   const std::string found = FindGraphFile(path);
-  const MappedFile file(found);
-  if (!WithContext(found, [&] { return IsCheckpointGraph(file.bytes(), found); })) {
-    return Load(found).symbol();
-  }
-  return WithContext(found, [&] { return SymbolFromJson(file.bytes()); });
+  const InputFile file(found);
+  const std::string bytes = WithContext(found, [&] { return ReadGraph(file); });
+  if (!IsCheckpointGraph(bytes, found)) return Load(found).symbol();
+  return WithContext(found, [&] { return SymbolFromJson(bytes); });
 }
 
 std::vector<std::string> Save(const Model& model, const std::string& path) {

@@ -8,7 +8,7 @@ target_include_directories(octavo_cli PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(octavo_cli PRIVATE
   octavo::octavo CLI11::CLI11 indicators::indicators nlohmann_json::nlohmann_json)
 # These are almost all templates that run once, and optimizing them is slow.
-set_property(SOURCE command_line.cc flag_parser.cc json.cc progress_bar.cc PROPERTY COMPILE_OPTIONS -O0)
+set_property(SOURCE command_line.cc flag_parser.cc progress_bar.cc PROPERTY COMPILE_OPTIONS -O0)
 set_property(SOURCE flag_parser.cc PROPERTY COMPILE_DEFINITIONS
   OCTAVO_VERSION="${PROJECT_VERSION}")
 octavo_compile_in_groups(octavo_cli)

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "octavo/data_set.h"
 #include "octavo/files.h"
-#include "octavo/image_set.h"
 #include "octavo/quantize.h"
 #include "octavo/session.h"
 
@@ -19,20 +19,6 @@ enum ExitStatus : uint8_t { kSuccess, kBadInput, kBadUsage };
 class UsageError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
-};
-
-/// Each replaces one setting of the preprocessing that was saved with the model.
-struct ImageFlags {
-  /// One sample as the model takes it, with its channels first or last.
-  std::optional<Shape> shape;
-  std::optional<int> resize;
-  std::optional<ResizeMode> resize_mode;
-  std::optional<std::vector<float>> mean;
-  std::optional<std::vector<float>> std;
-  std::optional<bool> bgr;
-  std::optional<bool> exif;
-
-  bool operator==(const ImageFlags&) const = default;
 };
 
 /// The command line. A command reads the fields that it has flags for.
@@ -49,7 +35,7 @@ struct Arguments {
   std::vector<std::string> data;
   /// Whether the flag for a data set named any of them.
   bool is_data_set = false;
-  ImageFlags image;
+  PreprocessOverrides image;
   ImageSetOptions image_set;
   std::optional<int64_t> batch_size;
   std::optional<int64_t> num_batches;

@@ -133,29 +133,29 @@ class BenchReport {
   Json ToJson() const {
     std::vector<Json> models;
     for (const Subject& subject : subjects_) {
-      Json& json = models.emplace_back(Json::Object());
-      json.Set("path", subject.path)
-          .Set("quantized", subject.session.model().is_quantized())
-          .Set("runs", subject.seconds.size())
-          .Set("median_seconds", subject.median())
-          .Set("best_seconds", subject.Quantile(0))
-          .Set("p90_seconds", subject.Quantile(0.9))
-          .Set("first_seconds", subject.first_seconds)
-          .Set("samples_per_second", batch_size_ / subject.median())
-          .Set("packed_weight_bytes", subject.profile.packed_weight_bytes)
-          .Set("working_bytes", subject.profile.working_bytes);
+      Json& json = models.emplace_back(Json{
+          {"path", subject.path},
+          {"quantized", subject.session.model().is_quantized()},
+          {"runs", subject.seconds.size()},
+          {"median_seconds", subject.median()},
+          {"best_seconds", subject.Quantile(0)},
+          {"p90_seconds", subject.Quantile(0.9)},
+          {"first_seconds", subject.first_seconds},
+          {"samples_per_second", batch_size_ / subject.median()},
+          {"packed_weight_bytes", subject.profile.packed_weight_bytes},
+          {"working_bytes", subject.profile.working_bytes},
+      });
       if (peak_) Layers(subject).AddTo(json);
     }
-    Json shapes = Json::Object();
-    for (const auto& [name, shape] : shapes_) shapes.Set(name, shape);
-    Json json = Json::Object()
-                    .Set("input_shapes", shapes)
-                    .Set("threads", threads_)
-                    .Set("peak_memory_bytes", peak_bytes_)
-                    .Set("models", models);
-    if (subjects_.size() == 2) json.Set("speed_up", SpeedUp());
-    if (peak_)
-      json.Set("peak_float32_multiplies", peak_->float32).Set("peak_int8_multiplies", peak_->int8);
+    Json json = {{"input_shapes", shapes_},
+                 {"threads", threads_},
+                 {"peak_memory_bytes", peak_bytes_},
+                 {"models", models}};
+    if (subjects_.size() == 2) json["speed_up"] = SpeedUp();
+    if (peak_) {
+      json["peak_float32_multiplies"] = peak_->float32;
+      json["peak_int8_multiplies"] = peak_->int8;
+    }
     return json;
   }
 

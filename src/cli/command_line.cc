@@ -117,7 +117,7 @@ Flag ImageShapeFlag(Arguments& arguments) {
 }
 
 FlagGroup ImageGroup(Arguments& arguments) {
-  ImageFlags& image = arguments.image;
+  PreprocessOverrides& image = arguments.image;
   return {"Images (by default, as saved with the model)",
           {ImageShapeFlag(arguments),
            {"--resize", "N", "Scales the shorter side to this first",
@@ -145,7 +145,7 @@ FlagGroup DataFlags(Arguments& arguments, Text set, Text batches) {
   };
   return {
       "Data",
-      {{set, "PATH", "An image folder, a list, a .rec, or .npy or .npz tensors", take_set,
+      {{set, "PATH", "An image folder, a list, a .rec, or .npy, .npz or .safetensors", take_set,
         Flag::kRepeated},
        {"--image-root", "FOLDER", "Where a list's paths start, if not beside it",
         Store(arguments.image_set.root)},

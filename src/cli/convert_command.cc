@@ -9,7 +9,7 @@ int ConvertCommand(const Arguments& arguments) {
   const Model model = WithImageFlags(Load(arguments.model, arguments.load), arguments.image);
   const std::vector<std::string> files = Save(model, arguments.output);
   if (arguments.json) {
-    PrintJson(Json::Object().Set("files", files));
+    PrintJson({{"files", files}});
   } else if (!arguments.quiet) {
     PrintWritten(files);
   }

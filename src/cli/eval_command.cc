@@ -1,6 +1,6 @@
 #include <chrono>
 
-#include "cli/data_set.h"
+#include "cli/data_flags.h"
 #include "cli/json.h"
 #include "cli/model_inputs.h"
 #include "cli/progress_bar.h"
@@ -36,33 +36,32 @@ int EvalCommand(const Arguments& arguments) {
   if (has_limits && arguments.other_model.empty()) throw UsageError("a limit needs --reference");
 
   std::vector<Model> models = {Load(arguments.model, arguments.load)};
-  std::optional<Model> reference;
+  DataOptions options = ChooseDataOptions(arguments);
   if (!arguments.other_model.empty()) {
-    reference =
+    options.reference =
         models.emplace_back(Load(arguments.other_model, {.params = arguments.other_params,
                                                          .outputs = arguments.load.outputs}));
   }
   const auto start = std::chrono::steady_clock::now();
-  DataSet data(arguments, models);
-  const Evaluation evaluation =
-      EvaluateModel(models.front(), data,
-                    {reference, arguments.session.threads, MakeProgressBar(arguments.quiet)});
+  const std::unique_ptr<DataSet> data = OpenData(arguments.data, models.front(), options);
+  const Evaluation evaluation = EvaluateModel(
+      models.front(), *data,
+      {options.reference, arguments.session.threads, MakeProgressBar(arguments.quiet)});
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   const std::vector<std::string> missed = MissedLimits(evaluation, budget);
-  const std::vector<std::string> skipped = data.ReportSkipped();
+  const std::vector<std::string> skipped = ReportSkipped(*data);
 
   if (arguments.json) {
-    PrintJson(Json::Object(ToJson(evaluation))
-                  .Set("seconds", elapsed.count())
-                  .Set("missed_limits", missed)
-                  .Set("skipped", skipped));
+    Json json = Json::parse(ToJson(evaluation));
+    json.update({{"seconds", elapsed.count()}, {"missed_limits", missed}, {"skipped", skipped}});
+    PrintJson(json);
   } else {
-    PrintPreprocess(data.preprocess());
+    PrintPreprocess(data->preprocess());
     Print(ToText(evaluation));
     PrintLine(Format("%.1f samples a second, reading included",
                      static_cast<double>(evaluation.samples) / elapsed.count()));
   }
-  if (evaluation.accuracy) WarnOfMissingClasses(arguments, models, data.counted_classes());
+  if (evaluation.accuracy) WarnOfMissingClasses(arguments, models, data->counted_classes());
   for (const std::string& limit : missed) Complain(limit);
   return missed.empty() ? kSuccess : kBadInput;
 }

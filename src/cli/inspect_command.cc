@@ -46,47 +46,42 @@ Summary Summarize(const Model& model, const ShapeMap& shapes) {
 Json ToJson(const std::vector<ValueSummary>& values) {
   std::vector<Json> list;
   for (const ValueSummary& value : values) {
-    Json& json = list.emplace_back(Json::Object());
-    json.Set("name", value.name).Set("dtype", ToString(value.dtype)).Set("shape", value.shape);
-    if (value.range) json.Set("range", std::vector<double>{value.range->min, value.range->max});
+    Json& json = list.emplace_back(Json{
+        {"name", value.name}, {"dtype", ToString(value.dtype)}, {"shape", OrNull(value.shape)}});
+    if (value.range) json["range"] = {value.range->min, value.range->max};
     if (value.quant_params) {
-      json.Set("scale", value.quant_params->scale)
-          .Set("zero_point", value.quant_params->zero_point);
+      json["scale"] = value.quant_params->scale;
+      json["zero_point"] = value.quant_params->zero_point;
     }
   }
   return list;
 }
 
 Json ToJson(const NodeSummary& node) {
-  Json attributes = Json::Object();
-  for (const auto& [key, text] : node.attributes) attributes.Set(key, text);
-  return Json::Object()
-      .Set("name", node.name)
-      .Set("op", node.op)
-      .Set("attributes", attributes)
-      .Set("inputs", node.inputs)
-      .Set("outputs", ToJson(node.outputs))
-      .Set("origins", node.origins)
-      .Set("quantized", node.quantized)
-      .Set("multiplies", node.multiplies);
+  return {
+      {"name", node.name},
+      {"op", node.op},
+      {"attributes", node.attributes},
+      {"inputs", node.inputs},
+      {"outputs", ToJson(node.outputs)},
+      {"origins", node.origins},
+      {"quantized", node.quantized},
+      {"multiplies", node.multiplies},
+  };
 }
 
 Json ToJson(const Model& model, const Summary& summary) {
   std::vector<Json> nodes;
   for (const NodeSummary& node : summary.nodes) nodes.push_back(ToJson(node));
-  Json json = Json::Object();
-  json.Set("inputs", ToJson(summary.inputs))
-      .Set("outputs", ToJson(summary.outputs))
-      .Set("quantized", model.is_quantized())
-      .Set("parameters", summary.parameters)
-      .Set("parameter_bytes", summary.parameter_bytes)
-      .Set("multiplies", summary.multiplies)
-      .Set("int8_multiplies", summary.int8_multiplies)
-      .Set("nodes", nodes);
+  Json json = {
+      {"inputs", ToJson(summary.inputs)},           {"outputs", ToJson(summary.outputs)},
+      {"quantized", model.is_quantized()},          {"parameters", summary.parameters},
+      {"parameter_bytes", summary.parameter_bytes}, {"multiplies", summary.multiplies},
+      {"int8_multiplies", summary.int8_multiplies}, {"nodes", nodes},
+  };
   if (const auto saved = SavedPreprocess(model))
-    json.Set("preprocess", Json::Object(octavo::ToJson(*saved)));
-  if (const auto report = ReportOf(model))
-    json.Set("report", Json::Object(octavo::ToJson(*report)));
+    json["preprocess"] = Json::parse(octavo::ToJson(*saved));
+  if (const auto report = ReportOf(model)) json["report"] = Json::parse(octavo::ToJson(*report));
   return json;
 }
 

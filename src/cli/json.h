@@ -1,45 +1,22 @@
 #pragma once
 
+#include <nlohmann/json.hpp>
 #include <optional>
-#include <string>
-#include <type_traits>
-#include <vector>
+
+#include "cli/terminal.h"
 
 namespace octavo::cli {
 
-/// A JSON value, kept as its text.
-class Json {
- public:
-  // NOLINTBEGIN(google-explicit-constructor): a literal should read as the JSON that it makes.
-  Json(const std::string& text);
-  Json(bool value) : text_(value ? "true" : "false") {}
-  Json(double value);
-  template <class T>
-    requires std::is_integral_v<T>
-  Json(T value) : text_(std::to_string(value)) {}
-  template <class T>
-  Json(const std::optional<T>& value) : text_(value ? Json(*value).text_ : "null") {}
-  template <class T>
-  Json(const std::vector<T>& values) : text_("[]") {
-    for (const T& value : values) Append(Json(value).text_);
-  }
-  // NOLINTEND(google-explicit-constructor)
+using Json = nlohmann::ordered_json;
 
-  /// From the text of an object, such as the library's ToJson gives.
-  static Json Object(std::string text = "{}");
-  /// Adds a member to an object.
-  Json& Set(const std::string& key, const Json& value);
+template <class T>
+Json OrNull(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
 
-  const std::string& text() const { return text_; }
-
- private:
-  Json() = default;
-  void Append(const std::string& item);
-
-  std::string text_;
-};
-
-/// To standard output, on one line.
-void PrintJson(const Json& json);
+/// To standard output, on one line and in ASCII.
+inline void PrintJson(const Json& json) {
+  Print(json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n");
+}
 
 }  // namespace octavo::cli

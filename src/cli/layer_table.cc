@@ -98,19 +98,21 @@ void LayerTable::AddTo(Json& json) const {
   std::vector<Json> layers;
   for (const Row& row : rows_) {
     const LayerProfile& layer = row.layer;
-    layers.push_back(Json::Object()
-                         .Set("name", layer.name)
-                         .Set("op", layer.op)
-                         .Set("kernel", layer.kernel)
-                         .Set("origins", layer.origins)
-                         .Set("quantized", layer.quantized)
-                         .Set("multiplies", layer.multiplies)
-                         .Set("seconds", layer.seconds)
-                         .Set("time_share", row.time_share)
-                         .Set("peak_share", row.peak_share)
-                         .Set("float_seconds", row.baseline_seconds));
+    layers.push_back({
+        {"name", layer.name},
+        {"op", layer.op},
+        {"kernel", layer.kernel},
+        {"origins", layer.origins},
+        {"quantized", layer.quantized},
+        {"multiplies", layer.multiplies},
+        {"seconds", layer.seconds},
+        {"time_share", row.time_share},
+        {"peak_share", OrNull(row.peak_share)},
+        {"float_seconds", OrNull(row.baseline_seconds)},
+    });
   }
-  json.Set("layers", layers).Set("warnings", Warnings());
+  json["layers"] = layers;
+  json["warnings"] = Warnings();
 }
 
 }  // namespace octavo::cli

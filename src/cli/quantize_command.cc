@@ -1,4 +1,4 @@
-#include "cli/data_set.h"
+#include "cli/data_flags.h"
 #include "cli/json.h"
 #include "cli/model_inputs.h"
 #include "cli/paths.h"
@@ -45,7 +45,7 @@ Arguments SortOutCalibrations(Arguments arguments) {
     throw UsageError(
         "give data or calibrations, not both; octavo calibrate turns one into the other");
   }
-  if (arguments.image != ImageFlags{}) {
+  if (arguments.image != PreprocessOverrides{}) {
     throw UsageError("a calibration already holds its preprocessing; leave out the image flags");
   }
   return arguments;
@@ -70,16 +70,18 @@ int QuantizeCommand(const Arguments& given) {
   const Arguments arguments = SortOutCalibrations(given);
   CheckOutputs(arguments, ModelFiles(RequireOutput(arguments)));
   const Model model = Load(arguments.model, arguments.load);
-  std::optional<DataSet> data;
-  if (!arguments.data.empty()) data.emplace(arguments, std::vector{model});
-  const Model int8 = Quantize(arguments, model, data ? &*data : nullptr);
-  const auto skipped = data ? data->ReportSkipped() : std::vector<std::string>{};
+  std::unique_ptr<DataSet> data;
+  if (!arguments.data.empty()) data = OpenData(arguments.data, model, ChooseDataOptions(arguments));
+  const Model int8 = Quantize(arguments, model, data.get());
+  const auto skipped = data ? ReportSkipped(*data) : std::vector<std::string>{};
 
   const Report report = ReportOf(int8).value();
   const std::vector<std::string> files = Save(int8, arguments.output);
   if (!arguments.report.empty()) SaveReport(report, arguments.report);
   if (arguments.json) {
-    PrintJson(Json::Object(ToJson(report)).Set("files", files).Set("skipped", skipped));
+    Json json = Json::parse(ToJson(report));
+    json.update({{"files", files}, {"skipped", skipped}});
+    PrintJson(json);
   } else if (arguments.quiet) {
     for (const std::string& warning : report.warnings) Complain("warning: " + warning);
   } else {
@@ -93,21 +95,19 @@ int CalibrateCommand(const Arguments& arguments) {
   if (arguments.data.empty()) throw UsageError("--calib-dataset is missing");
   CheckOutputs(arguments, {RequireOutput(arguments)});
   const Model model = Load(arguments.model, arguments.load);
-  DataSet data(arguments, {model});
+  const std::unique_ptr<DataSet> data =
+      OpenData(arguments.data, model, ChooseDataOptions(arguments));
   const Calibration calibration = Calibrate(
-      model, data,
+      model, *data,
       {.threads = arguments.session.threads, .progress = MakeProgressBar(arguments.quiet)});
-  const std::vector<std::string> skipped = data.ReportSkipped();
+  const std::vector<std::string> skipped = ReportSkipped(*data);
   calibration.Save(arguments.output);
 
   const std::vector<std::string> files = {arguments.output};
   if (arguments.json) {
-    PrintJson(Json::Object()
-                  .Set("samples", calibration.num_samples())
-                  .Set("files", files)
-                  .Set("skipped", skipped));
+    PrintJson({{"samples", calibration.num_samples()}, {"files", files}, {"skipped", skipped}});
   } else if (!arguments.quiet) {
-    PrintPreprocess(data.preprocess());
+    PrintPreprocess(data->preprocess());
     PrintLine("Calibrated on " + Plural(calibration.num_samples(), "sample"));
     PrintWritten(files);
   }

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cli/data_set.h"
+#include "cli/data_flags.h"
 #include "cli/flag_values.h"
 #include "cli/model_inputs.h"
 #include "cli/paths.h"
@@ -99,7 +99,7 @@ class Runner {
       WriteTensors(files.emplace_back(arguments_.output), tensors);
     }
     if (arguments_.json) {
-      PrintJson(Describe().Set("files", files).Set("skipped", skipped));
+      PrintJson(Describe(files, skipped));
     } else if (!arguments_.quiet || files.empty()) {
       PrintPreprocess(preprocess);
       PrintResults();
@@ -108,20 +108,23 @@ class Runner {
   }
 
  private:
-  Json Describe() const {
+  Json Describe(const std::vector<std::string>& files,
+                const std::vector<std::string>& skipped) const {
     std::vector<Json> outputs;
     for (const Output& output : outputs_) {
-      outputs.push_back(Json::Object()
-                            .Set("name", output.name)
-                            .Set("dtype", ToString(output.dtype))
-                            .Set("shape", output.shape)
-                            .Set("min", output.min)
-                            .Set("max", output.max)
-                            .Set("nans", output.nans));
+      outputs.push_back({
+          {"name", output.name},
+          {"dtype", ToString(output.dtype)},
+          {"shape", output.shape},
+          {"min", output.min},
+          {"max", output.max},
+          {"nans", output.nans},
+      });
     }
     std::vector<Json> predictions;
     for (const Prediction& prediction : predictions_) predictions.push_back(ToJson(prediction));
-    return Json::Object().Set("outputs", outputs).Set("predictions", predictions);
+    return {
+        {"outputs", outputs}, {"predictions", predictions}, {"files", files}, {"skipped", skipped}};
   }
 
   void PrintResults() const {
@@ -149,45 +152,24 @@ std::pair<std::string, std::string> SplitInput(const std::string& text) {
   return Exists(text) ? std::pair(std::string(), text) : SplitName(text);
 }
 
-/// The arrays of one file, by the input that each is for.
-TensorMap ReadInputFile(const Model& model, const std::string& name, const std::string& path) {
-  const TensorMap arrays = ReadTensors(path);
-  const bool names_itself = name.empty() && arrays.size() == 1 && model.inputs().size() > 1;
-  if (arrays.size() == 1 && !names_itself) return {{name, arrays.begin()->second}};
-  TensorMap chosen;
-  for (const ValueSummary& input : model.inputs()) {
-    if ((name.empty() || name == input.name) && arrays.contains(input.name)) {
-      chosen[input.name] = arrays.at(input.name);
-    }
-  }
-  if (!chosen.empty()) return chosen;
-  std::vector<std::string> names;
-  for (const auto& [key, array] : arrays) {
-    if (names.size() < 10) names.push_back("'" + key + "'");
-  }
-  throw Error(path + ": no array is named after the input '" +
-              FindInput(model.inputs(), name).name + "'; the file holds " +
-              (names.empty() ? "none" : Join(names)));
-}
-
-/// Every input of one run, from tensor files and single images.
-TensorMap ReadInputs(const Arguments& arguments, const Model& model, TensorAdapter& adapter) {
+/// One run, with its inputs from tensor files and single images.
+void RunOnce(const Arguments& arguments, const Model& model, Runner& runner) {
+  DataOptions options = ChooseDataOptions(arguments);
   TensorMap inputs;
+  std::optional<Preprocess> preprocess;
   for (const std::string& text : arguments.data) {
     const auto [given, path] = SplitInput(text);
-    const bool is_image = !IsTensorFile(path);
-    const TensorMap tensors =
-        is_image ? TensorMap{{given, ReadImage(path, ChoosePreprocess(arguments.image, {model}))}}
-                 : ReadInputFile(model, given, path);
-    for (const auto& [name, tensor] : tensors) {
-      const ValueSummary input = FindInput(model.inputs(), name);
-      if (inputs.contains(input.name))
-        throw UsageError("input '" + input.name + "' is given twice");
-      inputs[input.name] =
-          is_image ? tensor.As(input.dtype) : adapter.Adapt(path, tensor, input.dtype);
+    options.whole_input = given;
+    const std::unique_ptr<DataSet> data = OpenData({path}, model, options);
+    if (data->preprocess()) preprocess = data->preprocess();
+    const Batch batch = data->Next().value();
+    for (const auto& [name, tensor] : batch.inputs) {
+      if (!inputs.emplace(name, tensor).second)
+        throw UsageError("input '" + name + "' is given twice");
     }
   }
-  return inputs;
+  runner.Run(inputs, {});
+  runner.Finish(preprocess, {});
 }
 
 void RunBatches(const Arguments& arguments, DataSet& data, Runner& runner) {
@@ -198,6 +180,7 @@ void RunBatches(const Arguments& arguments, DataSet& data, Runner& runner) {
     done += batch->inputs.begin()->second.shape()[0];
     progress("Running", done, data.size());
   }
+  runner.Finish(data.preprocess(), ReportSkipped(data));
 }
 
 }  // namespace
@@ -217,13 +200,9 @@ int RunCommand(const Arguments& arguments) {
     return SplitInput(text).first.empty() && (in_batches || !IsTensorFile(text));
   });
   if (is_data_set) {
-    DataSet data(arguments, {model});
-    RunBatches(arguments, data, runner);
-    runner.Finish(data.preprocess(), data.ReportSkipped());
+    RunBatches(arguments, *OpenData(arguments.data, model, ChooseDataOptions(arguments)), runner);
   } else {
-    TensorAdapter adapter(arguments.image, {model});
-    runner.Run(ReadInputs(arguments, model, adapter), {});
-    runner.Finish(adapter.applied(), {});
+    RunOnce(arguments, model, runner);
   }
   return kSuccess;
 }

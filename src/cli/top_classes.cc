@@ -64,11 +64,11 @@ void PrintPrediction(const Prediction& prediction) {
 Json ToJson(const Prediction& prediction) {
   std::vector<Json> classes;
   for (const ClassScore& entry : prediction.classes) {
-    Json& json = classes.emplace_back(Json::Object());
-    json.Set("index", entry.index).Set("score", entry.score).Set("probability", entry.probability);
-    if (!entry.name.empty()) json.Set("name", entry.name);
+    Json& json = classes.emplace_back(
+        Json{{"index", entry.index}, {"score", entry.score}, {"probability", entry.probability}});
+    if (!entry.name.empty()) json["name"] = entry.name;
   }
-  return Json::Object().Set("sample", prediction.sample).Set("classes", classes);
+  return {{"sample", prediction.sample}, {"classes", classes}};
 }
 
 }  // namespace octavo::cli

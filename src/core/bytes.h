@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -10,20 +11,32 @@
 
 namespace octavo {
 
+class InputFile;
+
 /// Reads little-endian fields in order, and throws rather than pass the end.
 class ByteReader {
  public:
-  explicit ByteReader(std::string_view bytes) : bytes_(bytes) {}
+  explicit ByteReader(std::string_view bytes) : size_(bytes.size()), bytes_(bytes) {}
+  /// Holds only a little of the file at a time. What Take gives is then valid until the next call.
+  explicit ByteReader(const InputFile& file);
 
   size_t offset() const { return offset_; }
-  size_t remaining() const { return bytes_.size() - offset_; }
+  size_t remaining() const { return size_ - offset_; }
 
-  std::string_view Take(uint64_t count) {
+  void Require(uint64_t count) const {
     OCTAVO_REQUIRE(count <= remaining(), "the file is cut short or damaged: ", count,
                    " bytes should follow byte ", offset_, ", but only ", remaining(), " do");
-    offset_ += count;
-    return bytes_.substr(offset_ - count, count);
   }
+  void Skip(uint64_t count) {
+    Require(count);
+    offset_ += count;
+  }
+  std::string_view Take(uint64_t count) {
+    Skip(count);
+    return file_ != nullptr ? Buffered(offset_ - count, count)
+                            : bytes_.substr(offset_ - count, count);
+  }
+  void ReadInto(std::span<char> destination);
 
   template <class T>
   T Read() {
@@ -37,11 +50,17 @@ class ByteReader {
 
   void Seek(uint64_t offset) {
     offset_ = 0;
-    Take(offset);
+    Skip(offset);
   }
 
  private:
+  std::string_view Buffered(uint64_t begin, uint64_t count);
+
+  size_t size_;
   std::string_view bytes_;
+  const InputFile* file_ = nullptr;
+  std::string buffer_;
+  uint64_t buffer_start_ = 0;
   size_t offset_ = 0;
 };
 

@@ -1,45 +1,25 @@
 #include "core/file.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
+#include <algorithm>
 #include <array>
-#include <atomic>
-#include <cerrno>
 #include <climits>
 #include <cstdlib>
-#include <system_error>
-#include <utility>
-
-#include "core/check.h"
 
 namespace octavo {
 namespace {
 
 /// A stream has no size to check first, and some never end.
 constexpr size_t kMaxStreamBytes = size_t{1} << 31;
+constexpr size_t kHeadBytes = 4096;
 
-[[noreturn]] void FailWithErrno(const std::string& path, const char* action) {
-  const int code = errno;
-  Fail(path, ": cannot ", action, ": ", std::generic_category().message(code));
+int64_t ModifiedAt(const struct stat& status) {
+  // Only equality matters, so a far date may wrap.
+  return static_cast<int64_t>(static_cast<uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000 +
+                              status.st_mtim.tv_nsec);
 }
-
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-
-  int number() const { return number_; }
-
- private:
-  int number_;
-};
 
 std::string ReadToEnd(int descriptor, const std::string& path) {
   std::string contents;
@@ -53,48 +33,66 @@ std::string ReadToEnd(int descriptor, const std::string& path) {
   return contents;
 }
 
-/// With its last slash.
-std::string FolderOf(const std::string& path) {
-  const size_t slash = path.rfind('/');
-  return slash == std::string::npos ? "./" : path.substr(0, slash + 1);
-}
-
-std::string FollowLinks(const std::string& path) {
-  std::array<char, PATH_MAX> resolved;
-  return realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : path;
-}
-
 }  // namespace
 
-MappedFile::MappedFile(const std::string& path) {
+InputFile::InputFile(const std::string& path) : path_(path) {
   OCTAVO_REQUIRE(!path.empty(), "the file name is empty");
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  descriptor_ = Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status{};
-  if (file.number() < 0 || fstat(file.number(), &status) != 0) FailWithErrno(path, "open");
-  OCTAVO_REQUIRE(!S_ISDIR(status.st_mode), path, ": this is a folder, not a file");
-  if (S_ISREG(status.st_mode) && status.st_size > 0) {
-    const auto size = static_cast<size_t>(status.st_size);
-    const void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0);
-    if (address != MAP_FAILED) {
-      bytes_ = {static_cast<const char*>(address), size};
-      mapped_ = true;
-      return;
-    }
-    if (errno == ENOMEM) FailWithErrno(path, "read");
+  if (!descriptor_.is_open() || fstat(descriptor_.number(), &status) != 0) {
+    FailWithErrno(path, "open");
   }
-  copy_ = ReadToEnd(file.number(), path);
-  bytes_ = copy_;
+  OCTAVO_REQUIRE(!S_ISDIR(status.st_mode), path, ": this is a folder, not a file");
+  size_ = status.st_size;
+  modified_ = ModifiedAt(status);
+  // The files of /proc and /sys claim a size of nothing or of one page, whatever they hold.
+  const bool has_no_size = size_ == 0 || (size_ == kHeadBytes && status.st_blocks == 0);
+  if (S_ISREG(status.st_mode) && !has_no_size) return;
+  piped_ = ReadToEnd(descriptor_.number(), path);
+  in_memory_ = piped_;
+  size_ = piped_.size();
 }
 
-MappedFile::~MappedFile() {
-  if (mapped_) munmap(const_cast<char*>(&bytes_.front()), bytes_.size());
+void InputFile::Read(uint64_t offset, std::span<char> destination) const {
+  OCTAVO_REQUIRE(offset <= size_ && destination.size() <= size_ - offset, "the file is cut short");
+  if (in_memory_) {
+    in_memory_->copy(destination.data(), destination.size(), offset);
+    return;
+  }
+  while (!destination.empty()) {
+    const ssize_t count = pread(descriptor_.number(), destination.data(), destination.size(),
+                                static_cast<off_t>(offset));
+    if (count < 0 && errno == EINTR) continue;
+    OCTAVO_REQUIRE(count >= 0, "cannot read: ", std::generic_category().message(errno));
+    if (count == 0) break;
+    destination = destination.subspan(count);
+    offset += count;
+  }
+  struct stat status{};
+  OCTAVO_REQUIRE(destination.empty() && fstat(descriptor_.number(), &status) == 0 &&
+                     static_cast<uint64_t>(status.st_size) == size_ &&
+                     ModifiedAt(status) == modified_,
+                 "the file was changed while it was being read");
 }
 
-void MappedFile::ReleasePages() const {
-  if (mapped_) madvise(const_cast<char*>(&bytes_.front()), bytes_.size(), MADV_DONTNEED);
+std::string InputFile::ReadAll() const {
+  std::string bytes(size_, '\0');
+  Read(0, bytes);
+  return bytes;
 }
 
-std::string ReadFile(const std::string& path) { return std::string(MappedFile(path).bytes()); }
+std::string InputFile::Head() const {
+  std::string bytes(std::min<uint64_t>(size_, kHeadBytes), '\0');
+  Read(0, bytes);
+  return bytes;
+}
+
+bool InputFile::WasReplaced() const { return !in_memory_ && !descriptor_.IsAt(path_); }
+
+std::string ReadFile(const std::string& path) {
+  const InputFile file(path);
+  return WithContext(path, [&] { return file.ReadAll(); });
+}
 
 void RefuseFailedDownload(std::string_view bytes, std::string_view expected) {
   OCTAVO_REQUIRE(!bytes.empty(), "the file is empty, not ", expected);
@@ -108,64 +106,21 @@ void RefuseFailedDownload(std::string_view bytes, std::string_view expected) {
   }
 }
 
-AtomicFile::AtomicFile(std::string path) : path_(std::move(path)), target_(FollowLinks(path_)) {
-  OCTAVO_REQUIRE(!path_.empty(), "the output's file name is empty");
-  struct stat status{};
-  const bool exists = stat(target_.c_str(), &status) == 0;
-  OCTAVO_REQUIRE(!exists || !S_ISDIR(status.st_mode), path_, ": this is a folder, not a file");
-  if (exists && !S_ISREG(status.st_mode)) {
-    descriptor_ = open(target_.c_str(), O_WRONLY | O_CLOEXEC);
-  } else {
-    static std::atomic<uint64_t> count = 0;
-    do {
-      temporary_ = Cat(FolderOf(target_), ".octavo-", getpid(), '-', count++, ".tmp");
-      descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    } while (descriptor_ < 0 && errno == EEXIST);
-    if (descriptor_ >= 0 && exists) fchmod(descriptor_, status.st_mode & 0777);
-  }
-  if (descriptor_ < 0) FailWithErrno(path_, "write");
-}
-
-AtomicFile::~AtomicFile() {
-  if (descriptor_ >= 0) close(descriptor_);
-  if (!temporary_.empty()) unlink(temporary_.c_str());
-}
-
-void AtomicFile::Write(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = write(descriptor_, bytes.data(), bytes.size());
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) FailWithErrno(path_, "write");
-    bytes.remove_prefix(count);
-  }
-}
-
-void AtomicFile::Finish() {
-  if (descriptor_ < 0) return;
-  // EINVAL: this kind of file has nothing to flush.
-  if (fsync(descriptor_) != 0 && errno != EINVAL) FailWithErrno(path_, "write");
-  if (close(std::exchange(descriptor_, -1)) != 0) FailWithErrno(path_, "write");
-}
-
-void AtomicFile::Commit() {
-  Finish();
-  if (temporary_.empty()) return;
-  if (rename(temporary_.c_str(), target_.c_str()) != 0) FailWithErrno(path_, "write");
-  temporary_.clear();
-  // Makes the new name last too. The file is in place either way.
-  const Descriptor folder(open(FolderOf(target_).c_str(), O_RDONLY | O_CLOEXEC));
-  if (folder.number() >= 0) fsync(folder.number());
-}
-
-void WriteFile(const std::string& path, std::string_view bytes) {
-  AtomicFile file(path);
-  file.Write(bytes);
-  file.Commit();
-}
-
 bool IsFolder(const std::string& path) {
   struct stat status{};
   return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+std::string FolderOf(const std::string& path) {
+  const size_t slash = path.rfind('/');
+  return slash == std::string::npos ? "./" : path.substr(0, slash + 1);
+}
+
+std::string FollowLink(const std::string& path) {
+  struct stat status{};
+  std::array<char, PATH_MAX> resolved;
+  const bool is_link = lstat(path.c_str(), &status) == 0 && S_ISLNK(status.st_mode);
+  return is_link && realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : path;
 }
 
 std::string Extension(std::string_view path) {

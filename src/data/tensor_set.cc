@@ -5,17 +5,24 @@
 #include "core/shape.h"
 #include "data/sample_order.h"
 #include "formats/tensor/npy.h"
+#include "formats/tensor/safetensors.h"
 #include "octavo/tensor_files.h"
 
 namespace octavo {
 namespace {
 
-using Arrays = std::map<std::string, ZipMember>;
+ArrayList ListArrays(const InputFile& file) {
+  const std::string head = file.Head();
+  if (IsNumpyFile(head)) return ListNumpyArrays(file);
+  RefuseFailedDownload(head, "a NumPy or safetensors file");
+  OCTAVO_REQUIRE(IsSafetensors(head), "this is not a .npy, .npz or safetensors file");
+  return ListSafetensors(file);
+}
 
 /// One array of the file, read forwards.
 class Column {
  public:
-  explicit Column(const ZipMember& member) : reader_(member) {
+  explicit Column(ArrayReader reader) : reader_(std::move(reader)) {
     const Shape& shape = reader_.shape();
     OCTAVO_REQUIRE(!shape.empty() && NumElements(shape) > 0, "an array of shape ", shape,
                    " holds no samples");
@@ -24,7 +31,7 @@ class Column {
   int64_t rows() const { return reader_.shape()[0]; }
 
   /// `rows` ascend.
-  Tensor Gather(std::span<const int64_t> rows, const MappedFile& file) {
+  Tensor Gather(std::span<const int64_t> rows) {
     Shape shape = reader_.shape();
     shape[0] = std::ssize(rows);
     Tensor batch = Tensor::Uninitialized(reader_.dtype(), shape);
@@ -33,21 +40,14 @@ class Column {
       for (; next_row_ <= row; ++next_row_) {
         const Tensor values = reader_.ReadRows(1);
         if (next_row_ == row) destination += BytesOf(values).copy(destination, values.size_bytes());
-        bytes_since_release_ += values.size_bytes();
-        if (bytes_since_release_ < kReleaseBytes) continue;
-        file.ReleasePages();
-        bytes_since_release_ = 0;
       }
     }
     return batch;
   }
 
  private:
-  static constexpr size_t kReleaseBytes = 4 << 20;
-
-  NpyReader reader_;
+  ArrayReader reader_;
   int64_t next_row_ = 0;
-  size_t bytes_since_release_ = 0;
 };
 
 Tensor ClassNumbers(const Tensor& labels) {
@@ -61,21 +61,21 @@ Tensor ClassNumbers(const Tensor& labels) {
   return labels.As(DType::kInt64).Reshaped({count});
 }
 
-std::optional<ZipMember> TakeLabels(Arrays& arrays, const std::vector<std::string>& inputs) {
+std::optional<ArrayReader> TakeLabels(ArrayList& arrays, const std::vector<std::string>& inputs) {
   for (const char* name : {"label", "labels", "y"}) {
     if (std::ranges::find(inputs, name) != inputs.end()) continue;
-    if (auto entry = arrays.extract(name)) return std::move(entry.mapped());
+    if (auto entry = arrays.extract(name)) return entry.mapped()();
   }
   return std::nullopt;
 }
 
-Arrays ChooseInputs(const Arrays& arrays, const std::vector<std::string>& inputs) {
+ArrayList ChooseInputs(const ArrayList& arrays, const std::vector<std::string>& inputs) {
   OCTAVO_REQUIRE(!arrays.empty(), "the file holds no samples");
   if (arrays.size() == 1 && inputs.size() <= 1) return {{"", arrays.begin()->second}};
   if (inputs.empty()) return arrays;
-  Arrays chosen;
+  ArrayList chosen;
   std::vector<std::string> names;
-  for (const auto& [name, member] : arrays) {
+  for (const auto& [name, open] : arrays) {
     if (names.size() < 10) names.push_back(name.empty() ? "one unnamed array" : Quote(name));
   }
   for (const std::string& input : inputs) {
@@ -92,9 +92,9 @@ class TensorSource : public DataSource {
                const ReadOptions& options)
       : path_(path), file_(path), batch_size_(options.batch_size) {
     WithContext(path_, [&] {
-      Arrays arrays = ListArrays(file_.bytes());
-      if (const auto labels = TakeLabels(arrays, inputs)) labels_.emplace(*labels);
-      for (const auto& [name, member] : ChooseInputs(arrays, inputs)) inputs_.emplace(name, member);
+      ArrayList arrays = ListArrays(file_);
+      if (auto labels = TakeLabels(arrays, inputs)) labels_.emplace(std::move(*labels));
+      for (const auto& [name, open] : ChooseInputs(arrays, inputs)) inputs_.emplace(name, open());
       rows_ = ChooseSamples(CountRows(), options);
       std::ranges::sort(rows_);
     });
@@ -106,8 +106,8 @@ class TensorSource : public DataSource {
     done_ += std::ssize(rows);
     return WithContext(path_, [&] {
       Batch batch;
-      for (auto& [name, column] : inputs_) batch.inputs[name] = column.Gather(rows, file_);
-      if (labels_) batch.labels = ClassNumbers(labels_->Gather(rows, file_));
+      for (auto& [name, column] : inputs_) batch.inputs[name] = column.Gather(rows);
+      if (labels_) batch.labels = ClassNumbers(labels_->Gather(rows));
       return batch;
     });
   }
@@ -127,7 +127,7 @@ class TensorSource : public DataSource {
   }
 
   std::string path_;
-  MappedFile file_;
+  InputFile file_;
   int64_t batch_size_;
   std::map<std::string, Column> inputs_;
   std::optional<Column> labels_;

@@ -1,10 +1,11 @@
 #include "data/text_lines.h"
 
+#include <iconv.h>
+
 #include <algorithm>
-#include <bit>
 #include <charconv>
 #include <cmath>
-#include <cstdint>
+#include <memory>
 
 #include "core/check.h"
 
@@ -13,52 +14,34 @@ namespace {
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
-/// Windows-1252 from 0x80 to 0x9F. Elsewhere its bytes are code points.
-constexpr std::u16string_view kWindowsLetters = u"€?‚ƒ„…†‡ˆ‰Š‹Œ?Ž??‘’“”•–—˜™š›œ?žŸ";
-
-void AppendUtf8(std::string& text, uint32_t point) {
-  const int more = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-  text += static_cast<char>(more == 0 ? point : 0xFF80U >> more | point >> 6 * more);
-  for (int i = more - 1; i >= 0; --i) text += static_cast<char>(0x80 | (point >> 6 * i & 0x3F));
-}
-
-bool IsUtf8(std::string_view bytes) {
-  int owed = 0;
-  for (const uint8_t byte : bytes) {
-    const int ones = std::countl_one(byte);
-    if ((ones == 1) != (owed > 0) || ones > 4) return false;
-    owed = ones > 1 ? ones - 1 : owed - ones;
-  }
-  return owed == 0;
-}
-
-std::string FromUtf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](size_t at) -> uint32_t {
-    OCTAVO_REQUIRE(at + 1 < bytes.size(), "the UTF-16 text is cut short");
-    const uint8_t first = bytes[at];
-    const uint8_t second = bytes[at + 1];
-    return big_endian ? first << 8 | second : second << 8 | first;
-  };
-  std::string text;
-  for (size_t at = 0; at < bytes.size(); at += 2) {
-    uint32_t point = unit(at);
-    const bool starts_pair = (point & 0xFC00) == 0xD800;
-    if (starts_pair) point = 0x10000 + ((point & 0x3FF) << 10 | (unit(at += 2) & 0x3FF));
-    AppendUtf8(text, point);
-  }
+/// nullopt if the bytes are no text in that encoding. With `lenient`, such bytes are left out.
+std::optional<std::string> Transcode(std::string_view bytes, const char* encoding, bool lenient) {
+  const std::unique_ptr<void, int (*)(iconv_t)> converter(
+      iconv_open(lenient ? "UTF-8//IGNORE" : "UTF-8", encoding), iconv_close);
+  // No byte of these encodings becomes more than three.
+  std::string text(3 * bytes.size(), '\0');
+  char* input =
+      const_cast<char*>(bytes.data());  // NOLINT(bugprone-suspicious-stringview-data-usage)
+  char* output = text.data();
+  size_t input_left = bytes.size();
+  size_t output_left = text.size();
+  iconv(converter.get(), &input, &input_left, &output, &output_left);
+  if (input_left > 0) return std::nullopt;
+  text.resize(text.size() - output_left);
   return text;
 }
 
 std::string ToUtf8(std::string_view bytes) {
   const size_t first_zero = bytes.find('\0');
-  if (bytes.starts_with("\xFF\xFE") || first_zero == 1) return FromUtf16(bytes, false);
-  if (bytes.starts_with("\xFE\xFF") || first_zero == 0) return FromUtf16(bytes, true);
-  if (IsUtf8(bytes)) return std::string(bytes);
-  std::string text;
-  for (const uint8_t byte : bytes) {
-    AppendUtf8(text, byte >= 0x80 && byte < 0xA0 ? kWindowsLetters[byte - 0x80] : byte);
+  const bool little_endian = bytes.starts_with("\xFF\xFE") || first_zero == 1;
+  if (little_endian || bytes.starts_with("\xFE\xFF") || first_zero == 0) {
+    std::optional<std::string> text =
+        Transcode(bytes, little_endian ? "UTF-16LE" : "UTF-16BE", true);
+    if (!text) Fail("the UTF-16 text is cut short");
+    return std::move(*text);
   }
-  return text;
+  std::optional<std::string> text = Transcode(bytes, "UTF-8", false);
+  return text ? std::move(*text) : Transcode(bytes, "CP1252", true).value_or("");
 }
 
 }  // namespace

@@ -128,8 +128,8 @@ std::vector<ClassName> ParseClassNames(std::string_view bytes) {
 }
 
 std::vector<ClassName> ReadClassFile(const std::string& path) {
-  const MappedFile file(path);
-  return WithContext(path, [&] { return ParseClassNames(file.bytes()); });
+  const std::string bytes = ReadFile(path);
+  return WithContext(path, [&] { return ParseClassNames(bytes); });
 }
 
 std::vector<std::string> ReadClassNames(const std::string& path) {

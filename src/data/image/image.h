@@ -52,13 +52,13 @@ Image TurnUpright(Image image, std::string_view exif);
 Image ToGrey(Image image);
 
 /// A part of an image.
-struct Window {
+struct Rect {
   int64_t top = 0;
   int64_t left = 0;
   Size size;
 };
 
-/// Scales `image` to `scaled` with an antialiased bilinear filter, computing only `window`.
-Image Resample(const Image& image, Size scaled, Window window);
+/// Scales `image` to `scaled` with an antialiased bilinear filter, computing only `rect`.
+Image Resample(const Image& image, Size scaled, Rect rect);
 
 }  // namespace octavo

@@ -27,7 +27,7 @@ bool IsImage(const fs::directory_entry& entry) {
   const std::string path = entry.path().string();
   if (HasImageExtension(path)) return true;
   return Extension(path).empty() && entry.is_regular_file(ignored) &&
-         IsJpegOrPng(MappedFile(path).bytes());
+         IsJpegOrPng(InputFile(path).Head());
 }
 
 struct Listing {
@@ -94,14 +94,12 @@ std::vector<int64_t> LookUpClasses(const std::vector<std::string>& folders,
   return labels;
 }
 
-std::vector<int64_t> NumberClasses(const std::vector<std::string>& folders) {
-  std::vector<int64_t> labels;
-  for (const std::string& folder : folders) {
-    labels.push_back(ToClassNumber(ParseDecimal(folder).value_or(kNoClass)));
-  }
-  if (std::ranges::count(labels, kNoClass) == 0) return labels;
-  for (size_t i = 0; i < labels.size(); ++i) labels[i] = static_cast<int64_t>(i);
-  return labels;
+int64_t NumberOf(const std::string& folder) {
+  return ToClassNumber(ParseDecimal(folder).value_or(kNoClass));
+}
+
+bool AreNumbers(const std::vector<std::string>& folders) {
+  return std::ranges::count(folders, kNoClass, NumberOf) == 0;
 }
 
 }  // namespace
@@ -113,16 +111,27 @@ ImageFolder ScanImageFolder(const std::string& path, const std::string& class_na
     for (std::string& image : ListBelow(path, {})) result.files.push_back({std::move(image)});
     return result;
   }
+  std::vector<std::string> names;
+  std::vector<std::string> filled;
+  std::vector<std::vector<std::string>> images;
   for (const std::string& folder : top.folders) {
-    result.classes.push_back(fs::path(folder).filename().string());
+    names.push_back(fs::path(folder).filename().string());
+    images.push_back(ListBelow(folder, {fs::canonical(path).string()}));
+    if (!images.back().empty()) filled.push_back(names.back());
   }
-  const std::vector<int64_t> labels = class_names.empty()
-                                          ? NumberClasses(result.classes)
-                                          : LookUpClasses(result.classes, class_names);
-  for (size_t i = 0; i < labels.size(); ++i) {
-    for (std::string& image : ListBelow(top.folders[i], {fs::canonical(path).string()})) {
-      result.files.push_back({std::move(image), labels[i]});
-    }
+  // Where labels go by order, a folder with no images may be a class that lacks samples, and must
+  // keep its place. Where they go by name, it is not needed.
+  const bool by_order = class_names.empty() && !AreNumbers(filled);
+  result.classes = names;
+  if (class_names.empty() && !by_order) {
+    std::erase_if(result.classes, [](const auto& name) { return NumberOf(name) == kNoClass; });
+  }
+  if (!by_order) std::erase_if(images, [](const auto& paths) { return paths.empty(); });
+  std::vector<int64_t> labels;
+  if (!class_names.empty()) labels = LookUpClasses(filled, class_names);
+  for (size_t i = 0; i < images.size(); ++i) {
+    if (class_names.empty()) labels.push_back(by_order ? std::ssize(labels) : NumberOf(filled[i]));
+    for (std::string& image : images[i]) result.files.push_back({std::move(image), labels[i]});
   }
   OCTAVO_REQUIRE(!result.files.empty(), path, ": the folder holds no JPEG or PNG images");
   return result;

@@ -17,8 +17,6 @@ enum Part : uint32_t { kWhole, kFirst, kMiddle, kLast };
 
 /// The count of labels, one label, and two ids.
 constexpr uint64_t kHeaderBytes = 24;
-/// The system maps pages around each one read, so even a scan of headers adds up.
-constexpr size_t kScanBytesBetweenReleases = 16 << 20;
 
 /// Steps over one record and says whether it holds an image. dmlc's reader would allocate whatever
 /// a length claims, so the framing is checked here before it sees any.
@@ -34,26 +32,30 @@ bool SkipRecord(ByteReader& reader) {
     const bool last = part == kWhole || part == kLast;
     OCTAVO_REQUIRE(part <= kLast && first == (part <= kFirst),
                    "the parts of a record are out of order at byte ", start);
-    ByteReader payload(reader.Take(RoundUp(length, 4)));
-    if (first && length >= 4) label_count = payload.Read<uint32_t>();
+    const size_t end = reader.offset() + RoundUp(length, 4);
+    reader.Require(end - reader.offset());
+    if (first && length >= 4) label_count = reader.Read<uint32_t>();
+    reader.Seek(end);
     size += length + (last ? 0 : sizeof(Framing::kMagic));
     // InsightFace's sets describe themselves in records of labels alone.
     if (last) return size != kHeaderBytes + label_count * sizeof(float);
   }
 }
 
-std::vector<std::string_view> ListRecords(std::string_view bytes, const MappedFile* file) {
-  RefuseFailedDownload(bytes, "a RecordIO file");
-  OCTAVO_REQUIRE(ByteReader(bytes).Read<uint32_t>() == Framing::kMagic,
+/// Where a record lies, with its framing.
+struct RecordPlace {
+  uint64_t offset = 0;
+  uint64_t size = 0;
+};
+
+std::vector<RecordPlace> ListRecords(const InputFile& file) {
+  RefuseFailedDownload(file.Head(), "a RecordIO file");
+  OCTAVO_REQUIRE(ByteReader(file).Read<uint32_t>() == Framing::kMagic,
                  "this is not a RecordIO file");
-  std::vector<std::string_view> records;
-  size_t released = 0;
-  for (ByteReader reader(bytes); reader.remaining() > 0;) {
+  std::vector<RecordPlace> records;
+  for (ByteReader reader(file); reader.remaining() > 0;) {
     const size_t start = reader.offset();
-    if (SkipRecord(reader)) records.push_back(bytes.substr(start, reader.offset() - start));
-    if (file == nullptr || start - released < kScanBytesBetweenReleases) continue;
-    file->ReleasePages();
-    released = start;
+    if (SkipRecord(reader)) records.push_back({start, reader.offset() - start});
   }
   OCTAVO_REQUIRE(!records.empty(), "no record holds an image");
   return records;
@@ -63,8 +65,8 @@ std::vector<std::string_view> ListRecords(std::string_view bytes, const MappedFi
 void CheckAgainstIdx(const std::string& path, size_t size) {
   const std::string idx = path.substr(0, path.size() - Extension(path).size()) + ".idx";
   if (access(idx.c_str(), R_OK) != 0) return;
-  const MappedFile file(idx);
-  for (const std::string& line : WithContext(idx, [&] { return SplitLines(file.bytes()); })) {
+  const std::string text = ReadFile(idx);
+  for (const std::string& line : WithContext(idx, [&] { return SplitLines(text); })) {
     const std::string_view row = Trim(line);
     const std::string_view offset = row.substr(row.find_last_of(" \t,;") + 1);
     OCTAVO_REQUIRE(ParseDecimal(offset).value_or(0) < static_cast<double>(size),
@@ -77,8 +79,8 @@ class RecordIndex : public ImageIndex {
  public:
   explicit RecordIndex(const std::string& path) : path_(path), file_(path) {
     WithContext(path, [&] {
-      records_ = ListRecords(file_.bytes(), &file_);
-      CheckAgainstIdx(path, file_.bytes().size());
+      records_ = ListRecords(file_);
+      CheckAgainstIdx(path, file_.size());
     });
   }
 
@@ -87,21 +89,27 @@ class RecordIndex : public ImageIndex {
   std::string Name(int64_t index) const override { return Cat(path_, " record ", index); }
 
   EncodedImage Read(int64_t index) const override {
-    EncodedImage image = WithContext(Name(index), [&] { return ReadImageRecord(records_[index]); });
-    if (index % 64 == 0) file_.ReleasePages();
-    return image;
+    return WithContext(Name(index), [&] {
+      std::string record(records_[index].size, '\0');
+      file_.Read(records_[index].offset, record);
+      return ReadImageRecord(record);
+    });
   }
 
  private:
   std::string path_;
-  MappedFile file_;
-  std::vector<std::string_view> records_;
+  InputFile file_;
+  std::vector<RecordPlace> records_;
 };
 
 }  // namespace
 
 std::vector<std::string_view> ListImageRecords(std::string_view bytes) {
-  return ListRecords(bytes, nullptr);
+  std::vector<std::string_view> records;
+  for (const auto& [offset, size] : ListRecords(InputFile::Of(bytes))) {
+    records.push_back(bytes.substr(offset, size));
+  }
+  return records;
 }
 
 EncodedImage ReadImageRecord(std::string_view record) {

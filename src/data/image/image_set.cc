@@ -42,12 +42,13 @@ class FileIndex : public ImageIndex {
 };
 
 std::vector<ImageFile> ListFiles(const std::string& path, const std::string& root) {
-  const MappedFile file(path);
-  if (HasImageExtension(path) || IsJpegOrPng(file.bytes())) return {{path}};
+  const InputFile file(path);
+  const std::string head = WithContext(path, [&] { return file.Head(); });
+  if (HasImageExtension(path) || IsJpegOrPng(head)) return {{path}};
   std::vector<ImageFile> files = WithContext(path, [&] {
-    OCTAVO_REQUIRE(!IsNumpyFile(file.bytes()),
+    OCTAVO_REQUIRE(!IsNumpyFile(head),
                    "expected images, not tensors or an archive that is still packed");
-    return ParseImageList(file.bytes());
+    return ParseImageList(file.ReadAll());
   });
   const std::string folder = root.empty() ? path.substr(0, path.rfind('/') + 1)
                                           : Cat(root, root.ends_with('/') ? "" : "/");

@@ -26,7 +26,7 @@ Size WithShorterSide(Size size, int64_t length) {
 
 bool IsWider(Size a, Size b) { return a.width * b.height > b.width * a.height; }
 
-Window Centred(Size inner, Size outer) {
+Rect Centred(Size inner, Size outer) {
   return {(outer.height - inner.height) / 2, (outer.width - inner.width) / 2, inner};
 }
 
@@ -46,7 +46,7 @@ Image Letterbox(const Image& image, Size target) {
   const Size size = image.size();
   const Image inner = Scale(image, IsWider(size, target) ? WithWidth(size, target.width)
                                                          : WithHeight(size, target.height));
-  const Window place = Centred(inner.size(), target);
+  const Rect place = Centred(inner.size(), target);
   Image boxed(target, image.channels());
   std::fill_n(boxed.row(0), target.height * boxed.row_bytes(), 0);
   for (int64_t y = 0; y < inner.size().height; ++y) {
@@ -134,8 +134,8 @@ Tensor DecodeImage(std::string_view bytes, const Preprocess& preprocess) {
 
 Tensor ReadImage(const std::string& path, const Preprocess& preprocess) {
   CheckPreprocess(preprocess);
-  const MappedFile file(path);
-  return WithContext(path, [&] { return DecodeImage(file.bytes(), preprocess); });
+  const std::string bytes = ReadFile(path);
+  return WithContext(path, [&] { return DecodeImage(bytes, preprocess); });
 }
 
 }  // namespace octavo

@@ -58,10 +58,10 @@ void ScaleRow(const uint8_t* source, const std::vector<Taps>& columns, uint8_t* 
   }
 }
 
-Image Crop(const Image& image, Window window) {
-  Image part(window.size, image.channels());
-  for (int64_t y = 0; y < window.size.height; ++y) {
-    std::copy_n(image.row(window.top + y) + window.left * image.channels(), part.row_bytes(),
+Image Crop(const Image& image, Rect rect) {
+  Image part(rect.size, image.channels());
+  for (int64_t y = 0; y < rect.size.height; ++y) {
+    std::copy_n(image.row(rect.top + y) + rect.left * image.channels(), part.row_bytes(),
                 part.row(y));
   }
   return part;
@@ -69,20 +69,20 @@ Image Crop(const Image& image, Window window) {
 
 }  // namespace
 
-Image Resample(const Image& image, Size scaled, Window window) {
-  if (scaled == image.size()) return Crop(image, window);
-  Image result(window.size, image.channels());
-  const auto columns = MakeTaps(image.size().width, scaled.width, window.left, window.size.width);
-  const auto rows = MakeTaps(image.size().height, scaled.height, window.top, window.size.height);
+Image Resample(const Image& image, Size scaled, Rect rect) {
+  if (scaled == image.size()) return Crop(image, rect);
+  Image result(rect.size, image.channels());
+  const auto columns = MakeTaps(image.size().width, scaled.width, rect.left, rect.size.width);
+  const auto rows = MakeTaps(image.size().height, scaled.height, rect.top, rect.size.height);
 
   const int64_t top = rows.front().first;
   const int64_t bottom = rows.back().first + std::ssize(rows.back().weights);
-  Image narrow({bottom - top, window.size.width}, image.channels());
+  Image narrow({bottom - top, rect.size.width}, image.channels());
   const auto scale_row = image.channels() == 1 ? ScaleRow<1> : ScaleRow<3>;
   for (int64_t y = top; y < bottom; ++y) scale_row(image.row(y), columns, narrow.row(y - top));
 
   std::vector<int32_t> sums(result.row_bytes());
-  for (int64_t y = 0; y < window.size.height; ++y) {
+  for (int64_t y = 0; y < rect.size.height; ++y) {
     std::ranges::fill(sums, kHalf);
     const uint8_t* value = narrow.row(rows[y].first - top);
     for (const int32_t weight : rows[y].weights) {

@@ -62,20 +62,13 @@ std::string ListNames(const std::vector<std::string>& paths) {
   return Join(names);
 }
 
-std::string FollowLinks(const std::string& path) {
-  std::error_code error;
-  if (!fs::is_symlink(path, error)) return path;
-  const fs::path target = fs::canonical(path, error);
-  return error ? path : target.string();
-}
-
 std::string StagedPath(const std::string& params_path, const std::string& checksum) {
-  return Cat(FollowLinks(params_path), '.', checksum, kStagedSuffix);
+  return Cat(FollowLink(params_path), '.', checksum, kStagedSuffix);
 }
 
 /// Gives staged parameters their name, and removes any that killed saves have left.
 void PutInPlace(const std::string& staged, const std::string& params_path) {
-  const std::string target = FollowLinks(params_path);
+  const std::string target = FollowLink(params_path);
   std::error_code error;
   if (const fs::file_status old = fs::status(target, error); !error) {
     fs::permissions(staged, old.permissions(), error);
@@ -100,13 +93,15 @@ std::optional<std::string> FindParamsFile(const std::string& graph_path, std::op
                                           const std::string& checksum) {
   const std::string prefix = PrefixOf(graph_path);
   if (epoch) return EpochPath(prefix, *epoch);
+  // Octavo saves to epoch 0, whatever else lies there. Staged weights only ever move to that name,
+  // so looking in this order cannot miss them.
+  std::string saved = EpochPath(prefix, 0);
+  if (!checksum.empty() && (Exists(StagedPath(saved, checksum)) || Exists(saved))) return saved;
   std::vector<std::string> paths = PathsLike(prefix + '-', kParamsSuffix);
   std::erase_if(paths, [&](const std::string& path) {
     const size_t digits_end = path.find_first_not_of("0123456789", prefix.size() + 1);
     return digits_end < prefix.size() + 5 || digits_end != path.size() - kParamsSuffix.size();
   });
-  std::string saved = EpochPath(prefix, 0);
-  if (CurrentParamsFile(saved, checksum) != saved) return saved;
   OCTAVO_REQUIRE(paths.size() <= 1, graph_path, ": there are several epochs, ", ListNames(paths),
                  "; choose one with epoch= or --param-file");
   if (!paths.empty()) return paths[0];
@@ -122,10 +117,15 @@ std::string DescribeMissingParams(const std::string& graph_path) {
              others.empty() ? "" : Cat(" (the folder has ", ListNames(others), ")"));
 }
 
-std::string CurrentParamsFile(const std::string& params_path, const std::string& checksum) {
-  if (checksum.empty()) return params_path;
+std::unique_ptr<InputFile> OpenParamsFile(const std::string& params_path,
+                                          const std::string& checksum) {
   const std::string staged = StagedPath(params_path, checksum);
-  return Exists(staged) ? staged : params_path;
+  try {
+    if (!checksum.empty() && Exists(staged)) return std::make_unique<InputFile>(staged);
+  } catch (const Error&) {
+    if (Exists(staged)) throw;  // Otherwise the save has just given them their name.
+  }
+  return std::make_unique<InputFile>(params_path);
 }
 
 // Two files cannot be renamed at once. So the new parameters first get a name that holds their
@@ -141,13 +141,16 @@ std::vector<std::string> WriteCheckpointFiles(const Checkpoint& checkpoint,
   const std::string params_path = EpochPath(PrefixOf(graph_path), 0);
   OCTAVO_REQUIRE(!IsFolder(params_path), params_path, ": this is a folder, not a file");
   const std::string staged = StagedPath(params_path, checkpoint.checksum);
-  const bool was_staged = Exists(staged);
 
   AtomicFile graph(graph_path);
   graph.Write(checkpoint.json);
   graph.Finish();
   AtomicFile params(staged);
   WriteParams(checkpoint.params, [&](std::string_view bytes) { params.Write(bytes); });
+  params.Finish();
+
+  const SaveLock lock(params_path);
+  const bool was_staged = Exists(staged);
   params.Commit();
   try {
     graph.Commit();

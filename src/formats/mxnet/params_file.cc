@@ -1,9 +1,5 @@
 #include "formats/mxnet/params_file.h"
 
-#include <sys/mman.h>
-
-#include <memory>
-
 #include "core/bytes.h"
 #include "core/dtype.h"
 #include "core/limits.h"
@@ -20,7 +16,6 @@ constexpr uint32_t kArrayV2 = 0xF993FAC9;
 /// V2 under NumPy's shape rules, where rank 0 is a scalar.
 constexpr uint32_t kArrayV3 = 0xF993FACA;
 constexpr int32_t kCpu = 1;
-constexpr size_t kLargeArrayBytes = 1 << 20;
 
 enum Storage : int32_t { kDense, kRowSparse, kCompressedRows };
 
@@ -36,25 +31,9 @@ Shape ReadShape(ByteReader& reader) { return ReadDims<int64_t>(reader, reader.Re
 DType ReadType(ByteReader& reader) { return FromTypeFlag(reader.Read<int32_t>()); }
 void SkipDevice(ByteReader& reader) { reader.Take(2 * sizeof(int32_t)); }
 
-/// Page faults are much of the cost of loading, and one call for all of a tensor's pages is
-/// quicker. A kernel that lacks the call loses only that.
-void TakePagesAtOnce(Tensor& tensor) {
-  constexpr size_t kPage = 4096;
-  void* start = tensor.data();
-  size_t size = tensor.size_bytes();
-  if (std::align(kPage, 8 * kPage, start, size) != nullptr)
-    madvise(start, size, MADV_POPULATE_WRITE);
-}
-
 Tensor ReadValues(ByteReader& reader, const Shape& shape) {
   SkipDevice(reader);
-  const DType dtype = ReadType(reader);
-  const std::string_view bytes = reader.Take(Tensor::View(dtype, shape, nullptr).size_bytes());
-  Tensor tensor = Tensor::Uninitialized(dtype, shape);
-  TakePagesAtOnce(tensor);
-  bytes.copy(static_cast<char*>(tensor.data()), bytes.size());
-  NormalizeBools(tensor);
-  return tensor;
+  return reader.ReadTensor(ReadType(reader), shape);
 }
 
 Tensor ReadSparse(ByteReader& reader, int32_t storage, Densifier& densifier) {
@@ -94,8 +73,8 @@ Tensor ReadArray(ByteReader& reader, Densifier& densifier) {
                     is_oldest ? ReadDims<uint32_t>(reader, rank) : ReadDims<int64_t>(reader, rank));
 }
 
-TensorMap ParseArrayList(std::string_view bytes, const std::function<void()>& after_large_array) {
-  ByteReader reader(bytes);
+TensorMap ParseArrayList(const InputFile& file) {
+  ByteReader reader(file);
   reader.Take(2 * sizeof(uint64_t));
   const auto count = reader.Read<uint64_t>();
   OCTAVO_REQUIRE(count <= kMaxNodes, "it claims ", count, " arrays, past the limit of ", kMaxNodes);
@@ -104,7 +83,6 @@ TensorMap ParseArrayList(std::string_view bytes, const std::function<void()>& af
   while (arrays.size() < count) {
     arrays.push_back(WithContext(Cat("array ", arrays.size() + 1, " of ", count),
                                  [&] { return ReadArray(reader, densifier); }));
-    if (after_large_array && arrays.back().size_bytes() >= kLargeArrayBytes) after_large_array();
   }
   const auto names = reader.Read<uint64_t>();
   OCTAVO_REQUIRE(names == count || names == 0, "it has ", count, " arrays but ", names, " names");
@@ -145,8 +123,8 @@ void JoinSparseMembers(TensorMap& members) {
   }
 }
 
-TensorMap ParseNumpyParams(std::string_view bytes) {
-  TensorMap members = ParseNumpyFile(bytes);
+TensorMap ParseNumpyParams(const InputFile& file) {
+  TensorMap members = ReadArrays(ListNumpyArrays(file));
   JoinSparseMembers(members);
   if (members.size() == 1 && members.contains("")) return {{"0", members.at("")}};
   TensorMap list;
@@ -162,10 +140,11 @@ bool IsParamsFile(std::string_view bytes) {
   return bytes.size() >= sizeof(kListMagic) && ByteReader(bytes).Read<uint64_t>() == kListMagic;
 }
 
-TensorMap ParseParams(std::string_view bytes, const std::function<void()>& after_large_array) {
-  if (IsParamsFile(bytes)) return ParseArrayList(bytes, after_large_array);
-  if (IsNumpyFile(bytes)) return ParseNumpyParams(bytes);
-  RefuseFailedDownload(bytes, "a .params file");
+TensorMap ReadParams(const InputFile& file) {
+  const std::string head = file.Head();
+  if (IsParamsFile(head)) return ParseArrayList(file);
+  if (IsNumpyFile(head)) return ParseNumpyParams(file);
+  RefuseFailedDownload(head, "a .params file");
   Fail("this is no .params file, or it is cut short: it does not start as one");
 }
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
 
-#include "core/check.h"
+#include "core/bytes.h"
+#include "core/file.h"
 #include "core/shape.h"
 #include "graph/attributes.h"
 
@@ -47,15 +47,14 @@ Tensor ReadExternalData(const std::map<std::string, std::string>& entries,
   OCTAVO_REQUIRE(length == needed, "its external data has ", length, " bytes, but ", dtype, " ",
                  shape, " needs ", needed);
 
-  const fs::path file = Locate(*folder, location);
-  const auto size = static_cast<int64_t>(fs::file_size(file));
+  const InputFile file(Locate(*folder, location).string());
+  const auto size = static_cast<int64_t>(file.size());
   OCTAVO_REQUIRE(offset >= 0 && offset <= size - length, "the external data ", Quote(location),
                  " has ", size, " bytes, too few for ", length, " at offset ", offset);
-  Tensor tensor = Tensor::Uninitialized(dtype, shape);
-  std::ifstream stream(file, std::ios::binary);
-  stream.seekg(offset).read(static_cast<char*>(tensor.data()), length);
-  OCTAVO_REQUIRE(stream.good(), "cannot read the external data ", Quote(location));
-  return tensor;
+  ByteReader reader(file);
+  reader.Seek(offset);
+  return WithContext("the external data " + Quote(location),
+                     [&] { return reader.ReadTensor(dtype, shape); });
 }
 
 }  // namespace octavo::onnx_io

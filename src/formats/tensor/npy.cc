@@ -7,6 +7,8 @@
 
 #include "core/bytes.h"
 #include "core/shape.h"
+#include "formats/tensor/zip_reader.h"
+#include "formats/tensor/zip_writer.h"
 
 namespace octavo {
 namespace {
@@ -59,23 +61,49 @@ Shape ParseShape(std::string_view field) {
   return shape;
 }
 
-Tensor ReverseAxes(const Tensor& source) {
-  const Shape shape(source.shape().rbegin(), source.shape().rend());
-  Shape strides = Strides(source.shape());
-  std::ranges::reverse(strides);
-  Tensor result = Tensor::Uninitialized(source.dtype(), shape);
-  const size_t width = SizeOf(source.dtype());
-  Shape index(shape.size(), 0);
-  int64_t from = 0;
-  for (int64_t to = 0; to < result.size(); ++to) {
-    BytesOf(source).copy(static_cast<char*>(result.data()) + to * width, width, from * width);
-    for (int axis = Rank(shape) - 1; axis >= 0; --axis) {
-      from += strides[axis];
-      if (++index[axis] < shape[axis]) break;
-      from -= strides[axis] * std::exchange(index[axis], 0);
-    }
+void SetType(std::string_view descriptor, ArrayLayout& layout) {
+  layout.big_endian = descriptor.starts_with('>');
+  const std::string_view code = descriptor.substr(descriptor.find_first_of("<>|=") == 0 ? 1 : 0);
+  if (code.starts_with('S') && !layout.fortran_order) {
+    layout.dtype = DType::kUInt8;
+    layout.shape.push_back(ParseSize(code.substr(1)));
+    return;
   }
-  return result;
+  OCTAVO_REQUIRE(!code.starts_with('O'),
+                 "the array holds pickled Python objects; save arrays of one shape and type");
+  const auto* known =
+      std::ranges::find(kTypeCodes, code, [](const auto& entry) { return entry.first; });
+  OCTAVO_REQUIRE(known != kTypeCodes.end(), "the array has the type ", Quote(descriptor),
+                 "; expected floats, integers or bools");
+  layout.dtype = known->second;
+}
+
+/// Byte strings become uint8 with one more axis.
+ArrayReader OpenNpy(std::unique_ptr<ByteStream> stream) {
+  const auto take = [&](size_t count) {
+    std::string bytes(count, '\0');
+    stream->Read(bytes);
+    return bytes;
+  };
+  OCTAVO_REQUIRE(take(kMagic.size()) == kMagic, "this is not a NumPy array");
+  const int version = static_cast<uint8_t>(take(2)[0]);
+  OCTAVO_REQUIRE(version >= 1 && version <= 3, "version ", version, " of .npy is not known");
+  const std::string length = version == 1 ? take(2) + std::string(2, '\0') : take(4);
+  const auto size = ByteReader(length).Read<uint32_t>();
+  OCTAVO_REQUIRE(size <= kMaxHeaderBytes, "the array's header claims ", size, " bytes");
+  const std::string header = take(size);
+
+  ArrayLayout layout;
+  layout.shape = ParseShape(FindField(header, "shape"));
+  const std::string_view order = FindField(header, "fortran_order");
+  OCTAVO_REQUIRE(order.starts_with("True") || order.starts_with("False"),
+                 "the array's fortran_order is neither True nor False");
+  layout.fortran_order = order.starts_with("True") && layout.shape.size() > 1;
+  const std::string_view type = FindField(header, "descr");
+  OCTAVO_REQUIRE(type.starts_with('\'') || type.starts_with('"'),
+                 "the array holds records, not numbers");
+  SetType(type.substr(1, type.find(type[0], 1) - 1), layout);
+  return {std::move(stream), std::move(layout)};
 }
 
 Tensor InNumpyType(const Tensor& tensor) {
@@ -101,28 +129,26 @@ std::string FormatHeader(const Tensor& tensor) {
 
 bool IsNumpyFile(std::string_view bytes) { return bytes.starts_with(kMagic) || IsZip(bytes); }
 
-std::map<std::string, ZipMember> ListArrays(std::string_view bytes) {
-  RefuseFailedDownload(bytes, "a NumPy file");
-  OCTAVO_REQUIRE(IsNumpyFile(bytes), "this is not a .npy or .npz file");
-  if (!IsZip(bytes)) return {{"", {.bytes = bytes, .size = bytes.size()}}};
-  std::map<std::string, ZipMember> arrays;
-  for (const ZipMember& member : ListZip(bytes)) {
+ArrayList ListNumpyArrays(const InputFile& file) {
+  const std::string head = file.Head();
+  RefuseFailedDownload(head, "a NumPy file");
+  OCTAVO_REQUIRE(IsNumpyFile(head), "this is not a .npy or .npz file");
+  if (!IsZip(head)) return {{"", [&file] { return OpenNpy(StreamOf(file, 0, file.size())); }}};
+  const auto archive = std::make_shared<const ZipReader>(file);
+  ArrayList arrays;
+  for (const ZipReader::Member& member : archive->members()) {
     OCTAVO_REQUIRE(!member.name.ends_with(".pkl"),
                    "this is a PyTorch pickle; export the model to ONNX, or tensors to safetensors");
     const std::string name =
         member.name.ends_with(".npy") ? member.name.substr(0, member.name.size() - 4) : member.name;
-    OCTAVO_REQUIRE(arrays.emplace(name, member).second, "two arrays are named ", Quote(name));
+    const auto open = [archive, member] { return OpenNpy(archive->Open(member)); };
+    OCTAVO_REQUIRE(arrays.emplace(name, open).second, "two arrays are named ", Quote(name));
   }
   return arrays;
 }
 
 TensorMap ParseNumpyFile(std::string_view bytes) {
-  TensorMap tensors;
-  for (const auto& [name, member] : ListArrays(bytes)) {
-    const auto read = [&] { return NpyReader(member).ReadAll(); };
-    tensors[name] = name.empty() ? read() : WithContext("array " + Quote(name), read);
-  }
-  return tensors;
+  return ReadArrays(ListNumpyArrays(InputFile::Of(bytes)));
 }
 
 void WriteNpy(AtomicFile& file, const Tensor& tensor) {
@@ -138,86 +164,6 @@ void WriteNpz(AtomicFile& file, const TensorMap& tensors) {
     archive.Add(name + ".npy", FormatHeader(array), BytesOf(array));
   }
   archive.Finish();
-}
-
-NpyReader::NpyReader(ZipMember member) : stream_(std::move(member)) {
-  ReadHeader();
-  const size_t bytes = Tensor::View(dtype_, shape_, nullptr).size_bytes();
-  OCTAVO_REQUIRE(bytes == stream_.remaining(), bytes > stream_.remaining() ? "cut short: " : "",
-                 dtype_, ' ', shape_, " takes ", bytes, " bytes, but ", stream_.remaining(),
-                 " follow the header");
-}
-
-void NpyReader::ReadHeader() {
-  const auto take = [&](size_t count) {
-    std::string bytes(count, '\0');
-    stream_.Read(bytes);
-    return bytes;
-  };
-  OCTAVO_REQUIRE(take(kMagic.size()) == kMagic, "this is not a NumPy array");
-  const int version = static_cast<uint8_t>(take(2)[0]);
-  OCTAVO_REQUIRE(version >= 1 && version <= 3, "version ", version, " of .npy is not known");
-  const std::string length = version == 1 ? take(2) + std::string(2, '\0') : take(4);
-  const auto size = ByteReader(length).Read<uint32_t>();
-  OCTAVO_REQUIRE(size <= kMaxHeaderBytes, "the array's header claims ", size, " bytes");
-  const std::string header = take(size);
-
-  shape_ = ParseShape(FindField(header, "shape"));
-  const std::string_view order = FindField(header, "fortran_order");
-  OCTAVO_REQUIRE(order.starts_with("True") || order.starts_with("False"),
-                 "the array's fortran_order is neither True nor False");
-  fortran_order_ = order.starts_with("True") && shape_.size() > 1;
-  const std::string_view type = FindField(header, "descr");
-  OCTAVO_REQUIRE(type.starts_with('\'') || type.starts_with('"'),
-                 "the array holds records, not numbers");
-  SetType(type.substr(1, type.find(type[0], 1) - 1));
-}
-
-void NpyReader::SetType(std::string_view descriptor) {
-  big_endian_ = descriptor.starts_with('>');
-  const std::string_view code = descriptor.substr(descriptor.find_first_of("<>|=") == 0 ? 1 : 0);
-  if (code.starts_with('S') && !fortran_order_) {
-    dtype_ = DType::kUInt8;
-    shape_.push_back(ParseSize(code.substr(1)));
-    return;
-  }
-  OCTAVO_REQUIRE(!code.starts_with('O'),
-                 "the array holds pickled Python objects; save arrays of one shape and type");
-  const auto* known =
-      std::ranges::find(kTypeCodes, code, [](const auto& entry) { return entry.first; });
-  OCTAVO_REQUIRE(known != kTypeCodes.end(), "the array has the type ", Quote(descriptor),
-                 "; expected floats, integers or bools");
-  dtype_ = known->second;
-}
-
-Tensor NpyReader::ReadValues(Shape shape) {
-  Tensor tensor = Tensor::Uninitialized(dtype_, std::move(shape));
-  const std::span bytes(static_cast<char*>(tensor.data()), tensor.size_bytes());
-  stream_.Read(bytes);
-  if (big_endian_) {
-    const size_t width = SizeOf(dtype_);
-    for (size_t at = 0; at < bytes.size(); at += width) {
-      std::ranges::reverse(bytes.subspan(at, width));
-    }
-  }
-  NormalizeBools(tensor);
-  return tensor;
-}
-
-Tensor NpyReader::ReadAll() {
-  if (!fortran_order_) return ReadValues(shape_);
-  return ReverseAxes(ReadValues(Shape(shape_.rbegin(), shape_.rend())));
-}
-
-Tensor NpyReader::ReadRows(int64_t count) {
-  next_row_ += count;
-  if (fortran_order_) {
-    if (!whole_) whole_ = ReadAll();
-    return whole_->Slice(next_row_ - count, next_row_);
-  }
-  Shape shape = shape_;
-  shape.at(0) = count;
-  return ReadValues(std::move(shape));
 }
 
 }  // namespace octavo

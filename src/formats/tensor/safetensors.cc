@@ -44,22 +44,31 @@ DType TypeOf(const Json& entry) {
   return static_cast<DType>(known - kTypeNames.begin());
 }
 
-Tensor ReadEntry(const Json& entry, ByteReader& data) {
+/// An array, and where it lies in the file.
+struct Entry {
+  ArrayLayout layout;
+  uint64_t begin = 0;
+  uint64_t size = 0;
+};
+
+Entry ReadEntry(const Json& entry, ByteReader data) {
   const Shape offsets = Sizes(entry, "data_offsets");
   OCTAVO_REQUIRE(offsets.size() == 2, "'data_offsets' must hold a start and an end");
-  data.Seek(offsets[0]);
-  Tensor tensor = data.ReadTensor(TypeOf(entry), Sizes(entry, "shape"));
-  OCTAVO_REQUIRE(static_cast<int64_t>(data.offset()) == offsets[1], tensor.dtype(), ' ',
-                 tensor.shape(), " does not fill bytes ", offsets[0], " to ", offsets[1]);
-  return tensor;
+  const ArrayLayout layout{TypeOf(entry), Sizes(entry, "shape")};
+  const size_t size = Tensor::View(layout.dtype, layout.shape, nullptr).size_bytes();
+  data.Skip(offsets[0]);
+  data.Require(size);
+  OCTAVO_REQUIRE(offsets[0] + static_cast<int64_t>(size) == offsets[1], layout.dtype, ' ',
+                 layout.shape, " does not fill bytes ", offsets[0], " to ", offsets[1]);
+  return {layout, data.offset(), size};
 }
 
 }  // namespace
 
 bool IsSafetensors(std::string_view bytes) { return bytes.size() > 8 && bytes[8] == '{'; }
 
-TensorMap ParseSafetensors(std::string_view bytes) {
-  ByteReader file(bytes);
+ArrayList ListSafetensors(const InputFile& input) {
+  ByteReader file(input);
   const auto header_size = file.Read<uint64_t>();
   OCTAVO_REQUIRE(header_size <= kMaxJsonBytes, "the header claims ", header_size, " bytes");
   const auto refuse_depth = [](int depth, Json::parse_event_t, Json&) {
@@ -69,17 +78,25 @@ TensorMap ParseSafetensors(std::string_view bytes) {
   const Json header = Json::parse(file.Take(header_size), refuse_depth, false);
   OCTAVO_REQUIRE(header.is_object(), "the safetensors header is not a JSON object");
 
-  ByteReader data(file.Take(file.remaining()));
+  ByteReader data(input);
+  data.Seek(file.offset());
   size_t unclaimed = data.remaining();
-  TensorMap tensors;
-  for (const auto& [name, entry] : header.get_ref<const Json::object_t&>()) {
+  ArrayList arrays;
+  for (const auto& [name, fields] : header.get_ref<const Json::object_t&>()) {
     if (name == "__metadata__") continue;
-    Tensor tensor = WithContext("tensor " + Quote(name), [&] { return ReadEntry(entry, data); });
-    OCTAVO_REQUIRE(tensor.size_bytes() <= unclaimed, "the tensors overlap");
-    unclaimed -= tensor.size_bytes();
-    tensors[name] = std::move(tensor);
+    const Entry entry =
+        WithContext("tensor " + Quote(name), [&] { return ReadEntry(fields, data); });
+    OCTAVO_REQUIRE(entry.size <= unclaimed, "the tensors overlap");
+    unclaimed -= entry.size;
+    arrays[name] = [&input, entry] {
+      return ArrayReader(StreamOf(input, entry.begin, entry.begin + entry.size), entry.layout);
+    };
   }
-  return tensors;
+  return arrays;
+}
+
+TensorMap ParseSafetensors(std::string_view bytes) {
+  return ReadArrays(ListSafetensors(InputFile::Of(bytes)));
 }
 
 void WriteSafetensors(AtomicFile& file, const TensorMap& tensors) {

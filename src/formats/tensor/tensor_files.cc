@@ -9,13 +9,14 @@
 namespace octavo {
 
 TensorMap ReadTensors(const std::string& path) {
-  const MappedFile file(path);
-  return WithContext(path, [bytes = file.bytes()] {
-    if (IsNumpyFile(bytes)) return ParseNumpyFile(bytes);
-    if (IsParamsFile(bytes)) return ParseParams(bytes);
-    RefuseFailedDownload(bytes, "a file of tensors");
-    OCTAVO_REQUIRE(IsSafetensors(bytes), "this is not a .npy, .npz, safetensors or .params file");
-    return ParseSafetensors(bytes);
+  const InputFile file(path);
+  return WithContext(path, [&] {
+    const std::string head = file.Head();
+    if (IsNumpyFile(head)) return ReadArrays(ListNumpyArrays(file));
+    if (IsParamsFile(head)) return ReadParams(file);
+    RefuseFailedDownload(head, "a file of tensors");
+    OCTAVO_REQUIRE(IsSafetensors(head), "this is not a .npy, .npz, safetensors or .params file");
+    return ReadArrays(ListSafetensors(file));
   });
 }
 

@@ -72,6 +72,52 @@ TEST(AtomicFile, KeepsLinksAndPermissions) {
   EXPECT_EQ(static_cast<int>(std::filesystem::status(path).permissions()), 0600);
 }
 
+TEST(AtomicFile, ClearsWhatDeadWritersLeftButNotALiveOnesFile) {
+  const TemporaryFolder folder;
+  AtomicFile live(folder / "live");
+  live.Write("new");
+  live.Finish();
+  folder.Write(".octavo-saving-1-0.tmp", "nobody holds its lock");
+  folder.Write(".octavo-notes.tmp", "a user's");
+  WriteFile(folder / "other", "");
+  live.Commit();
+  EXPECT_EQ(ReadFile(folder / "live"), "new");
+  EXPECT_EQ(CountFiles(folder), 3);
+}
+
+TEST(InputFile, TellsARewriteFromAReplacement) {
+  const TemporaryFolder folder;
+  const std::string path = folder.Write("file", "first");
+  const InputFile first(path);
+  EXPECT_FALSE(first.WasReplaced());
+  WriteFile(path, "second");
+  EXPECT_TRUE(first.WasReplaced());
+  EXPECT_EQ(first.ReadAll(), "first");
+
+  const InputFile second(path);
+  std::filesystem::resize_file(path, 2);
+  EXPECT_TRUE(FailsWith([&] { second.ReadAll(); }, {"changed while"}));
+}
+
+TEST(ByteReader, ReadsAFileAsItDoesMemory) {
+  std::string bytes;
+  for (uint32_t i = 0; i < 10'000; ++i) AppendBytes(bytes, i);
+  const TemporaryFolder folder;
+  const InputFile file(folder.Write("numbers", bytes));
+  ByteReader reader(file);
+  for (const size_t offset : {0, 4093, 30'000, 1}) {
+    for (const size_t count : {0, 5, 4096, 9000}) {
+      reader.Seek(offset);
+      EXPECT_TRUE(reader.Take(count) == bytes.substr(offset, count));
+      reader.Seek(offset);
+      std::string copy(count, ' ');
+      reader.ReadInto(copy);
+      EXPECT_TRUE(copy == bytes.substr(offset, count));
+      EXPECT_EQ(reader.offset(), offset + count);
+    }
+  }
+}
+
 TEST(ByteReader, StopsAtTheEnd) {
   ByteReader reader("\x01\x02\x03");
   EXPECT_EQ(reader.Read<uint16_t>(), 0x0201);

@@ -137,6 +137,14 @@ TEST(RecordFile, ACutFileIsRefused) {
       FailsWith([&] { ImageSet{folder.Write("set.rec", record)}; }, {"cut short", "set.idx"}));
 }
 
+TEST(RecordFile, OneThatIsRewrittenOnceOpenIsAnError) {
+  const TemporaryFolder folder;
+  const std::string path = folder.Write("set.rec", Record({7}, 0, GreyPng(1)));
+  const ImageSet set(path, kOnePixel);
+  std::filesystem::resize_file(path, 0);
+  EXPECT_TRUE(FailsWith([&] { ReadAll(set); }, {"set.rec", "changed while"}));
+}
+
 TEST(RecordFile, MatchesMxnet) {
   OCTAVO_NEED_CORPUS();
   const TensorMap expected = ReadTensors(CorpusPath("mxnet-made/photos-first2.npz"));

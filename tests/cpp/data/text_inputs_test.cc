@@ -1,5 +1,6 @@
 #include "data/image/class_names.h"
 #include "data/image/image_index.h"
+#include "data/text_lines.h"
 #include "octavo/image_set.h"
 #include "support/testing.h"
 
@@ -38,6 +39,18 @@ TEST(ImageList, EverySpellingGivesTheCleanResult) {
     EXPECT_EQ(ParseImageList(text), expected) << text;
   }
   EXPECT_EQ(ParseImageList("2019 a, b.jpg\nc.jpg\n"), (Files{{"2019 a, b.jpg"}, {"c.jpg"}}));
+}
+
+TEST(TextLines, EveryEncodingGivesUtf8) {
+  const std::string little = Utf16(u"\uFEFF€ \U0001F600\n");
+  std::string big = little;
+  for (size_t at = 0; at < big.size(); at += 2) std::swap(big[at], big[at + 1]);
+  for (const std::string& text : {little, big}) EXPECT_EQ(SplitLines(text), Names{"€ \U0001F600"});
+  // Windows-1252 has no letter at 0x81, and half a surrogate pair is none either.
+  EXPECT_EQ(SplitLines("\x80\x81\x9F\xE9"), Names{"€Ÿé"});
+  EXPECT_EQ(SplitLines(Utf16(u"a\xDC00z")), Names{"az"});
+  EXPECT_EQ(SplitLines(""), Names{});
+  EXPECT_TRUE(FailsWith([&] { SplitLines(little.substr(0, 3)); }, {"cut short"}));
 }
 
 TEST(ImageList, DoubtIsAnErrorThatNamesTheLine) {

@@ -1,0 +1,41 @@
+#include "cli/data_flags.h"
+
+#include <algorithm>
+
+#include "cli/terminal.h"
+
+namespace octavo::cli {
+namespace {
+
+/// As in MXNet's scripts, so that a number of batches means what it did there.
+constexpr int64_t kDefaultBatchSize = 32;
+constexpr size_t kMaxSkippedShown = 10;
+
+}  // namespace
+
+DataOptions ChooseDataOptions(const Arguments& arguments) {
+  const int64_t unit = arguments.batch_size.value_or(kDefaultBatchSize);
+  ReadOptions read{.batch_size = unit,
+                   .skip = arguments.skipped_batches * unit,
+                   .shard = arguments.shard,
+                   .shards = arguments.shards,
+                   .threads = arguments.session.threads};
+  if (arguments.num_batches) read.limit = *arguments.num_batches * unit;
+  // Sets are often sorted by class, so their start is no fair sample.
+  if (arguments.shuffle && read.limit) read.shuffle_seed = arguments.shuffle_seed;
+  return {.read = read,
+          .preprocess = arguments.image,
+          .images = arguments.image_set,
+          .default_preprocess = true};
+}
+
+std::vector<std::string> ReportSkipped(const DataSet& data) {
+  const std::vector<std::string>& messages = data.skipped();
+  if (!messages.empty()) Complain("skipped " + Plural(std::ssize(messages), "bad image"));
+  for (size_t i = 0; i < std::min(messages.size(), kMaxSkippedShown); ++i) {
+    Complain("skipped " + messages[i]);
+  }
+  return messages;
+}
+
+}  // namespace octavo::cli
