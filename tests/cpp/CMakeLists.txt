@@ -39,6 +39,12 @@ foreach(folder ${folders})
   add_test(NAME ${name} COMMAND test_${name} ${test_arguments})
 endforeach()
 
+# The command is no library, so its tests compile the parts that they need.
+if(TARGET test_cli)
+  target_sources(test_cli PRIVATE
+    ${PROJECT_SOURCE_DIR}/src/cli/layer_table.cc ${PROJECT_SOURCE_DIR}/src/cli/terminal.cc)
+endif()
+
 # Older instruction sets saturate where VNNI does not. A name that is no program fails to run.
 if(NOT OCTAVO_SANITIZERS)
   foreach(name graph kernels operator_nn operator_quantization passes)
