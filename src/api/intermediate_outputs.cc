@@ -4,8 +4,8 @@
 
 #include "core/check.h"
 #include "graph/attributes.h"
+#include "graph/properties.h"
 #include "graph/quantize_graph_pass.h"
-#include "kernels/epilogue.h"
 
 namespace octavo {
 namespace {
@@ -14,15 +14,14 @@ namespace {
 Value StopAfter(const Node& layer, size_t origin) {
   NodeSpec spec = layer.spec();
   const Origin wanted = spec.origins[origin];
-  const auto text = spec.attributes.find("epilogue");
-  Epilogue steps = text == spec.attributes.end() ? Epilogue() : ParseEpilogue(text->second);
+  Epilogue steps = EpilogueOf(layer).steps;
   const auto ends_step = [](const Origin& later) { return !later.output.empty(); };
   const size_t dropped =
       std::count_if(spec.origins.begin() + origin + 1, spec.origins.end(), ends_step);
   OCTAVO_REQUIRE(ends_step(wanted) && dropped <= steps.size(), "the output of ", Quote(wanted.name),
                  " was folded into ", Describe(layer), "; make it an output before quantizing");
   steps.resize(steps.size() - dropped);
-  spec.attributes["epilogue"] = FormatEpilogue(steps);
+  spec.attributes[EpilogueForm::kKey] = FormatEpilogue(steps);
   if (!layer.op()->reference_op.empty()) {
     for (const char* key : {"min_calib_range", "max_calib_range", "scale", "zero_point"}) {
       spec.attributes.erase(key);
@@ -48,9 +47,10 @@ Value UndoEqualization(const Registry& registry, const Node& source, Value real)
   const Value zeros = MakeConstant(name + "_zeros", Tensor(DType::kFloat32, {std::ssize(factors)}));
   const Value ones = MakeConstant(name + "_ones",
                                   Tensor({std::ssize(factors)}, std::vector(factors.size(), 1.0F)));
-  // A batch norm scales axis 1 whatever the rank, which may be open here.
+  const auto axis = AttributeOr<std::string>(source.attributes(), kChannelAxisKey, "1");
+  // A batch norm scales one axis whatever the rank, which may be open here.
   return registry.Apply("BatchNorm", name, {std::move(real), scales, zeros, zeros, ones},
-                        {{"eps", "0"}, {"fix_gamma", "False"}});
+                        {{"eps", "0"}, {"fix_gamma", "False"}, {"axis", axis}});
 }
 
 std::optional<Value> FindByOrigin(const Graph& graph, const std::string& name) {

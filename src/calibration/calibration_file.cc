@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 
@@ -13,7 +14,8 @@ namespace octavo {
 namespace {
 
 constexpr std::string_view kMagic = "OCTAVOCL";
-constexpr uint32_t kFormatVersion = 1;
+/// Version 2 adds the axis of each value's channels. It is written only if one is not 1.
+constexpr uint32_t kFormatVersion = 2;
 /// The parts of the fingerprint go among the metadata, where they need no new format version.
 constexpr const char* kPartsKey = "octavo.fingerprint";
 /// Far above real use, and low enough for sums of counts not to overflow.
@@ -127,28 +129,30 @@ FingerprintParts ParseParts(const std::string& text) {
   return parts;
 }
 
-/// What lies between the header and the checksum.
-std::string_view CheckedBody(std::string_view bytes) {
+/// What lies between the header and the checksum, and the format version.
+std::pair<std::string_view, uint32_t> CheckedBody(std::string_view bytes) {
   RefuseFailedDownload(bytes, "a calibration");
   OCTAVO_REQUIRE(bytes.starts_with(kMagic), "this is not a calibration that Octavo saved");
   ByteReader reader(bytes);
   reader.Take(kMagic.size());
   const auto version = reader.Read<uint32_t>();
-  OCTAVO_REQUIRE(version == kFormatVersion, "the calibration has format version ", version,
-                 ", but this Octavo reads version ", kFormatVersion,
+  OCTAVO_REQUIRE(version >= 1 && version <= kFormatVersion, "the calibration has format version ",
+                 version, ", but this Octavo reads versions 1 to ", kFormatVersion,
                  version > kFormatVersion ? "; it needs a newer Octavo" : "");
   const std::string_view body =
       reader.Take(reader.remaining() - std::min(reader.remaining(), sizeof(uint64_t)));
   OCTAVO_REQUIRE(reader.Read<uint64_t>() == HashText(body),
                  "the calibration is cut short or damaged: its checksum does not match");
-  return body;
+  return {body, version};
 }
 
 }  // namespace
 
 std::string SerializeCalibration(const CalibrationData& calibration) {
   std::string bytes(kMagic);
-  AppendBytes(bytes, kFormatVersion);
+  const bool has_axes = std::ranges::any_of(
+      calibration.statistics, [](const auto& entry) { return entry.second.axis != 1; });
+  AppendBytes<uint32_t>(bytes, has_axes ? 2 : 1);
   const size_t header = bytes.size();
 
   AppendBytes(bytes, calibration.fingerprint);
@@ -166,6 +170,7 @@ std::string SerializeCalibration(const CalibrationData& calibration) {
   for (const auto& [name, statistics] : calibration.statistics) {
     AppendString(bytes, name);
     AppendStatistics(bytes, statistics);
+    if (has_axes) AppendSize(bytes, statistics.axis);
   }
   AppendBytes(bytes, calibration.kept.max_bytes());
   AppendBytes(bytes, calibration.kept.cutoff());
@@ -177,7 +182,8 @@ std::string SerializeCalibration(const CalibrationData& calibration) {
 }
 
 CalibrationData ParseCalibration(std::string_view bytes) {
-  ByteReader reader(CheckedBody(bytes));
+  const auto [body, version] = CheckedBody(bytes);
+  ByteReader reader(body);
   CalibrationData calibration;
   calibration.fingerprint = reader.Read<uint64_t>();
   calibration.num_samples = static_cast<int64_t>(ReadCount(reader, "samples", 1, kMaxCount));
@@ -191,6 +197,10 @@ CalibrationData ParseCalibration(std::string_view bytes) {
   for (auto left = ReadCount(reader, "values", 0, reader.remaining()); left > 0; --left) {
     const std::string name = ReadString(reader);
     calibration.statistics[name] = WithContext(Quote(name), [&] { return ReadStatistics(reader); });
+    if (version >= 2) {
+      calibration.statistics[name].axis =
+          static_cast<int>(ReadCount(reader, "axes before the channels", 0, kMaxRank - 1));
+    }
   }
   const auto max_bytes = reader.Read<uint64_t>();
   calibration.kept = SampleReservoir(max_bytes, reader.Read<uint64_t>());

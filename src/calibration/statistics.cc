@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "calibration/running.h"
 #include "calibration/scan.h"
 #include "core/check.h"
 #include "core/range.h"
 #include "core/shape.h"
+#include "graph/axis_roles.h"
 
 namespace octavo {
 namespace {
@@ -42,12 +44,16 @@ double ExactSum::value() const {
 }
 
 std::optional<ValueStatistics> ValueStatistics::Of(const float* data, const Shape& shape,
-                                                   Layout layout) {
+                                                   Layout layout, int axis) {
   const int64_t size = NumElements(shape);
   if (size == 0) return ValueStatistics();
-  const int64_t channels = Rank(shape) >= 2 && shape[1] <= kMaxChannels ? shape[1] : 1;
+  const bool has_channels = axis < Rank(shape) && shape[axis] <= kMaxChannels;
+  const int64_t channels = has_channels ? shape[axis] : 1;
   int64_t inner = size;
-  if (channels > 1) inner = layout == Layout::kPlain ? Product(shape, 2, Rank(shape)) : 1;
+  if (channels > 1) {
+    inner = Product(shape, axis + 1, Rank(shape));
+    if (layout == Layout::kChannelsLast && axis > 0) inner = axis == 1 ? 1 : inner * shape[1];
+  }
 
   std::vector<float> lows(channels, std::numeric_limits<float>::max());
   std::vector<float> highs(channels, std::numeric_limits<float>::lowest());
@@ -55,7 +61,7 @@ std::optional<ValueStatistics> ValueStatistics::Of(const float* data, const Shap
   ScanChannels(data, size / (channels * inner), channels, inner,
                {lows.data(), highs.data(), sums.data()});
 
-  ValueStatistics result{.count = static_cast<uint64_t>(size)};
+  ValueStatistics result{.count = static_cast<uint64_t>(size), .axis = has_channels ? axis : 1};
   result.channels.reserve(channels);
   for (int64_t c = 0; c < channels; ++c) {
     if (!std::isfinite(sums[c])) return std::nullopt;
@@ -69,10 +75,12 @@ std::optional<ValueStatistics> ValueStatistics::Of(const float* data, const Shap
 
 void ValueStatistics::Merge(const ValueStatistics& other) {
   if (channels.empty()) {
+    axis = other.axis;
     channels = other.channels;
-  } else if (channels.size() == other.channels.size()) {
+  } else if (axis == other.axis && channels.size() == other.channels.size()) {
     for (size_t c = 0; c < channels.size(); ++c) octavo::Merge(channels[c], other.channels[c]);
   } else if (!other.channels.empty()) {
+    axis = 1;
     channels = {Pooled({Pooled(channels), Pooled(other.channels)})};
   }
   count += other.count;
@@ -93,7 +101,7 @@ std::vector<double> ValueStatistics::ChannelMeans() const {
 ValueStatistics ValueStatistics::DividedBy(std::span<const float> factors) const {
   OCTAVO_REQUIRE(factors.size() == channels.size(), "the calibration has ", channels.size(),
                  " channels for a value that has ", factors.size());
-  ValueStatistics divided{.count = count};
+  ValueStatistics divided{.count = count, .axis = axis};
   for (size_t c = 0; c < channels.size(); ++c) {
     const Range& extremes = channels[c].extremes;
     divided.channels.push_back({{extremes.min / factors[c], extremes.max / factors[c]},
@@ -108,17 +116,40 @@ StatisticsCollector::StatisticsCollector(const Graph& graph)
       mutexes_(values_.size()) {}
 
 void StatisticsCollector::Add(std::span<const Sample> samples) {
+  std::map<ShapeMap, std::vector<int>> earlier = std::exchange(channel_axes_, {});
+  std::vector<const std::vector<int>*> axes;
+  for (const Sample& sample : samples) {
+    const ShapeMap shapes = InputShapes(executor_.graph(), sample);
+    channel_axes_.insert(earlier.extract(shapes));
+    std::vector<int>& found = channel_axes_[shapes];
+    if (found.empty()) found = WithContext(sample.Place(), [&] { return FindChannelAxes(sample); });
+    axes.push_back(&found);
+  }
   ForEachAlone(samples.size(), [&](size_t i) {
     WithContext(samples[i].Place(), [&] {
-      executor_.Run(samples[i].inputs, [&](const LiveValue& live) { Observe(live); });
+      executor_.Run(samples[i].inputs, [&](const LiveValue& live) {
+        Observe(live, (*axes[i])[executor_.graph().IdOf(live.value)]);
+      });
     });
   });
 }
 
-void StatisticsCollector::Observe(const LiveValue& live) {
+std::vector<int> StatisticsCollector::FindChannelAxes(const Sample& sample) const {
+  const Graph& graph = executor_.graph();
+  InfoMap inputs;
+  for (size_t i = 0; i < graph.inputs().size(); ++i) {
+    inputs[graph.inputs()[i]->name()] = {sample.inputs[i].dtype(), sample.inputs[i].shape()};
+  }
+  std::vector<int> axes;
+  for (const AxisRoles& roles : FindAxisRoles(graph, Infer(graph, inputs)))
+    axes.push_back(roles.channel.value_or(1));
+  return axes;
+}
+
+void StatisticsCollector::Observe(const LiveValue& live, int axis) {
   if (live.dtype != DType::kFloat32) return;
   const std::optional<ValueStatistics> seen =
-      ValueStatistics::Of(static_cast<const float*>(live.data), live.shape, live.layout);
+      ValueStatistics::Of(static_cast<const float*>(live.data), live.shape, live.layout, axis);
   OCTAVO_REQUIRE(seen, "the float model computes NaN or infinity in ", Quote(NameOf(live.value)));
   const int id = executor_.graph().IdOf(live.value);
   const std::scoped_lock lock(mutexes_[id]);

@@ -37,12 +37,15 @@ struct ValueStatistics {
 
   /// Elements seen.
   uint64_t count = 0;
-  /// Along axis 1. One entry stands for all if that axis is missing, too long or of varying length.
+  /// That of the channels.
+  int axis = 1;
+  /// One entry stands for all if that axis is missing or too long, or if it or its length varies.
   std::vector<ChannelStatistics> channels;
   Histogram histogram;
 
   /// nullopt if an element is NaN or infinite.
-  static std::optional<ValueStatistics> Of(const float* data, const Shape& shape, Layout layout);
+  static std::optional<ValueStatistics> Of(const float* data, const Shape& shape, Layout layout,
+                                           int axis = 1);
   void Merge(const ValueStatistics& other);
 
   Range Extremes() const;
@@ -65,12 +68,16 @@ class StatisticsCollector {
   Statistics Finish() &&;
 
  private:
-  void Observe(const LiveValue& live);
+  /// By value id: the channel axis, or 1 for a value that has none.
+  std::vector<int> FindChannelAxes(const Sample& sample) const;
+  void Observe(const LiveValue& live, int axis);
 
   Executor executor_;
   /// By value id.
   std::vector<ValueStatistics> values_;
   std::vector<std::mutex> mutexes_;
+  /// For the input shapes that came last.
+  std::map<ShapeMap, std::vector<int>> channel_axes_;
 };
 
 Statistics CollectStatistics(const Graph& graph, std::span<const Sample> samples);

@@ -11,11 +11,8 @@ namespace octavo {
 
 /// A value by which a model is judged.
 struct ScoredOutput {
-  /// Stands for all axes after the first, taken together.
-  static constexpr int kAllButBatch = 1 << 10;
-
   Value value;
-  /// The axis along which a softmax or argmax reads it, if one does. It may be negative.
+  /// The axis along which a softmax or argmax reads it, if one does, as in Head.
   std::optional<int> class_axis;
   bool is_concat_part = false;
 };

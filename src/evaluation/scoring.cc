@@ -6,6 +6,7 @@
 #include "calibration/running.h"
 #include "core/check.h"
 #include "core/shape.h"
+#include "graph/properties.h"
 
 namespace octavo {
 namespace {
@@ -30,7 +31,7 @@ struct Vectors {
 Vectors VectorsAlong(const Shape& shape, int axis) {
   const int rank = Rank(shape);
   if (rank == 0) return {};
-  if (axis == ScoredOutput::kAllButBatch) return {shape[0], Product(shape, 1, rank), 1};
+  if (axis == Head::kAllButFirst) return {shape[0], Product(shape, 1, rank), 1};
   axis = NormalizeAxis(axis, rank);
   return {Product(shape, 0, axis), shape[axis], Product(shape, axis + 1, rank)};
 }

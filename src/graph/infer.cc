@@ -9,6 +9,7 @@
 #include "graph/attributes.h"
 #include "graph/candidates.h"
 #include "graph/operator.h"
+#include "graph/properties.h"
 
 namespace octavo {
 namespace {
@@ -78,7 +79,8 @@ void InferShapes(const NodeTables& tables) {
 
 /// An operator that moves codes knows nothing of their scale, so it is carried over for it.
 void CarryExplicitParams(const NodeTables& tables) {
-  if (tables.inputs.empty() || !tables.node.op()->quantize) return;
+  if (tables.inputs.empty() || !tables.inputs[0]->explicit_params || !MovesCodes(tables.node))
+    return;
   for (ValueInfo& output : tables.outputs) {
     if (output.dtype == tables.inputs[0]->dtype && !output.explicit_params) {
       output.explicit_params = tables.inputs[0]->explicit_params;

@@ -2,6 +2,7 @@
 
 #include "core/dtype.h"
 #include "graph/algorithms.h"
+#include "graph/properties.h"
 #include "graph/quantize_graph_pass.h"
 
 namespace octavo {
@@ -17,7 +18,7 @@ bool WorksOnCodes(const NodeFacts& facts) {
   for (const Slot& slot : node.slots()) {
     if (slot.kind == SlotKind::kRange) return true;
   }
-  return WritesRange(node) || (node.op()->quantize && Is8Bit(facts.output_dtype()));
+  return WritesRange(node) || (Is8Bit(facts.output_dtype()) && MovesCodes(node));
 }
 
 ValueSummary Summarize(const Value& value, const GraphFacts& facts) {

@@ -15,6 +15,7 @@ namespace octavo {
 
 // graph/properties.h has what the record says of an operator, and graph/row_form.h its row form.
 struct AxisLink;
+struct EpilogueForm;
 struct Head;
 struct LinearForm;
 struct RowForm;
@@ -31,6 +32,17 @@ struct ParameterSet {
   std::vector<ParameterInfo> fields;
   /// Empty for an operator without parameters, which ignores all attributes.
   std::function<std::any(const Attributes&)> parse;
+};
+
+/// How the shape of output 0 follows from the inputs', for passes that work before ranks are known.
+enum class ShapeRule : uint8_t {
+  kOwn,
+  /// It is that of input 0. A scalar function, an identity and a conversion need not say so.
+  kLikeData,
+  /// The kData inputs have it too, and are combined element by element.
+  kElementwise,
+  /// They are combined so, and broadcast as in NumPy.
+  kBroadcast,
 };
 
 /// All that Octavo knows about one operator.
@@ -86,6 +98,11 @@ struct Operator {
       decompose;
   /// How a node runs on any number of tokens, if it can.
   Ask<std::optional<RowForm>> rows;
+  /// Of an operator that can take in the steps that follow it.
+  std::function<EpilogueForm(const Node&)> epilogue;
+  ShapeRule shape_rule = ShapeRule::kOwn;
+  /// Folding replaces every node by what `decompose` gives.
+  bool is_composite = false;
 };
 
 }  // namespace octavo

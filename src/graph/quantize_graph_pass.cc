@@ -5,6 +5,7 @@
 #include "core/check.h"
 #include "graph/attributes.h"
 #include "graph/passes.h"
+#include "graph/properties.h"
 #include "graph/rewrite.h"
 
 namespace octavo {
@@ -115,15 +116,14 @@ class QuantizePass {
   void ReplaceBias(const Node& node, NodeSpec& spec) const {
     const auto chosen = choices_.biases.find(node.name());
     if (chosen == choices_.biases.end()) return;
-    if (const int slot = node.FindSlot("bias"); slot >= 0) {
-      spec.inputs[slot] = MakeConstant(NameOf(node.inputs()[slot]), chosen->second);
+    const std::optional<LinearForm> form = LinearFormOf(node);
+    OCTAVO_REQUIRE(form && !form->with_bias.empty(), Describe(node), " takes no bias");
+    if (form->bias >= 0) {
+      spec.inputs[form->bias] = MakeConstant(NameOf(node.inputs()[form->bias]), chosen->second);
       return;
     }
-    spec.attributes["no_bias"] = FormatAttribute(false);
-    const std::vector<Slot> slots = SlotsOf(*spec.op, spec.attributes);
-    const auto slot = std::ranges::find(slots, "bias", &Slot::name);
-    OCTAVO_REQUIRE(slot != slots.end(), Describe(node), " takes no bias");
-    spec.inputs.insert(spec.inputs.begin() + (slot - slots.begin()),
+    for (const auto& [key, text] : form->with_bias) spec.attributes[key] = text;
+    spec.inputs.insert(spec.inputs.begin() + form->weight + 1,
                        MakeConstant(node.name() + "_bias", chosen->second));
   }
 
@@ -166,16 +166,12 @@ Graph QuantizeGraph(const QuantizePlan& plan, const QuantizeChoices& choices,
 }
 
 bool WritesRange(const Node& node) {
-  return node.num_outputs() == 3 && node.op()->outputs(node)[1] == "min_output";
+  return node.num_outputs() == 3 && node.op()->outputs(node) == RangedOutputs();
 }
 
 std::optional<QuantizedValue> FindRange(const Value& data) {
   const Value* source = &data;
-  // Only an operator that moves data has both a quantize rule and 8-bit inputs.
-  while (source->node->op() != nullptr && source->node->op()->quantize &&
-         !source->node->inputs().empty()) {
-    source = &source->node->inputs().front();
-  }
+  while (MovesCodes(*source->node)) source = &source->node->inputs().front();
   if (source->index != 0 || !WritesRange(*source->node)) return std::nullopt;
   return QuantizedValue{data, {source->node, 1}, {source->node, 2}};
 }

@@ -26,12 +26,14 @@ struct QuantizeChoices {
   std::vector<std::optional<Encoding>> encodings;
   /// By node name. Other layers' weights are rounded to nearest.
   std::map<std::string, QuantizedWeights> weights;
-  /// By node name: replaces the layer's "bias" input, or gives it one.
+  /// By node name: replaces the layer's bias, or gives it one.
   std::map<std::string, Tensor> biases;
 };
 
-/// Annotates a node whose output 0 is stored divided by a factor for each index of axis 1.
+/// Annotates a node whose output 0 is stored divided by a factor for each channel.
 inline constexpr const char* kChannelScalesKey = "__channel_scales__";
+/// The axis of those channels, where it is not 1.
+inline constexpr const char* kChannelAxisKey = "__channel_axis__";
 
 /// The operators that stand between float and 8-bit values.
 struct BoundaryOperators {

@@ -43,6 +43,12 @@ class Fields {
         name, &field, std::move(names), required ? -1 : static_cast<int>(field), doc,
         [](void* target, int index) { *static_cast<Enum*>(target) = static_cast<Enum>(index); });
   }
+  /// A field of a type of its own, which `parse` reads from text. By default the text is empty.
+  template <class T>
+  void Parsed(const char* name, T& field, T (*parse)(std::string_view), const char* doc) {
+    Add({.name = name, .type = "str", .default_value = "", .doc = doc}, &field,
+        [parse](const std::string& text, void* target) { *static_cast<T*>(target) = parse(text); });
+  }
   /// Keys that files carry and inference has no use for, such as "workspace".
   void Ignored(const std::vector<std::string>& names);
 

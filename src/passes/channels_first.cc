@@ -44,9 +44,8 @@ int TransposeRank(const Node& node, Shape (*axes_for)(int)) {
 /// The rank of a layer with a channels-last `layout`, or 0 for any other node.
 int ChannelsLastRank(const Node& node) {
   const WindowParams* params = nullptr;
-  if (node.Is("Convolution") && node.params<ConvolutionParams>().epilogue.empty()) {
-    params = &node.params<ConvolutionParams>();
-  }
+  if (!EpilogueOf(node).steps.empty()) return 0;
+  if (node.Is("Convolution")) params = &node.params<ConvolutionParams>();
   if (node.Is("Deconvolution")) params = &node.params<DeconvolutionParams>();
   if (node.Is("Pooling")) params = &node.params<PoolingParams>();
   if (params == nullptr || !params->channels_last()) return 0;

@@ -5,52 +5,40 @@
 #include "core/check.h"
 #include "core/shape.h"
 #include "graph/attributes.h"
-#include "operator/nn/convolution.h"
-#include "operator/nn/deconvolution.h"
-#include "operator/nn/fully_connected.h"
 #include "passes/linear_map.h"
 
 namespace octavo {
 namespace {
 
-/// A convolution, deconvolution or FC with constant weights.
+/// A layer with constant weights.
 struct Layer {
   NodePtr node;
+  LinearForm form;
   /// Of the output.
   int channel_axis = 1;
-  int64_t channels = 0;
-  int64_t groups = 1;
-  bool has_epilogue = false;
 
-  const Tensor& weight() const { return *ConstantOf(node->input("weight")); }
-  bool has_bias() const { return node->FindSlot("bias") >= 0; }
+  const Value& weight_input() const { return node->inputs()[form.weight]; }
+  const Tensor& weight() const { return *ConstantOf(weight_input()); }
+  const Value* bias() const { return form.bias < 0 ? nullptr : &node->inputs()[form.bias]; }
+  const std::string& SlotName(int slot) const { return node->slots()[slot].name; }
 };
 
 std::optional<Layer> LayerOf(Pass& pass, const NodePtr& node) {
-  Layer layer{node};
-  if (node->Is("Convolution") && !node->params<ConvolutionParams>().channels_last()) {
-    const auto& params = node->params<ConvolutionParams>();
-    layer = {node, 1, params.num_filter, params.num_group, !params.epilogue.empty()};
-  } else if (node->Is("Deconvolution") && !node->params<DeconvolutionParams>().channels_last()) {
-    const auto& params = node->params<DeconvolutionParams>();
-    layer = {node, 1, params.num_filter, params.num_group};
-  } else if (node->Is("FullyConnected")) {
-    const auto& params = node->params<FullyConnectedParams>();
-    const int axis = params.flatten ? 1 : pass.RankOf({node}).value_or(0) - 1;
-    layer = {node, axis, params.num_hidden, 1, !params.epilogue.empty()};
-  } else {
-    return std::nullopt;
-  }
+  const std::optional<LinearForm> form = FloatLayerForm(*node);
+  if (!form) return std::nullopt;
+  Layer layer{node, *form, form->out_axis};
+  if (layer.channel_axis < 0) layer.channel_axis += pass.RankOf({node}).value_or(0);
   // Inference names a parameter of the wrong shape, but only once the input has a rank.
-  const Tensor* weight = FloatConstant(node->input("weight"));
+  const Tensor* weight = FloatConstant(layer.weight_input());
   if (weight == nullptr || weight->rank() < 2 || weight->size() == 0) return std::nullopt;
   const Shape& shape = weight->shape();
-  const bool fits = node->Is("Deconvolution")
-                        ? shape[0] % layer.groups == 0 && shape[1] == layer.channels / layer.groups
-                        : shape[0] == layer.channels;
-  const Tensor* bias = layer.has_bias() ? FloatConstant(node->input("bias")) : nullptr;
-  const bool bias_fits = bias != nullptr && bias->shape() == Shape{layer.channels};
-  return fits && (bias_fits || !layer.has_bias()) ? std::optional(layer) : std::nullopt;
+  const int64_t groups = form->view.groups;
+  const bool fits = form->view.inputs_first
+                        ? shape[0] % groups == 0 && shape[1] == form->outputs / groups
+                        : shape[0] == form->outputs;
+  const Tensor* bias = layer.bias() != nullptr ? FloatConstant(*layer.bias()) : nullptr;
+  const bool bias_fits = bias != nullptr && bias->shape() == Shape{form->outputs};
+  return fits && (bias_fits || layer.bias() == nullptr) ? std::optional(layer) : std::nullopt;
 }
 
 /// The weights are (channels of one side, channels of the other within a group, taps...).
@@ -65,26 +53,25 @@ Value ScaledWeight(const Layer& layer, WeightAxis axis, const LinearMap& map) {
   const float* from = layer.weight().values<float>().data();
   float* to = scaled.values<float>().data();
   for (int64_t row = 0; row < shape[0]; ++row) {
-    const int64_t first_channel = by_row ? row : row / (shape[0] / layer.groups) * runs;
+    const int64_t first_channel = by_row ? row : row / (shape[0] / layer.form.view.groups) * runs;
     for (int64_t i = 0; i < runs; ++i, from += run, to += run) {
       const auto scale = static_cast<float>(map[first_channel + i].scale);
 #pragma omp simd
       for (int64_t k = 0; k < run; ++k) to[k] = from[k] * scale;
     }
   }
-  return MakeConstant(NameOf(layer.node->input("weight")), std::move(scaled));
+  return MakeConstant(NameOf(layer.weight_input()), std::move(scaled));
 }
 
 Value MappedBias(const Layer& layer, const LinearMap& map) {
-  std::vector<float> bias(layer.channels);
-  for (int64_t c = 0; c < layer.channels; ++c) {
-    const double old =
-        layer.has_bias() ? ConstantOf(layer.node->input("bias"))->values<float>()[c] : 0;
+  std::vector<float> bias(layer.form.outputs);
+  for (int64_t c = 0; c < layer.form.outputs; ++c) {
+    const double old = layer.bias() != nullptr ? ConstantOf(*layer.bias())->values<float>()[c] : 0;
     bias[c] = static_cast<float>(map[c].scale * old + map[c].shift);
   }
   return MakeConstant(
-      layer.has_bias() ? NameOf(layer.node->input("bias")) : layer.node->name() + "_bias",
-      Tensor({layer.channels}, bias));
+      layer.bias() != nullptr ? NameOf(*layer.bias()) : layer.node->name() + "_bias",
+      Tensor({layer.form.outputs}, bias));
 }
 
 /// Nodes in a row that add up to one linear map, with nothing else reading in between.
@@ -152,7 +139,8 @@ bool MoveScalesIntoReader(Pass& pass, const Chain& chain) {
   if (!layer || !CanMoveScales(map)) return false;
   if (map.has_shift() && (chain.nodes.size() == 1 || !IsRawInput(map.source))) return false;
   if (!map.is_uniform() &&
-      !(reader->Is("Convolution") && map.FitsAxis(1, layer->weight().shape()[1] * layer->groups))) {
+      !(layer->form.window && !layer->form.view.inputs_first &&
+        map.FitsAxis(1, layer->weight().shape()[1] * layer->form.view.groups))) {
     return false;
   }
   pass.Replace(reader, [&pass, chain, layer = *layer](const Rewriter& rewriter) {
@@ -166,7 +154,8 @@ bool MoveScalesIntoReader(Pass& pass, const Chain& chain) {
     nodes.push_back(layer.node);
     NodeSpec spec = Respecify(
         *layer.node, rewriter, {},
-        {{"data", data}, {"weight", ScaledWeight(layer, WeightAxis::kSecond, chain.map)}});
+        {{layer.SlotName(layer.form.data), data},
+         {layer.SlotName(layer.form.weight), ScaledWeight(layer, WeightAxis::kSecond, chain.map)}});
     StandFor(spec, nodes);
     return Value{MakeNode(std::move(spec))};
   });
@@ -199,18 +188,21 @@ void UseBatchNorm(Pass& pass, const Chain& chain) {
 void FoldScalesBackward(Pass& pass) {
   for (const NodePtr& node : pass.graph().nodes()) {
     const std::optional<Layer> layer = LayerOf(pass, node);
-    if (!layer || layer->has_epilogue) continue;
+    if (!layer || !EpilogueOf(*node).steps.empty()) continue;
     Chain chain{.nodes = {node}};
     Extend(pass, chain, node, [&](const LinearMap& map) {
-      return map.FitsAxis(layer->channel_axis, layer->channels);
+      return map.FitsAxis(layer->channel_axis, layer->form.outputs);
     });
     if (chain.nodes.size() == 1) continue;
     pass.Replace(chain.nodes.back(), [chain, layer = *layer](const Rewriter& rewriter) {
       const WeightAxis axis =
-          layer.node->Is("Deconvolution") ? WeightAxis::kSecond : WeightAxis::kFirst;
-      NodeSpec spec = Respecify(*layer.node, rewriter, {{"no_bias", "False"}},
-                                {{"weight", ScaledWeight(layer, axis, chain.map)},
-                                 {"bias", MappedBias(layer, chain.map)}});
+          layer.form.view.inputs_first ? WeightAxis::kSecond : WeightAxis::kFirst;
+      const LinearForm& form = layer.form;
+      NodeSpec spec = rewriter.MappedSpec(*layer.node);
+      for (const auto& [key, text] : form.with_bias) spec.attributes[key] = text;
+      if (form.bias < 0) spec.inputs.emplace(spec.inputs.begin() + form.weight + 1);
+      spec.inputs[form.weight] = ScaledWeight(layer, axis, chain.map);
+      spec.inputs[form.weight + 1] = MappedBias(layer, chain.map);
       StandFor(spec, chain.nodes);
       return Value{MakeNode(std::move(spec))};
     });

@@ -1,10 +1,7 @@
 #include <cmath>
 #include <unordered_set>
 
-#include "operator/nn/activation.h"
 #include "operator/nn/batch_norm.h"
-#include "operator/nn/convolution.h"
-#include "operator/nn/fully_connected.h"
 #include "passes/pass.h"
 
 namespace octavo {
@@ -23,18 +20,18 @@ struct Fusion {
   const Node& head() const { return *nodes.front(); }
 };
 
-bool IsLayer(const Node& node) {
-  return node.Is("FullyConnected") ||
-         (node.Is("Convolution") && !node.params<ConvolutionParams>().channels_last());
+bool TakesSteps(const Node& node) {
+  return node.op() != nullptr && node.op()->epilogue && node.op()->reference_op.empty() &&
+         node.num_outputs() == 1;
 }
 
-/// Whether the head's channels lie on axis 1, where PReLU has its slopes.
+/// Whether the head can, and its channels lie on axis 1, where PReLU has its slopes.
 bool TakesSlopes(Pass& pass, const NodePtr& head) {
-  if (head->Is("Convolution")) return true;
-  if (head->Is("BatchNorm")) return head->params<BatchNormParams>().axis == 1;
-  if (head->Is("FullyConnected")) {
-    return head->params<FullyConnectedParams>().flatten || pass.RankOf({head}) == 2;
+  if (TakesSteps(*head) && !EpilogueOf(*head).takes_slope) return false;
+  if (const std::optional<LinearForm> form = LinearFormOf(*head)) {
+    return form->out_axis == 1 || pass.RankOf({head}) == 2;
   }
+  if (head->Is("BatchNorm")) return head->params<BatchNormParams>().axis == 1;
   return pass.RankOf({head}) >= 2;
 }
 
@@ -43,7 +40,7 @@ bool AddStep(Pass& pass, Fusion& fusion, const NodePtr& next) {
   const Value last{fusion.nodes.back()};
   if (next->Is("elemwise_add")) {
     const Value& addend = next->inputs()[next->inputs()[0] == last ? 1 : 0];
-    if (!IsLayer(fusion.head()) || HasStep(fusion.epilogue, StepKind::kAdd) ||
+    if (!EpilogueOf(fusion.head()).takes_addend || HasStep(fusion.epilogue, StepKind::kAdd) ||
         addend.node->is_constant()) {
       return false;
     }
@@ -54,13 +51,13 @@ bool AddStep(Pass& pass, Fusion& fusion, const NodePtr& next) {
   std::optional<EpilogueStep> step = ActivationStep(*next);
   if (!step || next->inputs()[0] != last) return false;
   if (step->kind == StepKind::kPrelu) {
-    const Tensor* slopes = FloatConstant(next->input("gamma"));
+    const Tensor* slopes = FloatConstant(next->inputs()[1]);
     if (slopes == nullptr) return false;
     if (slopes->size() == 1 && std::isfinite(slopes->values<float>()[0])) {
       step = {StepKind::kLeaky, slopes->values<float>()[0]};
     } else if (slopes->size() > 1 && !HasStep(fusion.epilogue, StepKind::kPrelu) &&
                TakesSlopes(pass, fusion.nodes.front())) {
-      fusion.operands["slope"] = next->input("gamma");
+      fusion.operands["slope"] = next->inputs()[1];
     } else {
       return false;
     }
@@ -72,7 +69,7 @@ bool AddStep(Pass& pass, Fusion& fusion, const NodePtr& next) {
 Value Build(const Registry& registry, const Fusion& fusion, const Rewriter& rewriter) {
   std::map<std::string, Value> operands;
   for (const auto& [slot, value] : fusion.operands) operands[slot] = rewriter.Map(value);
-  const Attributes attributes = {{"epilogue", FormatEpilogue(fusion.epilogue)}};
+  const Attributes attributes = {{EpilogueForm::kKey, FormatEpilogue(fusion.epilogue)}};
   NodeSpec spec;
   if (fusion.head().Is("elemwise_add")) {
     spec = rewriter.MappedSpec(fusion.head());
@@ -95,10 +92,7 @@ Value Build(const Registry& registry, const Fusion& fusion, const Rewriter& rewr
 }
 
 void FuseFrom(Pass& pass, const NodePtr& head, std::unordered_set<NodePtr>& absorbed) {
-  Fusion fusion{.nodes = {head}};
-  if (const auto text = head->attributes().find("epilogue"); text != head->attributes().end()) {
-    fusion.epilogue = ParseEpilogue(text->second);
-  }
+  Fusion fusion{.nodes = {head}, .epilogue = EpilogueOf(*head).steps};
   while (fusion.epilogue.size() < kMostSteps) {
     const NodePtr next = pass.graph().SoleConsumer({fusion.nodes.back()});
     if (!next || absorbed.contains(next) || !AddStep(pass, fusion, next)) break;
@@ -118,12 +112,11 @@ void FuseEpilogues(Pass& pass) {
   const std::vector<NodePtr>& nodes = pass.graph().nodes();
   // From the end, so that of two layers that feed one add, the later takes it.
   for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    if (IsLayer(**node)) FuseFrom(pass, *node, absorbed);
+    if (TakesSteps(**node) && FloatLayerForm(**node)) FuseFrom(pass, *node, absorbed);
   }
   for (const NodePtr& node : nodes) {
-    if (absorbed.contains(node) || node->num_outputs() > 1) continue;
-    if (IsAnyOf(*node, {"BatchNorm", "fused_add"}) ||
-        (node->Is("elemwise_add") && pass.IsFloat32({node}))) {
+    if (absorbed.contains(node) || LinearFormOf(*node)) continue;
+    if (TakesSteps(*node) || (node->Is("elemwise_add") && pass.IsFloat32({node}))) {
       FuseFrom(pass, node, absorbed);
     }
   }

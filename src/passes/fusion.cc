@@ -1,12 +1,15 @@
 #include "passes/fusion.h"
 
 #include "graph/passes.h"
+#include "passes/decompose.h"
 #include "passes/pass.h"
 
 namespace octavo {
 
 Graph Fold(const Graph& graph, const Registry& registry) {
-  Graph folded = Verified("fold constants", graph, FoldConstants(graph));
+  const auto is_composite = [](const Node& node) { return node.op()->is_composite; };
+  Graph folded = Verified("expand composites", graph, Decompose(graph, registry, is_composite));
+  folded = Verified("fold constants", folded, FoldConstants(folded));
   const auto run = [&](std::string_view name, void (*find)(Pass&)) {
     Pass pass(folded, registry);
     find(pass);
@@ -27,11 +30,6 @@ Graph Fuse(const Graph& folded, const Registry& registry) {
   Pass pass(folded, registry);
   FuseEpilogues(pass);
   return pass.Finish("fuse epilogues");
-}
-
-Epilogue EpilogueOf(const Node& node) {
-  const auto text = node.attributes().find("epilogue");
-  return text == node.attributes().end() ? Epilogue() : ParseEpilogue(text->second);
 }
 
 }  // namespace octavo

@@ -2,7 +2,6 @@
 
 #include "graph/graph.h"
 #include "graph/registry.h"
-#include "kernels/epilogue.h"
 
 namespace octavo {
 
@@ -13,8 +12,5 @@ Graph Fold(const Graph& graph, const Registry& registry);
 /// Moves adds and activations into the epilogues of the layers before them. A fused node keeps the
 /// layer's name, and its value takes the name of the last one that it absorbed.
 Graph Fuse(const Graph& folded, const Registry& registry);
-
-/// The steps that a node has taken in, or none.
-Epilogue EpilogueOf(const Node& node);
 
 }  // namespace octavo

@@ -5,9 +5,6 @@
 #include "core/check.h"
 #include "core/shape.h"
 #include "graph/passes.h"
-#include "operator/nn/activation.h"
-#include "operator/nn/convolution.h"
-#include "operator/nn/deconvolution.h"
 
 namespace octavo {
 namespace {
@@ -18,13 +15,10 @@ std::vector<int> NeededRanks(const Graph& graph) {
   for (auto at = graph.nodes().rbegin(); at != graph.nodes().rend(); ++at) {
     const Node& node = **at;
     int rank = 0;
-    if (node.Is("Convolution")) {
-      rank = Rank(node.params<ConvolutionParams>().kernel) + 2;
-    } else if (node.Is("Deconvolution")) {
-      rank = Rank(node.params<DeconvolutionParams>().kernel) + 2;
+    if (const std::optional<LinearForm> form = LinearFormOf(node); form && form->window) {
+      rank = form->window_rank + 2;
     } else if (KeepsShape(node) || IsAnyOf(node, {"Pad", "transpose", "Pooling", "Concat"}) ||
-               (IsBinaryPointwise(node) &&
-                (!Broadcasts(node) || node.inputs()[1].node->is_constant()))) {
+               (IsBinaryPointwise(node) && node.inputs()[1].node->is_constant())) {
       rank = ranks[graph.IdOf(Value{*at})];
     }
     if (rank > 0) ranks[graph.IdOf(node.inputs()[0])] = rank;
@@ -83,25 +77,22 @@ bool IsAnyOf(const Node& node, std::initializer_list<std::string_view> op_names)
 }
 
 bool IsUnaryPointwise(const Node& node) {
-  return ActivationFunction(node) != nullptr ||
-         IsAnyOf(node, {"_plus_scalar", "_minus_scalar", "_rminus_scalar", "_mul_scalar",
-                        "_div_scalar", "_rdiv_scalar", "_power_scalar", "negative", "abs", "square",
-                        "sqrt", "exp", "log", "erf", "Cast"});
+  return node.inputs().size() == 1 && node.num_outputs() == 1 &&
+         (ScalarFormOf(node) || MovementOf(node) == Movement::kConvert);
 }
 
 bool IsBinaryPointwise(const Node& node) {
-  return IsAnyOf(node, {"elemwise_add", "elemwise_sub", "elemwise_mul", "elemwise_div", "_maximum",
-                        "_minimum", "broadcast_add", "broadcast_sub", "broadcast_mul",
-                        "broadcast_div", "broadcast_maximum", "broadcast_minimum"});
+  return node.inputs().size() == 2 &&
+         (node.op()->shape_rule == ShapeRule::kElementwise || Broadcasts(node));
 }
 
-bool Broadcasts(const Node& node) { return node.op()->name.starts_with("broadcast"); }
+bool Broadcasts(const Node& node) { return node.op()->shape_rule == ShapeRule::kBroadcast; }
 
-bool KeepsShape(const Node& node) {
-  return IsUnaryPointwise(node) ||
-         IsAnyOf(node, {"BatchNorm", "InstanceNorm", "LayerNorm", "GroupNorm", "L2Normalization",
-                        "LRN", "LeakyReLU", "Dropout", "_copy", "softmax", "fake_quantize",
-                        "fused_add", "add_n"});
+std::optional<LinearForm> FloatLayerForm(const Node& node) {
+  std::optional<LinearForm> form = LinearFormOf(node);
+  const bool fits = form && node.op()->reference_op.empty() && !form->view.channels_last &&
+                    !form->with_bias.empty();
+  return fits ? form : std::nullopt;
 }
 
 const Tensor* FloatConstant(const Value& value) {

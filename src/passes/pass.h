@@ -10,6 +10,7 @@
 
 #include "graph/attributes.h"
 #include "graph/infer.h"
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "graph/rewrite.h"
 
@@ -51,8 +52,8 @@ bool IsUnaryPointwise(const Node& node);
 /// Whether it combines its two inputs element by element, with or without broadcasting.
 bool IsBinaryPointwise(const Node& node);
 bool Broadcasts(const Node& node);
-/// Whether its output 0 has the shape of its input 0.
-bool KeepsShape(const Node& node);
+/// Of a float layer whose channels come before its window, and which can take a bias.
+std::optional<LinearForm> FloatLayerForm(const Node& node);
 
 /// The contents of a float32 constant, or null.
 const Tensor* FloatConstant(const Value& value);

@@ -5,6 +5,7 @@
 #include "core/shape.h"
 #include "graph/infer.h"
 #include "graph/operator.h"
+#include "graph/properties.h"
 #include "graph/rewrite.h"
 #include "operator/parameters.h"
 
@@ -72,7 +73,8 @@ const Operator& LookUpOperator() {
       .inputs = {{"pixels"}, {"table", SlotKind::kParameter}},
       .infer_type = [](InferContext& context) { context.SetType(0, context.dtype(1)); },
       .infer = InferLookUp,
-      .prepare = PrepareLookUp};
+      .prepare = PrepareLookUp,
+      .axes = FirstAxisOnly};
   return op;
 }
 

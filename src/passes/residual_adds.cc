@@ -3,11 +3,8 @@
 
 #include "core/shape.h"
 #include "operator/nn/convolution.h"
-#include "operator/nn/fully_connected.h"
 #include "operator/nn/pooling.h"
-#include "operator/tensor/concat.h"
 #include "operator/tensor/pad.h"
-#include "operator/tensor/rearrange.h"
 #include "passes/pass.h"
 
 namespace octavo {
@@ -78,6 +75,7 @@ class ExtentTable {
         if (!shape) continue;
         PartialExtents derived = value.index == 0 ? Derive(*node) : PartialExtents();
         derived.resize(shape->size());
+        if (value.index == 0) FollowLinks(facts.Of(*node), derived);
         Extents& extents = extents_[graph.IdOf(value)].emplace();
         for (size_t axis = 0; axis < shape->size(); ++axis) {
           const int64_t size = (*shape)[axis];
@@ -101,7 +99,7 @@ class ExtentTable {
     PartialExtents same(data.begin(), data.end());
     if (KeepsShape(node)) return same;
     if (IsBinaryPointwise(node) && Of(node.inputs()[1])) {
-      return Broadcasts(node) ? AfterBroadcast(data, *Of(node.inputs()[1])) : same;
+      return AfterBroadcast(data, *Of(node.inputs()[1]));
     }
     if (node.Is("Convolution")) {
       return AfterWindow(data, node.params<ConvolutionParams>(), PoolingParams::Convention::kValid);
@@ -110,19 +108,6 @@ class ExtentTable {
       const auto& params = node.params<PoolingParams>();
       return AfterWindow(data, params, params.pooling_convention);
     }
-    if (node.Is("FullyConnected") && !node.params<FullyConnectedParams>().flatten) return same;
-    if (node.Is("Concat")) {
-      same[NormalizeAxis(node.params<ConcatParams>().dim, static_cast<int>(data.size()))].reset();
-      return same;
-    }
-    if (node.Is("transpose")) {
-      PartialExtents moved;
-      for (const int axis :
-           Permutation(node.params<TransposeParams>(), static_cast<int>(data.size()))) {
-        moved.emplace_back(data[axis]);
-      }
-      return moved;
-    }
     if (node.Is("Pad")) {
       const Shape& widths = node.params<PadParams>().pad_width;
       for (size_t axis = 0; axis < data.size() && 2 * axis + 1 < widths.size(); ++axis) {
@@ -130,10 +115,19 @@ class ExtentTable {
       }
       return same;
     }
-    if (IsAnyOf(node, {"Pooling", "FullyConnected", "Flatten", "Deconvolution", "UpSampling"})) {
-      return {data[0]};
-    }
     return {};
+  }
+
+  /// An axis that comes from input 0 alone is as long as it was there. So is one that a Concat
+  /// keeps.
+  void FollowLinks(const NodeFacts& facts, PartialExtents& derived) const {
+    const Node& node = facts.node();
+    for (const AxisLink& link : AxesOf(facts)) {
+      if (link.output != 0 || derived[link.axis] || !link.AxisOf(0)) continue;
+      if (std::ssize(link.input_axes) == 1 || MovementOf(node) == Movement::kConcat) {
+        derived[link.axis] = (*Of(node.inputs()[0]))[*link.AxisOf(0)];
+      }
+    }
   }
 
   const Graph& graph_;

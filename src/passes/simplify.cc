@@ -4,7 +4,6 @@
 #include "core/shape.h"
 #include "graph/attributes.h"
 #include "operator/nn/convolution.h"
-#include "operator/nn/dropout.h"
 #include "operator/nn/pooling.h"
 #include "operator/tensor/pad.h"
 #include "operator/tensor/reduce.h"
@@ -15,23 +14,11 @@ namespace {
 
 bool AllEqual(const Shape& list, int64_t value) { return list == Shape(list.size(), value); }
 
-bool IsIdentity(const Node& node) {
-  if (node.Is("Dropout")) return node.params<DropoutParams>().is_identity();
-  if (node.Is("Pad")) return AllEqual(node.params<PadParams>().pad_width, 0);
-  return IsAnyOf(node, {"_copy", "BlockGrad"});
-}
-
 void UseFullyConnected(Pass& pass, const NodePtr& dot) {
   const Tensor* matrix = FloatConstant(dot->inputs()[1]);
-  if (matrix == nullptr || matrix->rank() != 2 || matrix->size() == 0) return;
-  if (AttributeOr(dot->attributes(), "transpose_a", false)) return;
-  Tensor weight = *matrix;
-  if (!AttributeOr(dot->attributes(), "transpose_b", false)) {
-    const Shape& shape = matrix->shape();
-    weight = Tensor::Uninitialized(DType::kFloat32, {shape[1], shape[0]});
-    ChangeLayout(matrix->data(), Layout::kPlain, weight.data(), {1, shape[0], shape[1]},
-                 sizeof(float));
-  }
+  const std::optional<LinearForm> form = LinearFormOf(*dot);
+  if (!form || matrix == nullptr || matrix->size() == 0) return;
+  const Tensor weight = form->view.ToFilters(*matrix);
   const bool flatten = pass.RankOf(dot->inputs()[0]) == 2;
   pass.Replace(dot, [&pass, dot, weight, flatten](const Rewriter& rewriter) {
     NodeSpec spec = rewriter.MappedSpec(*dot);
@@ -103,7 +90,8 @@ std::optional<Attributes> WidenedPadding(const WindowParams& params, const PadPa
 
 void RemoveIdentities(Pass& pass) {
   for (const NodePtr& node : pass.graph().nodes()) {
-    if (!IsIdentity(*node)) continue;
+    // A loss head stays, since its label is one of the model's arguments.
+    if (MovementOf(*node) != Movement::kIdentity || node->inputs().size() > 1) continue;
     pass.Replace(node,
                  [node](const Rewriter& rewriter) { return rewriter.Map(node->inputs()[0]); });
   }

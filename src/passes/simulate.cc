@@ -10,10 +10,10 @@
 #include "graph/attributes.h"
 #include "graph/infer.h"
 #include "graph/passes.h"
+#include "graph/properties.h"
 #include "graph/quantize_graph_pass.h"
 #include "graph/rewrite.h"
 #include "operator/nn/activation.h"
-#include "operator/quantization/linear/quantized_deconvolution.h"
 #include "operator/quantization/rules.h"
 
 namespace octavo {
@@ -24,15 +24,6 @@ std::string ParameterOr(const Node& node, const std::string& key, const std::str
   const auto found = node.attributes().find(key);
   return found == node.attributes().end() || !node.op()->parameters.parse ? fallback
                                                                           : found->second;
-}
-
-/// The position of the low end of an input's range, or -1.
-int RangeSlotOf(const Node& node, int slot) {
-  const std::string& name = node.slots()[slot].name;
-  for (const std::string& candidate : {"min_" + name, name + "_min", std::string("min_range")}) {
-    if (const int found = node.FindSlot(candidate); found >= 0) return found;
-  }
-  return -1;
 }
 
 /// Whether a node's output has the range of its input.
@@ -140,9 +131,10 @@ class Simulator {
     if (facts_[input].dtype == DType::kFloat32 || CodesOf(input)) return rewriter.Map(input);
     const int min = RangeSlotOf(node, slot);
     const QuantizedValue codes{input, node.inputs()[min], node.inputs()[min + 1]};
-    if (node.slots()[slot].name == "weight" && ConstantOf(input) && facts_[codes.min].constant &&
+    const std::optional<LinearForm> form = LinearFormOf(node);
+    if (form && slot == form->weight && ConstantOf(input) && facts_[codes.min].constant &&
         facts_[codes.max].constant) {
-      return Weights(node, codes);
+      return Weights(node, *form, codes);
     }
     if (const std::optional<Encoding> encoding = EncodingOf(codes)) {
       const Value real = Decode(NameOf(input), rewriter.Map(input), *encoding);
@@ -152,10 +144,10 @@ class Simulator {
                            {rewriter.Map(input), rewriter.Map(codes.min), rewriter.Map(codes.max)});
   }
 
-  Value Weights(const Node& layer, const QuantizedValue& codes) {
-    const bool swapped = layer.Is("quantized_deconvolution");
-    const int64_t groups =
-        swapped ? ParseAttribute<int64_t>(ParameterOr(layer, "num_group", "1")) : 0;
+  Value Weights(const Node& layer, const LinearForm& form, const QuantizedValue& codes) {
+    // As the reference operator stores them.
+    const WeightView view{.groups = form.view.groups, .inputs_first = form.transposed};
+    const int64_t groups = view.inputs_first ? view.groups : 0;
     Value& shared = weights_[{codes.data, codes.max, groups}];
     if (shared.node) return shared;
 
@@ -174,7 +166,7 @@ class Simulator {
     }
     const std::string& name = NameOf(codes.data);
     const Tensor real = DequantizeWeights(weights);
-    shared = MakeConstant(name + "_real", swapped ? SwapChannelAxes(real, groups) : real);
+    shared = MakeConstant(name + "_real", view.FromFilters(real));
     // In a grouped Deconvolution's weights, the output channels lie along no one axis.
     if (groups > 1 && (groups != channels || real.shape()[1] != 1)) return shared;
     return shared = FakeQuantize(name, shared, DType::kInt8, Tensor({channels}, scales),
@@ -187,23 +179,24 @@ class Simulator {
     NodeSpec spec{.op = &reference,
                   .name = node.name(),
                   .attributes = DeclaredAttributes(reference, node.attributes())};
-    spec.attributes.erase("epilogue");
-    std::map<std::string, Value> operands;
+    spec.attributes.erase(EpilogueForm::kKey);
+    const EpilogueForm epilogue = EpilogueOf(node);
+    const Epilogue& steps = epilogue.steps;
+    std::map<int, Value> operands;
     for (int slot = 0; slot < std::ssize(node.slots()); ++slot) {
-      const auto& [name, kind, range_of] = node.slots()[slot];
-      if (kind == SlotKind::kRange) continue;
-      const bool is_operand = name == "addend" || name == "slope";
-      (is_operand ? operands[name] : spec.inputs.emplace_back()) = Real(node, slot, rewriter);
+      if (node.slots()[slot].kind == SlotKind::kRange) continue;
+      const bool is_operand = slot == epilogue.addend || slot == epilogue.slope;
+      (is_operand ? operands[slot] : spec.inputs.emplace_back()) = Real(node, slot, rewriter);
     }
 
-    const Epilogue steps = ParseEpilogue(ParameterOr(node, "epilogue", ""));
     std::vector<std::string> names = StageNames(node, steps.size());
     names.back() = node.output_name(0) + (Is8Bit(facts_.Of(node).output_dtype()) ? "_real" : "");
     spec.output_names = {names[0]};
     Value value{MakeNode(std::move(spec))};
     for (size_t i = 0; i < steps.size(); ++i) {
       const std::string name = Cat(node.name(), "_step", i + 1);
-      const Value& operand = operands[steps[i].kind == StepKind::kAdd ? "addend" : "slope"];
+      const Value& operand =
+          operands[steps[i].kind == StepKind::kAdd ? epilogue.addend : epilogue.slope];
       value =
           Renamed(ApplyStepAsNode(registry_, steps[i], name, value, operand), names[i + 1], node);
     }
@@ -244,7 +237,7 @@ class Simulator {
   /// An ordinary operator that moved codes now moves their real values.
   std::vector<Value> Move(const NodePtr& node, const Rewriter& rewriter) {
     if (node->inputs().empty() || !CodesOf(node->inputs()[0])) return {};
-    OCTAVO_REQUIRE(node->op()->quantize, Describe(*node),
+    OCTAVO_REQUIRE(MovesCodes(*node), Describe(*node),
                    " reads codes as plain integers, which a simulated model does not have");
     QuantizedValue codes = *CodesOf(node->inputs()[0]);
     const std::optional<Encoding> encoding = EncodingOf(codes);

@@ -85,7 +85,7 @@ class Search {
     recipe.graph = std::make_shared<Graph>(ApplyChannelFactors(*recipe.graph, recipe.factors));
     auto scaled = std::make_shared<Statistics>(*Calibrated());
     for (const auto& [name, factors] : recipe.factors) {
-      (*scaled)[name] = known.at(name).DividedBy(factors);
+      (*scaled)[name] = factors.Divide(known.at(name)).value();
     }
     recipe.ranges = Ranges(std::move(scaled));
     return Finish(std::move(recipe));

@@ -36,21 +36,20 @@ Tensor Rounded(const Tensor& values, const Int8Model& model, const Value& value)
 class ErrorMeter {
  public:
   ErrorMeter(const PaddingFilter& padding, Value value, std::span<const Sample> samples)
-      : padding_(padding), value_(std::move(value)), samples_(samples) {}
+      : padding_(padding),
+        value_(std::move(value)),
+        samples_(samples),
+        channel_axis_(LinearFormOf(*value_.node).value_or(LinearForm()).out_axis) {}
 
   void Add(size_t sample, Tensor actual, Tensor expected) {
     if (actual.shape() != expected.shape()) return;
     actual = padding_.RealPart(actual, value_, samples_[sample]);
     expected = padding_.RealPart(expected, value_, samples_[sample]);
     if (expected.size() == 0) return;
-    const std::span<const int> token_axes = padding_.AxesOf(value_);
-    if (std::ranges::count(token_axes, 1) > 0) {
-      // The channels of a sequence come last.
-      const int64_t width = token_axes.back() == expected.rank() - 1 ? 1 : expected.shape().back();
-      expected = expected.Reshaped({expected.size() / width, width});
-    }
-    const int64_t channels = expected.rank() >= 2 ? expected.shape()[1] : 1;
-    const int64_t plane = Product(expected.shape(), std::min(2, expected.rank()), expected.rank());
+    const int rank = expected.rank();
+    const int axis = channel_axis_ < 0 ? channel_axis_ + rank : channel_axis_;
+    const int64_t channels = axis < rank ? expected.shape()[axis] : 1;
+    const int64_t plane = Product(expected.shape(), std::min(axis + 1, rank), rank);
     const float* a = actual.values<float>().data();
     const float* e = expected.values<float>().data();
     sums_.resize(channels);
@@ -80,6 +79,8 @@ class ErrorMeter {
   const PaddingFilter& padding_;
   Value value_;
   std::span<const Sample> samples_;
+  /// A layer's, whose bias could remove a channel's mean error. It may be negative.
+  int channel_axis_;
   double signal_ = 0;
   double noise_ = 0;
   std::vector<double> sums_;
@@ -131,13 +132,12 @@ InputEdits RoundedInputs(const Int8Model& model, const LayerPlan& layer) {
                ? Rounded(values, model, node.inputs()[slot])
                : values;
   }};
-  for (int slot = 0; slot < std::ssize(node.inputs()) && !layer.rule.weight; ++slot) {
-    if (layer.rule.roles[slot] != InputRole::kWeight) continue;
+  if (const std::optional<LinearForm> form = Int8FormOf(layer)) {
     const auto fitted = model.choices.weights.find(node.name());
-    edits.constants[slot] = DequantizeWeights(
-        fitted != model.choices.weights.end()
-            ? fitted->second
-            : QuantizeWeights(*ConstantOf(node.inputs()[slot]), layer.rule.pairing));
+    edits.constants[form->weight] = form->view.FromFilters(
+        DequantizeWeights(fitted != model.choices.weights.end()
+                              ? fitted->second
+                              : QuantizeWeights(FiltersOf(node, *form), layer.rule.pairing)));
   }
   return edits;
 }

@@ -48,6 +48,11 @@ Range RangeChooser::RangeOf(const std::vector<std::string>& names) const {
   return found_[names] = range;
 }
 
+std::optional<ValueStatistics> ValueFactors::Divide(const ValueStatistics& statistics) const {
+  if (statistics.axis != axis || statistics.channels.size() != factors.size()) return std::nullopt;
+  return statistics.DividedBy(factors);
+}
+
 std::optional<Encoding> Int8Model::EncodingOf(const Value& value) const {
   const int group = plan.GroupOf(value);
   return group < 0 ? std::nullopt : choices.encodings[group];
@@ -86,9 +91,14 @@ std::map<std::string, NodePtr> QuantizedNodes(const Int8Model& model) {
   return nodes;
 }
 
-bool IsInt8Layer(const LayerPlan& layer) {
-  return layer.quantized() && !layer.rule.weight &&
-         (layer.node->Is("Convolution") || layer.node->Is("FullyConnected"));
+std::optional<LinearForm> Int8FormOf(const LayerPlan& layer) {
+  if (!layer.quantized()) return std::nullopt;
+  std::optional<LinearForm> form = LinearFormOf(*layer.node);
+  return form && layer.rule.roles[form->weight] == InputRole::kWeight ? form : std::nullopt;
+}
+
+Tensor FiltersOf(const Node& layer, const LinearForm& form) {
+  return form.view.ToFilters(*ConstantOf(layer.inputs()[form.weight]));
 }
 
 }  // namespace octavo

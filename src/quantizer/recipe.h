@@ -9,12 +9,22 @@
 
 #include "calibration/range_search.h"
 #include "calibration/statistics.h"
+#include "graph/properties.h"
 #include "graph/quantize_graph_pass.h"
 
 namespace octavo {
 
-/// By value name: what each index of axis 1 has been divided by.
-using ChannelFactors = std::map<std::string, std::vector<float>>;
+/// What each channel of a value has been divided by.
+struct ValueFactors {
+  int axis = 1;
+  std::vector<float> factors;
+
+  /// The statistics after that division, unless they are of other channels.
+  std::optional<ValueStatistics> Divide(const ValueStatistics& statistics) const;
+  bool operator==(const ValueFactors&) const = default;
+};
+/// By value name.
+using ChannelFactors = std::map<std::string, ValueFactors>;
 
 /// Finds ranges from statistics, and remembers them. Safe to call from many threads.
 class RangeChooser {
@@ -73,7 +83,9 @@ struct Quantizer {
 /// By the name of each node in the planned graph that runs in INT8: what it became.
 std::map<std::string, NodePtr> QuantizedNodes(const Int8Model& model);
 
-/// A convolution or fully connected layer that runs in INT8.
-bool IsInt8Layer(const LayerPlan& layer);
+/// Of a layer that runs with INT8 weights.
+std::optional<LinearForm> Int8FormOf(const LayerPlan& layer);
+/// Its float weights as (outputs, inputs of a group, kernel...).
+Tensor FiltersOf(const Node& layer, const LinearForm& form);
 
 }  // namespace octavo

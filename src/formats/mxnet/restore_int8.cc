@@ -8,6 +8,7 @@
 #include "core/check.h"
 #include "formats/mxnet/lower_int8.h"
 #include "graph/attributes.h"
+#include "graph/properties.h"
 #include "graph/quantize_graph_pass.h"
 #include "graph/rewrite.h"
 #include "passes/fusion.h"
@@ -115,10 +116,12 @@ QuantizeChoices Choose(const QuantizePlan& plan, const Int8Facts& facts) {
                                                           : std::nullopt);
   }
   for (const LayerPlan& layer : plan.layers) {
-    if (!layer.quantized() || layer.rule.weight || layer.node->FindSlot("weight") < 0) continue;
-    const Tensor* weights = ConstantOf(layer.node->input("weight"));
+    const std::optional<LinearForm> form = LinearFormOf(*layer.node);
+    if (!layer.quantized() || !form) continue;
+    const Tensor* weights = ConstantOf(layer.node->inputs()[form->weight]);
     if (weights == nullptr) continue;
-    if (auto codes = OriginalCodes(*weights)) choices.weights[layer.node->name()] = *codes;
+    if (auto codes = OriginalCodes(form->view.ToFilters(*weights)))
+      choices.weights[layer.node->name()] = *codes;
   }
   return choices;
 }

@@ -1,7 +1,6 @@
 #include "operator/nn/activation.h"
 
 #include <cmath>
-#include <limits>
 #include <numbers>
 
 #include "core/check.h"
@@ -13,7 +12,6 @@
 #include "operator/nn/float_operator.h"
 #include "operator/nn/onednn_kernels.h"
 #include "operator/parameters.h"
-#include "operator/tensor/elementwise.h"
 
 namespace octavo {
 namespace {
@@ -91,26 +89,14 @@ Forms FormsOf(const LeakyReluParams& params) {
   return {};
 }
 
-Forms FormsOf(const Node& node) {
-  constexpr float kInfinity = std::numeric_limits<float>::infinity();
-  if (node.Is("Activation")) return FormsOf(node.params<ActivationParams>());
-  if (node.Is("LeakyReLU")) return FormsOf(node.params<LeakyReluParams>());
-  if (node.Is("relu")) return StepForms({StepKind::kRelu});
-  if (node.Is("sigmoid")) return StepForms({StepKind::kSigmoid});
-  if (node.Is("tanh")) return StepForms({StepKind::kTanh});
-  if (node.Is("hard_sigmoid")) {
-    const auto& params = node.params<HardSigmoidParams>();
-    return StepForms({StepKind::kHardSigmoid, params.alpha, params.beta});
-  }
-  const auto clip = [](double low, double high) {
-    if (low == 0 && high == kInfinity) return StepForms({StepKind::kRelu});
-    return StepForms({StepKind::kClip, static_cast<float>(low), static_cast<float>(high)});
-  };
-  if (node.Is("clip"))
-    return clip(node.params<ClipParams>().a_min, node.params<ClipParams>().a_max);
-  if (node.Is("_maximum_scalar")) return clip(node.params<ScalarParams>().scalar, kInfinity);
-  if (node.Is("_minimum_scalar")) return clip(-kInfinity, node.params<ScalarParams>().scalar);
-  return {};
+Forms FormsOf(const HardSigmoidParams& params) {
+  return StepForms({StepKind::kHardSigmoid, params.alpha, params.beta});
+}
+
+template <class Params>
+std::optional<ScalarForm> ActivationForm(const NodeFacts& facts) {
+  Forms forms = FormsOf(facts.params<Params>());
+  return ScalarForm{std::move(forms.function), forms.step};
 }
 
 KernelCandidate StepCandidate(const EpilogueStep& step, const PrepareContext& context) {
@@ -148,8 +134,9 @@ KernelCandidate ScalarCandidate(const ScalarFunction& function, int64_t size) {
   });
 }
 
+template <class Params>
 std::vector<KernelCandidate> PrepareActivation(const PrepareContext& context) {
-  const Forms forms = FormsOf(context.node());
+  const Forms forms = FormsOf(context.params<Params>());
   const int64_t size = NumElements(context.shape(0));
   KernelCandidate candidate = forms.step      ? StepCandidate(*forms.step, context)
                               : forms.eltwise ? EltwiseCandidate(*forms.eltwise, size)
@@ -189,13 +176,10 @@ void HardSigmoidParams::Declare(Fields& fields) {
   fields.Optional("beta", beta, "The value at 0.");
 }
 
-std::optional<EpilogueStep> ActivationStep(const Node& node) {
-  const std::optional<EpilogueStep> step = FormsOf(node).step;
-  // An epilogue cannot spell NaN.
-  return step && !std::isnan(step->alpha) && !std::isnan(step->beta) ? step : std::nullopt;
+std::vector<AxisLink> LeakyReluAxes(const NodeFacts& facts) {
+  return WithParametersAlong(ElementwiseAxes(facts), facts, std::min(1, Rank(facts.shape(0)) - 1));
 }
 
-ScalarFunction ActivationFunction(const Node& node) { return FormsOf(node).function; }
 ScalarFunction ActivationFunction(const ActivationParams& params) {
   return FormsOf(params).function;
 }
@@ -250,7 +234,9 @@ void RegisterActivations(Registry& registry) {
                            "- gelu_tanh: x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))) / 2",
                     .parameters = ParametersOf<ActivationParams>(),
                     .infer = InferLikeData,
-                    .prepare = PrepareActivation});
+                    .prepare = PrepareActivation<ActivationParams>,
+                    .axes = ElementwiseAxes,
+                    .scalar_function = ActivationForm<ActivationParams>});
   AddFloatOperator(
       registry,
       {.name = "LeakyReLU",
@@ -269,12 +255,16 @@ void RegisterActivations(Registry& registry) {
                     node.params<LeakyReluParams>().act_type == LeakyReluParams::Type::kPrelu;
            },
        .infer = InferLeakyRelu,
-       .prepare = PrepareActivation});
+       .prepare = PrepareActivation<LeakyReluParams>,
+       .axes = LeakyReluAxes,
+       .scalar_function = ActivationForm<LeakyReluParams>});
   AddFloatOperator(registry, {.name = "hard_sigmoid",
                               .doc = "output = clip(alpha * data + beta, 0, 1)",
                               .parameters = ParametersOf<HardSigmoidParams>(),
                               .infer = InferLikeData,
-                              .prepare = PrepareActivation});
+                              .prepare = PrepareActivation<HardSigmoidParams>,
+                              .axes = ElementwiseAxes,
+                              .scalar_function = ActivationForm<HardSigmoidParams>});
 }
 
 }  // namespace octavo

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "graph/node.h"
+#include "graph/properties.h"
 #include "kernels/epilogue.h"
 
 namespace octavo {
@@ -51,6 +51,8 @@ struct LeakyReluParams {
 /// The shapes of output 0 and of the slot "gamma", if the node has it.
 void InferLeakyRelu(InferContext& context);
 
+std::vector<AxisLink> LeakyReluAxes(const NodeFacts& facts);
+
 struct HardSigmoidParams {
   float alpha = 0.2F;
   float beta = 0.5F;
@@ -58,16 +60,11 @@ struct HardSigmoidParams {
   void Declare(Fields& fields);
 };
 
-/// The epilogue step that a node applies to its input 0, if it is one: Activation, LeakyReLU,
-/// hard_sigmoid, relu, sigmoid, tanh, clip, _maximum_scalar or _minimum_scalar.
-std::optional<EpilogueStep> ActivationStep(const Node& node);
-/// The reverse: the ordinary operator for a step. `operand` is the addend or the slope.
+/// The ordinary operator for a step. `operand` is the addend or the slope.
 Value ApplyStepAsNode(const Registry& registry, const EpilogueStep& step, const std::string& name,
                       const Value& x, const Value& operand = {});
 
-/// What any of those nodes does to one number, whether or not an epilogue can. Empty for PReLU and
-/// for every other operator.
-std::function<float(float)> ActivationFunction(const Node& node);
+/// What a node with these parameters does to one number. Empty for PReLU.
 std::function<float(float)> ActivationFunction(const ActivationParams& params);
 std::function<float(float)> ActivationFunction(const LeakyReluParams& params);
 

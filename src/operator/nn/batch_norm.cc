@@ -4,6 +4,7 @@
 
 #include "core/check.h"
 #include "core/shape.h"
+#include "graph/properties.h"
 #include "kernels/float/pointwise.h"
 #include "operator/nn/convolution.h"
 #include "operator/nn/families.h"
@@ -18,9 +19,7 @@ enum BatchNormSlot : uint8_t { kData, kGamma, kBeta, kMean, kVariance, kSlope };
 class BatchNormKernel : public Kernel {
  public:
   BatchNormKernel(const PrepareContext& context, AxisView view)
-      : params_(context.params<BatchNormParams>()),
-        epilogue_(ParseEpilogue(params_.epilogue)),
-        view_(view) {
+      : params_(context.params<BatchNormParams>()), epilogue_(params_.epilogue), view_(view) {
     for (const int slot : {kGamma, kBeta, kMean, kVariance}) {
       if (context.constant(slot) == nullptr) return;
     }
@@ -105,6 +104,11 @@ void InferBatchNorm(const BatchNormParams& params, InferContext& context) {
   InferLayerOutput(context, data, channels[0]);
 }
 
+std::vector<AxisLink> BatchNormAxes(const BatchNormParams& params, const NodeFacts& facts) {
+  if (params.output_mean_var) return {};
+  return WithParametersAlong(ElementwiseAxes(facts), facts, params.axis);
+}
+
 ChannelScaleShift BatchNormChannel(const BatchNormParams& params, float gamma, float beta,
                                    float mean, float variance) {
   const double scale = (params.fix_gamma ? 1.0 : gamma) / std::sqrt(variance + params.eps);
@@ -154,7 +158,14 @@ void RegisterBatchNorm(Registry& registry) {
                          context.SetShape(output, context.shape(kVariance));
                        }
                      },
-                 .prepare = PrepareBatchNorm});
+                 .prepare = PrepareBatchNorm,
+                 .axes =
+                     [](const NodeFacts& facts) {
+                       return BatchNormAxes(facts.params<BatchNormParams>(), facts);
+                     },
+                 .decompose = WithoutEpilogue,
+                 .epilogue = StepsOf<BatchNormParams, false>,
+                 .shape_rule = ShapeRule::kLikeData});
 }
 
 }  // namespace octavo

@@ -4,7 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "graph/value_info.h"
+#include "graph/properties.h"
+#include "kernels/epilogue.h"
 
 namespace octavo {
 
@@ -17,7 +18,7 @@ struct BatchNormParams {
   int64_t axis = 1;
   bool output_mean_var = false;
   /// Activations only, with no add.
-  std::string epilogue;
+  Epilogue epilogue;
 
   void Declare(Fields& fields);
   void Check() const;
@@ -25,6 +26,7 @@ struct BatchNormParams {
 
 /// The shapes of those slots and of output 0.
 void InferBatchNorm(const BatchNormParams& params, InferContext& context);
+std::vector<AxisLink> BatchNormAxes(const BatchNormParams& params, const NodeFacts& facts);
 
 /// Batch norm as y = scale * x + shift, with an entry for each channel.
 struct ScaleShift {

@@ -5,6 +5,7 @@
 #include "core/limits.h"
 #include "core/parallel.h"
 #include "core/shape.h"
+#include "graph/properties.h"
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
 #include "operator/nn/resize.h"
@@ -164,7 +165,11 @@ void RegisterBilinearResize(Registry& registry) {
                                  node.params<BilinearResizeParams>().mode == Mode::kLike;
                         },
                     .infer = InferBilinearResize,
-                    .prepare = PrepareBilinearResize});
+                    .prepare = PrepareBilinearResize,
+                    .axes =
+                        [](const NodeFacts& facts) {
+                          return WithOtherInputs(PassingScale(LeadingAxes(facts, 2)), facts);
+                        }});
 }
 
 }  // namespace octavo

@@ -3,6 +3,7 @@
 #include "core/check.h"
 #include "core/limits.h"
 #include "core/shape.h"
+#include "graph/properties.h"
 #include "kernels/epilogue.h"
 #include "kernels/float/direct_convolution.h"
 #include "operator/nn/families.h"
@@ -24,7 +25,7 @@ KernelCandidate OneDnnCandidate(const PrepareContext& context) {
        .weights =
            FiltersDesc(params, context.shape("weight"), params.num_group, FirstAxis::kOutputs),
        .destination = destination,
-       .epilogue = ParseEpilogue(params.epilogue),
+       .epilogue = params.epilogue,
        .describe = [=](const auto& weights, const auto& bias, const auto& attributes) {
          return dnnl::convolution_forward::primitive_desc(
              CpuEngine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct,
@@ -45,7 +46,7 @@ std::vector<KernelCandidate> PrepareConvolution(const PrepareContext& context) {
       !FitsDirectConvolution(window)) {
     return {onednn};
   }
-  const Epilogue epilogue = ParseEpilogue(params.epilogue);
+  const Epilogue& epilogue = params.epilogue;
   const Shape& weight = context.shape("weight");
   const bool reads_image = weight[1] <= kImageChannels;
   KernelCandidate candidate = onednn;
@@ -87,7 +88,6 @@ void ConvolutionParams::Declare(Fields& fields) {
 void ConvolutionParams::Check() const {
   CheckWindow();
   CheckFilters(num_filter, num_group);
-  ParseEpilogue(epilogue);
 }
 
 void CheckFilters(int64_t num_filter, int64_t num_group) {
@@ -110,10 +110,10 @@ Window ConvolutionWindow(const ConvolutionParams& params, const Shape& data) {
   return window;
 }
 
-bool LayerHasInput(bool no_bias, const std::string& epilogue, const std::string& slot) {
+bool LayerHasInput(bool no_bias, const Epilogue& epilogue, const std::string& slot) {
   if (slot == "bias") return !no_bias;
-  if (slot == "addend") return HasStep(ParseEpilogue(epilogue), StepKind::kAdd);
-  if (slot == "slope") return HasStep(ParseEpilogue(epilogue), StepKind::kPrelu);
+  if (slot == "addend") return HasStep(epilogue, StepKind::kAdd);
+  if (slot == "slope") return HasStep(epilogue, StepKind::kPrelu);
   return true;
 }
 
@@ -131,6 +131,24 @@ void InferConvolution(const ConvolutionParams& params, InferContext& context) {
 int64_t ConvolutionMultiplies(const NodeFacts& facts) {
   const Shape& weight = facts.shape("weight");
   return CountMultiplies(NumElements(facts.output_shape()), Product(weight, 1, Rank(weight)));
+}
+
+LinearForm WindowedForm(const WindowParams& params, int64_t num_filter, int64_t num_group,
+                        const Node& node) {
+  const int axis = params.channels_last() ? -1 : 1;
+  return {.bias = node.FindSlot("bias"),
+          .in_axis = axis,
+          .out_axis = axis,
+          .outputs = num_filter,
+          .view = {.groups = num_group, .channels_last = params.channels_last()},
+          .window_rank = Rank(params.kernel),
+          .with_bias = {{"no_bias", "False"}}};
+}
+
+LinearForm ConvolutionForm(const ConvolutionParams& params, const Node& node) {
+  LinearForm form = WindowedForm(params, params.num_filter, params.num_group, node);
+  form.window = [params](const Shape& data) { return ConvolutionWindow(params, data); };
+  return form;
 }
 
 void RegisterConvolution(Registry& registry) {
@@ -153,7 +171,14 @@ void RegisterConvolution(Registry& registry) {
              InferConvolution(context.params<ConvolutionParams>(), context);
            },
        .prepare = PrepareConvolution,
-       .multiplies = ConvolutionMultiplies});
+       .multiplies = ConvolutionMultiplies,
+       .axes = LinearAxes,
+       .linear =
+           [](const NodeFacts& facts) {
+             return ConvolutionForm(facts.params<ConvolutionParams>(), facts.node());
+           },
+       .decompose = WithoutEpilogue,
+       .epilogue = StepsOf<ConvolutionParams, true>});
 }
 
 }  // namespace octavo

@@ -5,10 +5,12 @@
 #include "core/check.h"
 #include "core/parallel.h"
 #include "core/shape.h"
+#include "graph/properties.h"
 #include "operator/nn/convolution.h"
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
 #include "operator/nn/onednn_kernels.h"
+#include "operator/nn/second_stage.h"
 #include "operator/parameters.h"
 
 namespace octavo {
@@ -97,6 +99,7 @@ void DeconvolutionParams::Declare(Fields& fields) {
   fields.Optional("target_shape", target_shape, "The output size. It replaces `pad` and `adj`.");
   fields.Optional("num_group", num_group, "Splits the channels into groups that do not mix.");
   fields.Optional("no_bias", no_bias, "Leaves out the bias.");
+  DeclareEpilogue(fields, epilogue);
 }
 
 void DeconvolutionParams::Check() const {
@@ -104,6 +107,9 @@ void DeconvolutionParams::Check() const {
   CheckFilters(num_filter, num_group);
   CheckWindowList("adj", adj, 0);
   CheckWindowList("target_shape", target_shape, 0);
+  CheckActivationEpilogue(epilogue);
+  OCTAVO_REQUIRE(!HasStep(epilogue, StepKind::kPrelu),
+                 "this operator's epilogue cannot hold a prelu");
 }
 
 Window DeconvolutionWindow(const DeconvolutionParams& params, const Shape& data) {
@@ -153,6 +159,14 @@ int64_t DeconvolutionMultiplies(const NodeFacts& facts) {
   return CountMultiplies(NumElements(facts.shape("data")), Product(weight, 1, Rank(weight)));
 }
 
+LinearForm DeconvolutionForm(const DeconvolutionParams& params, const Node& node) {
+  LinearForm form = WindowedForm(params, params.num_filter, params.num_group, node);
+  form.view.inputs_first = true;
+  form.window = [params](const Shape& data) { return DeconvolutionWindow(params, data); };
+  form.transposed = true;
+  return form;
+}
+
 std::vector<KernelCandidate> PrepareDeconvolution(const DeconvolutionParams& params,
                                                   const PrepareContext& context) {
   const dnnl::memory::desc source = MapDesc(params, context.shape(0));
@@ -168,9 +182,13 @@ std::vector<KernelCandidate> PrepareDeconvolution(const DeconvolutionParams& par
             source, weights, bias, destination, window.stride, OneDnnDilation(window),
             window.pad_begin, window.pad_end, attributes, /*allow_empty=*/true);
       }};
-  if (!LacksTunedKernel(layer.Describe(context))) return {OneDnnLayerCandidate(context, layer)};
-  return {InLayout(FunctionCandidate("plain:deconvolution", PlainDeconvolution(params, context)),
-                   layer.layout)};
+  const KernelCandidate sums =
+      LacksTunedKernel(layer.Describe(context))
+          ? InLayout(FunctionCandidate("plain:deconvolution", PlainDeconvolution(params, context)),
+                     layer.layout)
+          : OneDnnLayerCandidate(context, layer);
+  // A pass of its own serves both kernels.
+  return {params.epilogue.empty() ? sums : WithActivations(sums, context, params.epilogue)};
 }
 
 void RegisterDeconvolution(Registry& registry) {
@@ -195,7 +213,14 @@ void RegisterDeconvolution(Registry& registry) {
            [](const PrepareContext& context) {
              return PrepareDeconvolution(context.params<DeconvolutionParams>(), context);
            },
-       .multiplies = DeconvolutionMultiplies});
+       .multiplies = DeconvolutionMultiplies,
+       .axes = LinearAxes,
+       .linear =
+           [](const NodeFacts& facts) {
+             return DeconvolutionForm(facts.params<DeconvolutionParams>(), facts.node());
+           },
+       .decompose = WithoutEpilogue,
+       .epilogue = StepsOf<DeconvolutionParams, false, false>});
 }
 
 }  // namespace octavo

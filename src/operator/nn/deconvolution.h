@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "graph/prepare_context.h"
+#include "graph/properties.h"
 #include "operator/nn/window_params.h"
 
 namespace octavo {
@@ -15,6 +16,8 @@ struct DeconvolutionParams : WindowParams {
   int64_t num_filter = 0;
   int64_t num_group = 1;
   bool no_bias = true;
+  /// Steps that read no further input.
+  Epilogue epilogue;
 
   void Declare(Fields& fields);
   void Check() const;
@@ -25,6 +28,7 @@ Window DeconvolutionWindow(const DeconvolutionParams& params, const Shape& data)
 /// For a node with the slots data, weight and, unless `no_bias`, bias.
 void InferDeconvolution(const DeconvolutionParams& params, InferContext& context);
 int64_t DeconvolutionMultiplies(const NodeFacts& facts);
+LinearForm DeconvolutionForm(const DeconvolutionParams& params, const Node& node);
 std::vector<KernelCandidate> PrepareDeconvolution(const DeconvolutionParams& params,
                                                   const PrepareContext& context);
 

@@ -1,6 +1,7 @@
 #include "operator/nn/dropout.h"
 
 #include "core/check.h"
+#include "graph/properties.h"
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
 #include "operator/parameters.h"
@@ -24,7 +25,14 @@ void RegisterDropout(Registry& registry) {
                                  "mode 'always' drops elements at random, and Octavo runs only "
                                  "deterministic models; use mode 'training'");
                   return {ViewCandidate(context.layout(0))};
-                }});
+                },
+                .axes = ElementwiseAxes,
+                .movement =
+                    [](const NodeFacts& facts) {
+                      return facts.params<DropoutParams>().is_identity() ? Movement::kIdentity
+                                                                         : Movement::kNone;
+                    },
+                .shape_rule = ShapeRule::kLikeData});
 }
 
 }  // namespace octavo

@@ -7,6 +7,7 @@
 #include "core/dtype.h"
 #include "core/shape.h"
 #include "kernels/epilogue.h"
+#include "operator/nn/activation.h"
 #include "operator/parameters.h"
 
 namespace octavo {
@@ -56,14 +57,37 @@ std::vector<Slot> LayerSlots() {
           {"slope", SlotKind::kParameter}};
 }
 
-void DeclareEpilogue(Fields& fields, std::string& epilogue) {
-  fields.Optional("epilogue", epilogue,
-                  "Steps that follow, in order, such as `relu` or `clip:0:6`. Fusion sets it.");
+void DeclareEpilogue(Fields& fields, Epilogue& epilogue) {
+  fields.Parsed(EpilogueForm::kKey, epilogue, ParseEpilogue,
+                "Steps that follow, in order, such as `relu` or `clip:0:6`. Fusion sets it.");
 }
 
-void CheckActivationEpilogue(const std::string& epilogue) {
-  OCTAVO_REQUIRE(!HasStep(ParseEpilogue(epilogue), StepKind::kAdd),
-                 "this operator's epilogue cannot hold an add");
+void CheckActivationEpilogue(const Epilogue& epilogue) {
+  OCTAVO_REQUIRE(!HasStep(epilogue, StepKind::kAdd), "this operator's epilogue cannot hold an add");
+}
+
+std::vector<Value> WithoutEpilogue(const Node& node, const std::vector<Value>& inputs,
+                                   const Registry& registry) {
+  if (EpilogueOf(node).steps.empty()) return {};
+  return SpellOutEpilogue(node, *node.op(), inputs, registry);
+}
+
+std::vector<Value> SpellOutEpilogue(const Node& node, const Operator& plain,
+                                    const std::vector<Value>& inputs, const Registry& registry) {
+  NodeSpec spec = node.spec();
+  spec.op = &plain;
+  spec.attributes.erase(EpilogueForm::kKey);
+  // The addend and the slope come last.
+  spec.inputs = inputs;
+  spec.inputs.resize(SlotsOf(plain, spec.attributes).size());
+  std::vector<Value> outputs = OutputsOf(MakeNode(std::move(spec)));
+  const EpilogueForm form = EpilogueOf(node);
+  for (const EpilogueStep& step : form.steps) {
+    const int slot = step.kind == StepKind::kAdd ? form.addend : form.slope;
+    outputs[0] = ApplyStepAsNode(registry, step, node.name() + "_step", outputs[0],
+                                 slot < 0 ? Value{} : inputs[slot]);
+  }
+  return outputs;
 }
 
 void InferLayerOutput(InferContext& context, Shape output, int64_t channels) {

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "graph/operator.h"
+#include "graph/properties.h"
 #include "graph/registry.h"
 
 namespace octavo {
@@ -22,9 +23,30 @@ void RequireImage(const Shape& data);
 /// data, weight, bias, addend and slope.
 std::vector<Slot> LayerSlots();
 /// Declares the attribute "epilogue".
-void DeclareEpilogue(Fields& fields, std::string& epilogue);
-/// Throws unless the text is an epilogue with no add.
-void CheckActivationEpilogue(const std::string& epilogue);
+void DeclareEpilogue(Fields& fields, Epilogue& epilogue);
+/// Throws if the epilogue holds an add.
+void CheckActivationEpilogue(const Epilogue& epilogue);
+/// The parameters of a float operator, or those that a quantized one has from it.
+template <class Params>
+const auto& FloatParams(const Node& node) {
+  if constexpr (requires(Params params) { params.reference; }) {
+    return node.params<Params>().reference;
+  } else {
+    return node.params<Params>();
+  }
+}
+/// The `epilogue` of an operator whose parameters have one, and whose slots are as LayerSlots'.
+template <class Params, bool kTakesAddend, bool kTakesSlope = true>
+EpilogueForm StepsOf(const Node& node) {
+  return {FloatParams<Params>(node).epilogue, node.FindSlot("addend"), node.FindSlot("slope"),
+          kTakesAddend, kTakesSlope};
+}
+/// The `decompose` of such an operator.
+std::vector<Value> WithoutEpilogue(const Node& node, const std::vector<Value>& inputs,
+                                   const Registry& registry);
+/// The same, where `plain` does the node's work before its epilogue.
+std::vector<Value> SpellOutEpilogue(const Node& node, const Operator& plain,
+                                    const std::vector<Value>& inputs, const Registry& registry);
 /// The shapes of output 0 and of the slots bias, addend and slope, where the node has them.
 void InferLayerOutput(InferContext& context, Shape output, int64_t channels);
 

@@ -3,6 +3,7 @@
 #include "core/check.h"
 #include "core/limits.h"
 #include "core/shape.h"
+#include "graph/properties.h"
 #include "kernels/epilogue.h"
 #include "operator/nn/convolution.h"
 #include "operator/nn/families.h"
@@ -21,7 +22,7 @@ std::vector<KernelCandidate> PrepareFullyConnected(const PrepareContext& context
   return {OneDnnLayerCandidate(
       context, {.weights = MemoryDesc(weight, DType::kFloat32),
                 .destination = destination,
-                .epilogue = ParseEpilogue(context.params<FullyConnectedParams>().epilogue),
+                .epilogue = context.params<FullyConnectedParams>().epilogue,
                 .describe = [=](const auto& weights, const auto& bias, const auto& attributes) {
                   return dnnl::inner_product_forward::primitive_desc(
                       CpuEngine(), dnnl::prop_kind::forward_inference, source, weights, bias,
@@ -41,7 +42,6 @@ void FullyConnectedParams::Declare(Fields& fields) {
 void FullyConnectedParams::Check() const {
   OCTAVO_REQUIRE(num_hidden > 0 && num_hidden <= kMaxElements, "num_hidden is ", num_hidden,
                  ", which is not between 1 and ", kMaxElements);
-  ParseEpilogue(epilogue);
 }
 
 void InferFullyConnected(const FullyConnectedParams& params, InferContext& context) {
@@ -60,6 +60,15 @@ int64_t FullyConnectedMultiplies(const NodeFacts& facts) {
   return CountMultiplies(NumElements(facts.output_shape()), facts.shape("weight")[1]);
 }
 
+LinearForm FullyConnectedForm(const FullyConnectedParams& params, const Node& node) {
+  const int axis = params.flatten ? 1 : -1;
+  return {.bias = node.FindSlot("bias"),
+          .in_axis = axis,
+          .out_axis = axis,
+          .outputs = params.num_hidden,
+          .with_bias = {{"no_bias", "False"}}};
+}
+
 void RegisterFullyConnected(Registry& registry) {
   AddFloatOperator(registry,
                    {.name = "FullyConnected",
@@ -76,7 +85,15 @@ void RegisterFullyConnected(Registry& registry) {
                           InferFullyConnected(context.params<FullyConnectedParams>(), context);
                         },
                     .prepare = PrepareFullyConnected,
-                    .multiplies = FullyConnectedMultiplies});
+                    .multiplies = FullyConnectedMultiplies,
+                    .axes = LinearAxes,
+                    .linear =
+                        [](const NodeFacts& facts) {
+                          return FullyConnectedForm(facts.params<FullyConnectedParams>(),
+                                                    facts.node());
+                        },
+                    .decompose = WithoutEpilogue,
+                    .epilogue = StepsOf<FullyConnectedParams, true>});
 }
 
 }  // namespace octavo

@@ -2,7 +2,8 @@
 
 #include <string>
 
-#include "graph/value_info.h"
+#include "graph/properties.h"
+#include "kernels/epilogue.h"
 
 namespace octavo {
 
@@ -12,7 +13,7 @@ struct FullyConnectedParams {
   int64_t num_hidden = 0;
   bool no_bias = false;
   bool flatten = true;
-  std::string epilogue;
+  Epilogue epilogue;
 
   void Declare(Fields& fields);
   void Check() const;
@@ -21,5 +22,6 @@ struct FullyConnectedParams {
 /// The shapes of the slots data, weight, bias, addend and slope, and of output 0.
 void InferFullyConnected(const FullyConnectedParams& params, InferContext& context);
 int64_t FullyConnectedMultiplies(const NodeFacts& facts);
+LinearForm FullyConnectedForm(const FullyConnectedParams& params, const Node& node);
 
 }  // namespace octavo

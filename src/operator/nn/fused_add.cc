@@ -2,6 +2,7 @@
 
 #include "core/check.h"
 #include "core/shape.h"
+#include "graph/properties.h"
 #include "kernels/float/pointwise.h"
 #include "operator/nn/convolution.h"
 #include "operator/nn/families.h"
@@ -12,7 +13,7 @@ namespace octavo {
 namespace {
 
 std::vector<KernelCandidate> PrepareFusedAdd(const PrepareContext& context) {
-  Epilogue steps = ParseEpilogue(context.params<FusedAddParams>().epilogue);
+  Epilogue steps = context.params<FusedAddParams>().epilogue;
   steps.insert(steps.begin(), {StepKind::kAdd});
   const Layout layout = context.layout(0) == Layout::kPlain ? context.layout(1) : context.layout(0);
   const bool has_slope = context.Has("slope");
@@ -48,19 +49,32 @@ void InferFusedAdd(InferContext& context) {
   InferLayerOutput(context, shape, Rank(shape) >= 2 ? shape[1] : 1);
 }
 
+std::vector<AxisLink> FusedAddAxes(const NodeFacts& facts) {
+  const std::vector<AxisLink> links = PassingScale(BroadcastAxes(facts));
+  return facts.Has("slope") ? WithParametersAlong(links, facts, 1) : links;
+}
+
 void RegisterFusedAdd(Registry& registry) {
   AddFloatOperator(
-      registry, {.name = "fused_add",
-                 .doc = "output = epilogue(lhs + rhs)\n\nFusion makes it from an elemwise_add that "
-                        "no layer absorbs and the activations after it.",
-                 .parameters = ParametersOf<FusedAddParams>(),
-                 .inputs = {{"lhs"}, {"rhs"}, {"slope", SlotKind::kParameter}},
-                 .has_input =
-                     [](const Node& node, const std::string& slot) {
-                       return LayerHasInput(true, node.params<FusedAddParams>().epilogue, slot);
-                     },
-                 .infer = InferFusedAdd,
-                 .prepare = PrepareFusedAdd});
+      registry,
+      {.name = "fused_add",
+       .doc = "output = epilogue(lhs + rhs)\n\nFusion makes it from an elemwise_add that "
+              "no layer absorbs and the activations after it.",
+       .parameters = ParametersOf<FusedAddParams>(),
+       .inputs = {{"lhs"}, {"rhs"}, {"slope", SlotKind::kParameter}},
+       .has_input =
+           [](const Node& node, const std::string& slot) {
+             return LayerHasInput(true, node.params<FusedAddParams>().epilogue, slot);
+           },
+       .infer = InferFusedAdd,
+       .prepare = PrepareFusedAdd,
+       .axes = FusedAddAxes,
+       .decompose =
+           [](const Node& node, const std::vector<Value>& inputs, const Registry& operators) {
+             return SpellOutEpilogue(node, operators.Get("elemwise_add"), inputs, operators);
+           },
+       .epilogue = StepsOf<FusedAddParams, false>,
+       .shape_rule = ShapeRule::kElementwise});
 }
 
 }  // namespace octavo

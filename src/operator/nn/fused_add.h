@@ -2,7 +2,8 @@
 
 #include <string>
 
-#include "graph/value_info.h"
+#include "graph/properties.h"
+#include "kernels/epilogue.h"
 
 namespace octavo {
 
@@ -11,7 +12,7 @@ class Fields;
 /// The slots are lhs and rhs, of one shape, and slope if the epilogue reads one.
 struct FusedAddParams {
   /// The activations that follow the sum.
-  std::string epilogue;
+  Epilogue epilogue;
 
   void Declare(Fields& fields);
   void Check() const;
@@ -19,5 +20,6 @@ struct FusedAddParams {
 
 /// The shapes of those slots and of output 0.
 void InferFusedAdd(InferContext& context);
+std::vector<AxisLink> FusedAddAxes(const NodeFacts& facts);
 
 }  // namespace octavo

@@ -35,18 +35,28 @@ Operator LossHead(std::string name, const std::string& formula, bool label_is_cl
                 if (!context.input("label").shape) context.ExpectShape("label", label);
                 InferLikeData(context);
               },
-          .prepare = prepare};
+          .prepare = prepare,
+          .axes = ElementwiseAxes};
 }
 
 }  // namespace
 
 void RegisterLossHeads(Registry& registry) {
-  for (const char* name : {"LinearRegressionOutput", "MAERegressionOutput"}) {
-    AddFloatOperator(registry, LossHead(name, "output = data", false, PrepareIdentity));
-  }
-  AddFloatOperator(registry, LossHead("LogisticRegressionOutput", "output = sigmoid(data)", false,
-                                      PrepareSigmoid));
-  AddFloatOperator(registry, LossHead("SVMOutput", "output = data", true, PrepareIdentity));
+  const auto add_identity = [&](const char* name, bool label_is_class) {
+    Operator op = LossHead(name, "output = data", label_is_class, PrepareIdentity);
+    op.movement = Moves<Movement::kIdentity>;
+    AddFloatOperator(registry, std::move(op));
+  };
+  add_identity("LinearRegressionOutput", false);
+  add_identity("MAERegressionOutput", false);
+  Operator logistic =
+      LossHead("LogisticRegressionOutput", "output = sigmoid(data)", false, PrepareSigmoid);
+  // It is no step, since an epilogue has no place for the label.
+  logistic.scalar_function = [](const NodeFacts&) {
+    return ScalarForm{ScalarForm::Of({StepKind::kSigmoid}).function};
+  };
+  AddFloatOperator(registry, std::move(logistic));
+  add_identity("SVMOutput", true);
 }
 
 }  // namespace octavo

@@ -6,6 +6,7 @@
 #include "core/check.h"
 #include "core/parallel.h"
 #include "core/shape.h"
+#include "graph/properties.h"
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
 #include "operator/parameters.h"
@@ -205,6 +206,12 @@ void InferL2Normalization(InferContext& context) {
   InferLikeData(context);
 }
 
+std::vector<AxisLink> L2NormalizationAxes(const NodeFacts& facts) {
+  using enum L2NormalizationParams::Mode;
+  const auto mode = facts.params<L2NormalizationParams>().mode;
+  return mode == kChannel ? AxesBeside(facts, {1}) : LeadingAxes(facts, mode == kSpatial ? 2 : 1);
+}
+
 std::vector<KernelCandidate> PrepareL2Normalization(const PrepareContext& context) {
   using enum L2NormalizationParams::Mode;
   const auto& params = context.params<L2NormalizationParams>();
@@ -290,14 +297,25 @@ void RegisterNormalizations(Registry& registry) {
                               .parameters = ParametersOf<InstanceNormParams>(),
                               .inputs = slots,
                               .infer = InferInstanceNorm,
-                              .prepare = PrepareInstanceNorm});
+                              .prepare = PrepareInstanceNorm,
+                              .axes =
+                                  [](const NodeFacts& facts) {
+                                    return WithParametersAlong(LeadingAxes(facts, 2), facts, 1);
+                                  },
+                              .shape_rule = ShapeRule::kLikeData});
   AddFloatOperator(registry, {.name = "LayerNorm",
                               .doc = formula + "The statistics, gamma and beta run along `axis`.",
                               .parameters = ParametersOf<LayerNormParams>(),
                               .inputs = slots,
                               .outputs = StatisticsOutputs<LayerNormParams>,
                               .infer = InferLayerNorm,
-                              .prepare = PrepareLayerNorm});
+                              .prepare = PrepareLayerNorm,
+                              .axes =
+                                  [](const NodeFacts& facts) {
+                                    return AxesBeside(facts,
+                                                      {facts.params<LayerNormParams>().axis});
+                                  },
+                              .shape_rule = ShapeRule::kLikeData});
   AddFloatOperator(registry,
                    {.name = "GroupNorm",
                     .doc = formula + "The statistics are of one group of channels of one sample. "
@@ -306,12 +324,16 @@ void RegisterNormalizations(Registry& registry) {
                     .inputs = slots,
                     .outputs = StatisticsOutputs<GroupNormParams>,
                     .infer = InferGroupNorm,
-                    .prepare = PrepareGroupNorm});
+                    .prepare = PrepareGroupNorm,
+                    .axes = FirstAxisOnly,
+                    .shape_rule = ShapeRule::kLikeData});
   AddFloatOperator(registry, {.name = "L2Normalization",
                               .doc = "output = data / sqrt(sum(data^2) + eps)",
                               .parameters = ParametersOf<L2NormalizationParams>(),
                               .infer = InferL2Normalization,
-                              .prepare = PrepareL2Normalization});
+                              .prepare = PrepareL2Normalization,
+                              .axes = L2NormalizationAxes,
+                              .shape_rule = ShapeRule::kLikeData});
   AddFloatOperator(registry,
                    {.name = "LRN",
                     .doc = "output = data / (knorm + alpha / nsize * sum(data^2))^beta\n\nThe sum "
@@ -323,7 +345,9 @@ void RegisterNormalizations(Registry& registry) {
                           RequireRankOrMore(context.shape(0), 2);
                           InferLikeData(context);
                         },
-                    .prepare = PrepareLrn});
+                    .prepare = PrepareLrn,
+                    .axes = [](const NodeFacts& facts) { return AxesBeside(facts, {1}); },
+                    .shape_rule = ShapeRule::kLikeData});
 }
 
 }  // namespace octavo

@@ -1,9 +1,11 @@
 #include "operator/nn/pooling.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/check.h"
 #include "core/shape.h"
+#include "graph/properties.h"
 #include "kernels/float/span_pooling.h"
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
@@ -160,6 +162,12 @@ void InferPooling(const PoolingParams& params, InferContext& context) {
   context.SetShape(0, params.FromChannelsFirst(Prepend(data[0], data[1], window.output)));
 }
 
+std::vector<AxisLink> PoolingAxes(const PoolingParams& params, const NodeFacts& facts) {
+  Shape spatial(facts.shape(0).size() - 2);
+  std::iota(spatial.begin(), spatial.end(), params.channels_last() ? 1 : 2);
+  return PassingScale(AxesBeside(facts, spatial));
+}
+
 dnnl::pooling_forward::primitive_desc DescribePooling(const PoolingParams& params,
                                                       const Shape& data, DType dtype,
                                                       const dnnl::primitive_attr& attributes) {
@@ -180,6 +188,9 @@ dnnl::pooling_forward::primitive_desc DescribePooling(const PoolingParams& param
 }
 
 void RegisterPooling(Registry& registry) {
+  const auto axes = [](const NodeFacts& facts) {
+    return PoolingAxes(facts.params<PoolingParams>(), facts);
+  };
   const auto infer = [](InferContext& context) {
     InferPooling(context.params<PoolingParams>(), context);
   };
@@ -199,7 +210,8 @@ void RegisterPooling(Registry& registry) {
            "A window with no data gives 0, or the lowest number for a maximum.",
        .parameters = ParametersOf<PoolingParams>(),
        .infer = infer,
-       .prepare = PreparePooling});
+       .prepare = PreparePooling,
+       .axes = axes});
   AddFloatOperator(registry,
                    {.name = "Pooling_v1",
                     .doc = "output = the maximum, average or sum of each window\n\n"
@@ -209,13 +221,17 @@ void RegisterPooling(Registry& registry) {
                     .infer = infer,
                     .prepare = [](const PrepareContext& context) -> std::vector<KernelCandidate> {
                       return {SpanCandidate(context, /*legacy=*/true)};
-                    }});
+                    },
+                    .axes = axes});
   AddFloatOperator(registry, {.name = "_contrib_AdaptiveAvgPooling2D",
                               .doc = "output[i] = mean(data[floor(i * x / n) : ceil((i + 1) * x / "
                                      "n)])\n\nHere x is the size of an axis and n its output size.",
                               .parameters = ParametersOf<AdaptivePoolingParams>(),
                               .infer = InferAdaptivePooling,
-                              .prepare = PrepareAdaptivePooling});
+                              .prepare = PrepareAdaptivePooling,
+                              .axes = [](const NodeFacts& facts) {
+                                return PassingScale(LeadingAxes(facts, 2));
+                              }});
 }
 
 }  // namespace octavo

@@ -28,5 +28,6 @@ struct PoolingParams : WindowParams {
 /// Global pooling gives one window over the whole input.
 Window PoolingWindow(const PoolingParams& params, const Shape& data);
 void InferPooling(const PoolingParams& params, InferContext& context);
+std::vector<AxisLink> PoolingAxes(const PoolingParams& params, const NodeFacts& facts);
 
 }  // namespace octavo

@@ -4,7 +4,9 @@
 
 #include "core/check.h"
 #include "core/dtype.h"
+#include "core/limits.h"
 #include "core/shape.h"
+#include "graph/properties.h"
 #include "kernels/float/pointwise.h"
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
@@ -136,6 +138,21 @@ Shape WithoutAxis(Shape shape, int64_t axis) {
   return shape;
 }
 
+/// As SoftmaxCandidates takes the axis.
+std::vector<AxisLink> SoftmaxAxes(const NodeFacts& facts, std::optional<int64_t> axis) {
+  if (!axis) return FirstAxisOnly(facts);
+  std::vector<AxisLink> links = AxesBeside(facts, {*axis});
+  for (int row_axis = 0; facts.Has("length") && row_axis < std::ssize(links); ++row_axis) {
+    links[row_axis].input_axes.emplace_back(row_axis);
+  }
+  return links;
+}
+
+std::optional<Head> ClassesAlong(std::optional<int64_t> axis) {
+  return Head{.class_axis = axis ? static_cast<int>(std::clamp<int64_t>(*axis, -kMaxRank, kMaxRank))
+                                 : Head::kAllButFirst};
+}
+
 Operator SoftmaxOperator(std::string name, std::string doc, bool logarithm, double sign) {
   return {
       .name = std::move(name),
@@ -159,7 +176,16 @@ Operator SoftmaxOperator(std::string name, std::string doc, bool logarithm, doub
                              .factor = static_cast<float>(sign / params.temperature.value_or(1))};
             if (context.Has("length")) work.length_type = context.dtype("length");
             return SoftmaxCandidates(context, params.axis, work);
-          }};
+          },
+      .axes =
+          [](const NodeFacts& facts) {
+            return SoftmaxAxes(facts, facts.params<SoftmaxParams>().axis);
+          },
+      .head =
+          [sign](const NodeFacts& facts) {
+            return sign > 0 ? ClassesAlong(facts.params<SoftmaxParams>().axis) : std::nullopt;
+          },
+      .shape_rule = ShapeRule::kLikeData};
 }
 
 int64_t AxisOf(const SoftmaxActivationParams& params) {
@@ -192,31 +218,52 @@ void RegisterSoftmax(Registry& registry) {
                                    /*logarithm=*/true, 1));
   AddFloatOperator(registry,
                    SoftmaxOperator("softmin", "output = softmax(-data)", /*logarithm=*/false, -1));
-  AddFloatOperator(registry, {.name = "SoftmaxActivation",
-                              .doc = "output = softmax(data)\n\nThe mode chooses the axis.",
-                              .parameters = ParametersOf<SoftmaxActivationParams>(),
-                              .infer =
-                                  [](InferContext& context) {
-                                    NormalizeAxis(AxisOf(context.params<SoftmaxActivationParams>()),
-                                                  Rank(context.shape(0)));
-                                    InferLikeData(context);
-                                  },
-                              .prepare =
-                                  [](const PrepareContext& context) {
-                                    return SoftmaxCandidates(
-                                        context, AxisOf(context.params<SoftmaxActivationParams>()));
-                                  }});
   AddFloatOperator(
-      registry, {.name = "SoftmaxOutput",
-                 .aliases = {"Softmax"},
-                 .doc = "output = softmax(data)\n\nBy default over all axes after the first "
-                        "together. The label is for training, and needs no value.",
-                 .parameters = ParametersOf<SoftmaxOutputParams>(),
-                 .inputs = {{"data"}, {"label", SlotKind::kLabel}},
-                 .infer = InferSoftmaxOutput,
-                 .prepare = [](const PrepareContext& context) {
-                   return SoftmaxCandidates(context, AxisOf(context.params<SoftmaxOutputParams>()));
-                 }});
+      registry, {.name = "SoftmaxActivation",
+                 .doc = "output = softmax(data)\n\nThe mode chooses the axis.",
+                 .parameters = ParametersOf<SoftmaxActivationParams>(),
+                 .infer =
+                     [](InferContext& context) {
+                       NormalizeAxis(AxisOf(context.params<SoftmaxActivationParams>()),
+                                     Rank(context.shape(0)));
+                       InferLikeData(context);
+                     },
+                 .prepare =
+                     [](const PrepareContext& context) {
+                       return SoftmaxCandidates(context,
+                                                AxisOf(context.params<SoftmaxActivationParams>()));
+                     },
+                 .axes =
+                     [](const NodeFacts& facts) {
+                       return SoftmaxAxes(facts, AxisOf(facts.params<SoftmaxActivationParams>()));
+                     },
+                 .head =
+                     [](const NodeFacts& facts) {
+                       return ClassesAlong(AxisOf(facts.params<SoftmaxActivationParams>()));
+                     },
+                 .shape_rule = ShapeRule::kLikeData});
+  AddFloatOperator(registry,
+                   {.name = "SoftmaxOutput",
+                    .aliases = {"Softmax"},
+                    .doc = "output = softmax(data)\n\nBy default over all axes after the first "
+                           "together. The label is for training, and needs no value.",
+                    .parameters = ParametersOf<SoftmaxOutputParams>(),
+                    .inputs = {{"data"}, {"label", SlotKind::kLabel}},
+                    .infer = InferSoftmaxOutput,
+                    .prepare =
+                        [](const PrepareContext& context) {
+                          return SoftmaxCandidates(context,
+                                                   AxisOf(context.params<SoftmaxOutputParams>()));
+                        },
+                    .axes =
+                        [](const NodeFacts& facts) {
+                          return SoftmaxAxes(facts, AxisOf(facts.params<SoftmaxOutputParams>()));
+                        },
+                    .head =
+                        [](const NodeFacts& facts) {
+                          return ClassesAlong(AxisOf(facts.params<SoftmaxOutputParams>()));
+                        },
+                    .shape_rule = ShapeRule::kLikeData});
 }
 
 }  // namespace octavo

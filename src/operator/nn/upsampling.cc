@@ -4,6 +4,7 @@
 #include "core/limits.h"
 #include "core/parallel.h"
 #include "core/shape.h"
+#include "graph/properties.h"
 #include "operator/nn/deconvolution.h"
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
@@ -184,6 +185,15 @@ void RegisterUpSampling(Registry& registry) {
              if (context.num_inputs() == 1) return MoveDataRule(context);
              return QuantizeRule::StayFloat(
                  "only nearest upsampling of one input has an INT8 form");
+           },
+       .axes =
+           [](const NodeFacts& facts) {
+             return facts.num_inputs() == 1 ? PassingScale(LeadingAxes(facts, 2))
+                                            : WithOtherInputs(FirstAxisOnly(facts), facts);
+           },
+       .movement =
+           [](const NodeFacts& facts) {
+             return facts.num_inputs() == 1 ? Movement::kSelect : Movement::kNone;
            }});
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "operator/onnx/families.h"
 #include "operator/parameters.h"
@@ -233,19 +234,25 @@ void RegisterComputedShapeOperators(Registry& registry) {
                   "inferred.",
            .parameters = ParametersOf<ComputedReshapeParams>(),
            .inputs = {{"data"}, {"shape"}},
-           .infer = InferReshape},
+           .infer = InferReshape,
+           .axes = ReshapeAxes,
+           .movement = Moves<Movement::kRearrange>},
           ReshapeCandidate);
   AddMove(registry,
           {.name = "onnx_Expand",
            .doc = "The data, broadcast against a computed shape.",
            .inputs = {{"data"}, {"shape"}},
-           .infer = InferExpand},
+           .infer = InferExpand,
+           .axes = TileAxes,
+           .movement = Moves<Movement::kSelect>},
           TileCandidate);
   AddMove(registry,
           {.name = "onnx_Tile",
            .doc = "A computed number of copies of the data along each axis.",
            .inputs = {{"data"}, {"repeats"}},
-           .infer = InferTile},
+           .infer = InferTile,
+           .axes = TileAxes,
+           .movement = Moves<Movement::kSelect>},
           TileCandidate);
   AddMove(
       registry,
@@ -253,7 +260,9 @@ void RegisterComputedShapeOperators(Registry& registry) {
        .doc = "data[start:end:step] along each listed axis, with computed starts and ends.",
        .parameters = ParametersOf<ComputedSliceParams>(),
        .inputs = {{"data"}, {"starts"}, {"ends"}},
-       .infer = [](InferContext& context) { context.SetShape(0, SlicedShape(SlicesOf(context))); }},
+       .infer = [](InferContext& context) { context.SetShape(0, SlicedShape(SlicesOf(context))); },
+       .axes = [](const NodeFacts& facts) { return UncutAxes(facts, SlicesOf(facts)); },
+       .movement = Moves<Movement::kSelect>},
       [](const PrepareContext& context) { return SliceCandidate(context, SlicesOf(context)); });
   AddMove(registry,
           {.name = "onnx_Pad",
@@ -262,7 +271,18 @@ void RegisterComputedShapeOperators(Registry& registry) {
            .parameters = ParametersOf<ComputedPadParams>(),
            .inputs = {{"data"}, {"pads"}},
            .infer = InferComputedPad,
-           .quantize = ComputedPadRule},
+           .quantize = ComputedPadRule,
+           .axes =
+               [](const NodeFacts& facts) {
+                 const std::optional<Shape> pads = ListInput(facts, 1);
+                 return pads ? PadAxes(PaddingOf(facts, *pads), facts) : std::vector<AxisLink>();
+               },
+           .movement =
+               [](const NodeFacts& facts) {
+                 return facts.params<ComputedPadParams>().mode == PadParams::Mode::kConstant
+                            ? Movement::kNone
+                            : Movement::kSelect;
+               }},
           [](const PrepareContext& context) {
             // Only if no axis is listed can the shape be known before the widths are.
             return PadCandidate(context,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "operator/onnx/families.h"
 #include "operator/parameters.h"
@@ -194,6 +195,23 @@ std::vector<KernelCandidate> PrepareScatterNd(const PrepareContext& context) {
   return {FunctionCandidate("plain:scatter_nd", run)};
 }
 
+std::vector<AxisLink> GatherElementsAxes(const NodeFacts& facts) {
+  std::vector<AxisLink> links = AxesBeside(facts, {facts.params<GatherElementsParams>().axis});
+  std::erase_if(links, [&](const AxisLink& link) {
+    const int64_t dim = facts.shape(0)[link.axis];
+    return dim == kUnknownDim || dim != facts.shape(1)[link.axis];
+  });
+  return WithOtherInputs(std::move(links), facts);
+}
+
+std::vector<AxisLink> GatherNdAxes(const NodeFacts& facts) {
+  std::vector<AxisLink> links;
+  for (int axis = 0; axis < facts.params<GatherNdParams>().batch_dims; ++axis) {
+    links.push_back({0, axis, {axis, axis}});
+  }
+  return links;
+}
+
 }  // namespace
 
 void RegisterGatherScatterOperators(Registry& registry) {
@@ -203,14 +221,18 @@ void RegisterGatherScatterOperators(Registry& registry) {
                 .inputs = {{"data"}, {"indices"}},
                 .infer_type = RequireIndexType,
                 .infer = InferGatherElements,
-                .prepare = PrepareGatherElements});
+                .prepare = PrepareGatherElements,
+                .axes = GatherElementsAxes,
+                .movement = Moves<Movement::kSelect>});
   registry.Add({.name = "onnx_GatherND",
                 .doc = "The sub-array of data at each tuple along the last axis of indices.",
                 .parameters = ParametersOf<GatherNdParams>(),
                 .inputs = {{"data"}, {"indices"}},
                 .infer_type = RequireIndexType,
                 .infer = InferGatherNd,
-                .prepare = PrepareGatherNd});
+                .prepare = PrepareGatherNd,
+                .axes = GatherNdAxes,
+                .movement = Moves<Movement::kSelect>});
   registry.Add({.name = "onnx_ScatterND",
                 .doc = "The data with an update at each tuple along the last axis of indices.",
                 .parameters = ParametersOf<ScatterNdParams>(),

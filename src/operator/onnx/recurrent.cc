@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "operator/onnx/families.h"
 #include "operator/parameters.h"
@@ -89,6 +90,20 @@ int64_t RecurrentMultiplies(const NodeFacts& facts) {
          (NumElements(facts.shape("W")) + NumElements(facts.shape("R")));
 }
 
+/// Only the sequences of a batch stay apart.
+std::vector<AxisLink> RecurrentAxes(const NodeFacts& facts) {
+  std::vector<std::optional<int>> inputs(facts.num_inputs());
+  for (const char* slot : {"X", "initial_h", "initial_c"}) {
+    if (facts.Has(slot)) inputs[facts.node().SlotIndex(slot)] = 1;
+  }
+  if (facts.Has("sequence_lens")) inputs[facts.node().SlotIndex("sequence_lens")] = 0;
+  std::vector<AxisLink> links;
+  for (int output = 0; output < facts.num_outputs(); ++output) {
+    links.push_back({output, output == 0 ? 2 : 1, inputs});
+  }
+  return links;
+}
+
 void AddRecurrent(Registry& registry, Cell cell, std::string name, const std::string& what) {
   constexpr SlotKind kWeights = SlotKind::kParameter;
   std::vector<Slot> inputs = {{"X"},           {"W", kWeights},   {"R", kWeights},
@@ -111,7 +126,8 @@ void AddRecurrent(Registry& registry, Cell cell, std::string name, const std::st
                     return MakeRecurrentKernel(cell, context);
                   }}};
                 },
-                .multiplies = RecurrentMultiplies});
+                .multiplies = RecurrentMultiplies,
+                .axes = RecurrentAxes});
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "operator/onnx/families.h"
 #include "operator/onnx/resampling.h"
@@ -13,6 +14,10 @@ namespace {
 
 bool Interpolates(const ResizeParams& params) {
   return params.mode != ResizeParams::Mode::kNearest || params.crops();
+}
+
+bool IsUnchanged(const ResizedAxis& axis) {
+  return axis.scale == 1 && axis.crop_begin == 0 && axis.crop_end == 1;
 }
 
 void ScaleBy(ResizedAxis& axis, double scale) {
@@ -188,9 +193,7 @@ class ResizeKernel final : public Kernel {
 
 std::vector<KernelCandidate> PrepareResize(const PrepareContext& context) {
   std::vector<ResizedAxis> axes = ResizedAxes(context);
-  std::erase_if(axes, [](const ResizedAxis& axis) {
-    return axis.scale == 1 && axis.crop_begin == 0 && axis.crop_end == 1;
-  });
+  std::erase_if(axes, IsUnchanged);
   if (axes.empty()) return {ViewCandidate(context.layout(0))};
   return {{.input_layouts = {context.layout(0)},
            .output_layouts = {context.layout(0)},
@@ -204,6 +207,14 @@ QuantizeRule ResizeRule(const RuleContext& context) {
                                                       : MoveDataRule(context);
 }
 
+std::vector<AxisLink> ResizeAxes(const NodeFacts& facts) {
+  Shape resampled;
+  for (const ResizedAxis& axis : ResizedAxes(facts)) {
+    if (axis.output == kUnknownDim || !IsUnchanged(axis)) resampled.push_back(axis.axis);
+  }
+  return PassingScale(AxesBeside(facts, resampled), !facts.params<ResizeParams>().crops());
+}
+
 }  // namespace
 
 void RegisterResizeOperator(Registry& registry) {
@@ -214,7 +225,12 @@ void RegisterResizeOperator(Registry& registry) {
                 .inputs = {{"data"}, {"target"}},
                 .infer = InferResize,
                 .prepare = PrepareResize,
-                .quantize = ResizeRule});
+                .quantize = ResizeRule,
+                .axes = ResizeAxes,
+                .movement = [](const NodeFacts& facts) {
+                  return Interpolates(facts.params<ResizeParams>()) ? Movement::kNone
+                                                                    : Movement::kSelect;
+                }});
 }
 
 }  // namespace octavo

@@ -6,6 +6,7 @@
 #include "core/check.h"
 #include "core/dtype.h"
 #include "core/shape.h"
+#include "graph/properties.h"
 #include "operator/parameters.h"
 
 namespace octavo {
@@ -79,15 +80,15 @@ OutputForm OutputParams::Form(DType open_type) const {
 
 std::vector<std::string> OutputParams::Slots() const {
   if (out_type == Type::kFloat32) return {"output"};
-  return {"output", "min_output", "max_output"};
+  return RangedOutputs();
 }
 
 std::vector<std::string> OutputsWithRange(const Node& /*node*/) { return OutputParams().Slots(); }
 
 std::vector<Slot> WithRangeSlots(std::vector<Slot> slots, const std::vector<std::string>& names) {
   for (const std::string& name : names) {
-    slots.push_back({"min_" + name, SlotKind::kRange});
-    slots.push_back({"max_" + name, SlotKind::kRange});
+    slots.push_back({"min_" + name, SlotKind::kRange, name});
+    slots.push_back({"max_" + name, SlotKind::kRange, name});
   }
   return slots;
 }

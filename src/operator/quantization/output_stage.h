@@ -1,23 +1,13 @@
 #pragma once
 
-#include <cstddef>
 #include <functional>
-#include <string>
 #include <vector>
 
 #include "graph/prepare_context.h"
-#include "kernels/epilogue.h"
+#include "operator/nn/second_stage.h"
 #include "operator/quantization/encodings.h"
 
 namespace octavo {
-
-/// Gets the node's arguments, and output 0 as the first stage has left it.
-using SecondStage = std::function<void(const KernelArgs& args, void* staged)>;
-
-/// Has the candidate's kernel write output 0 to `staged_bytes` of scratch, and then runs `second`,
-/// which the profile shows as "+<name>". With no bytes, the first stage writes the output itself.
-KernelCandidate WithSecondStage(KernelCandidate candidate, size_t staged_bytes,
-                                const std::string& name, SecondStage second);
 
 /// The scale and zero point of an 8-bit output. Without an encoding, the extremes of its real
 /// values become its range, which is written to outputs 1 and 2.
@@ -27,10 +17,6 @@ QuantParams SettleRange(const OutputForm& form, const float* values, int64_t cou
 /// Makes candidates that write `count` floats write `form` instead.
 std::vector<KernelCandidate> EncodedFromFloat(std::vector<KernelCandidate> candidates,
                                               int64_t count, const OutputForm& form);
-
-/// Runs the activations of a node, with its slot "slope", on what the candidate writes in float32.
-KernelCandidate WithActivations(KernelCandidate candidate, const PrepareContext& context,
-                                const Epilogue& steps, int channel_axis = 1);
 
 /// The candidates that `direct` makes for `form`. It need not handle 8 bits with a run-time range,
 /// for which it is asked for float32, or empty data.

@@ -2,6 +2,7 @@
 #include <functional>
 
 #include "core/dtype.h"
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "operator/parameters.h"
 #include "operator/tensor/concat.h"
@@ -161,7 +162,30 @@ struct Family {
   std::vector<std::string> same_shape;
   std::vector<std::string> scalar;
   std::vector<std::string> scalar_first;
+  /// With positive s, whether f(s * a, s * b) = s * f(a, b), and whether f(s * a, b) is.
+  bool scales_with_both = false;
+  bool scales_with_first = false;
+  /// The form that takes a scalar, where an epilogue has a step for it.
+  ScalarForm (*as_step)(float scalar) = nullptr;
 };
+
+std::vector<AxisLink> BinaryAxes(const NodeFacts& facts, bool scales_with_both,
+                                 bool scales_with_first) {
+  std::vector<AxisLink> links = BroadcastAxes(facts);
+  for (AxisLink& link : links) {
+    link.passes_scale = link.AxisOf(0) && (link.AxisOf(1) ? scales_with_both : scales_with_first);
+  }
+  return links;
+}
+
+ScalarForm FormWithScalar(const Family& family, bool scalar_first, float scalar) {
+  if (family.as_step != nullptr) return family.as_step(scalar);
+  return {[=, row = family.rows(DType::kFloat32)](float x) {
+    float y = 0;
+    row({scalar_first ? &scalar : &x, 0}, {scalar_first ? &x : &scalar, 0}, &y, 1);
+    return y;
+  }};
+}
 
 void AddForm(Registry& registry, const std::vector<std::string>& names, Operator op) {
   if (names.empty()) return;
@@ -177,13 +201,18 @@ void AddFamily(Registry& registry, const Family& family) {
       .inputs = {{"lhs"}, {"rhs"}},
       .infer_type = InferSameType,
       .infer = InferBroadcast,
-      .prepare = [=](const PrepareContext& context) {
-        return std::vector{TensorCandidate(context, rows)};
-      }};
+      .prepare =
+          [=](const PrepareContext& context) {
+            return std::vector{TensorCandidate(context, rows)};
+          },
+      .axes = [both = family.scales_with_both, first = family.scales_with_first](
+                  const NodeFacts& facts) { return BinaryAxes(facts, both, first); },
+      .shape_rule = ShapeRule::kBroadcast};
   AddForm(registry, family.broadcast, tensors);
   tensors.doc = family.formula + ", where a is lhs and b is rhs, of one shape.";
   tensors.infer = InferSameShape;
   tensors.infers_inputs = true;
+  tensors.shape_rule = ShapeRule::kElementwise;
   AddForm(registry, family.same_shape, tensors);
 
   static const ParameterSet kScalar = ParametersOf<ScalarParams>();
@@ -193,15 +222,25 @@ void AddFamily(Registry& registry, const Family& family) {
                                             : ", where a is data and b is scalar."),
              .parameters = kScalar,
              .infer = InferShapeOfInput,
-             .prepare = [=](const PrepareContext& context) {
-               return std::vector{ScalarCandidate(context, rows, first)};
-             }});
+             .prepare =
+                 [=](const PrepareContext& context) {
+                   return std::vector{ScalarCandidate(context, rows, first)};
+                 },
+             .axes =
+                 [is_linear = family.scales_with_first && !first](const NodeFacts& facts) {
+                   return is_linear ? PassingScale(ElementwiseAxes(facts)) : ElementwiseAxes(facts);
+                 },
+             .scalar_function =
+                 [=](const NodeFacts& facts) {
+                   return FormWithScalar(family, first,
+                                         static_cast<float>(facts.params<ScalarParams>().scalar));
+                 }});
   }
 }
 
 /// A family whose names follow MXNet's pattern. `old_name` is the stem of its oldest aliases.
-void AddRegular(Registry& registry, const std::string& name, const std::string& old_name,
-                const std::string& formula, RowFor rows, bool has_scalar_first = false) {
+Family Regular(const std::string& name, const std::string& old_name, const std::string& formula,
+               RowFor rows, bool has_scalar_first = false) {
   std::string joined = old_name;
   std::erase(joined, '_');
   Family family = {formula,
@@ -212,7 +251,14 @@ void AddRegular(Registry& registry, const std::string& name, const std::string& 
   if (has_scalar_first) {
     family.scalar_first = {Cat("_r", name, "_scalar"), Cat("_R", joined, "Scalar")};
   }
-  AddFamily(registry, family);
+  return family;
+}
+
+/// The maximum or the minimum.
+Family Bounding(Family family, ScalarForm (*as_step)(float scalar)) {
+  family.scales_with_both = true;
+  family.as_step = as_step;
+  return family;
 }
 
 void AddArithmetic(Registry& registry) {
@@ -220,45 +266,59 @@ void AddArithmetic(Registry& registry) {
                        Rows(kAdd),
                        {"broadcast_add", "broadcast_plus"},
                        {"elemwise_add", "_add", "_plus", "_Plus"},
-                       {"_plus_scalar", "_PlusScalar"}});
+                       {"_plus_scalar", "_PlusScalar"},
+                       {},
+                       /*scales_with_both=*/true});
   AddFamily(registry, {"a - b",
                        Rows([](auto a, auto b) { return Wrapping(a) - Wrapping(b); }),
                        {"broadcast_sub", "broadcast_minus"},
                        {"elemwise_sub", "_sub", "_minus", "_Minus"},
                        {"_minus_scalar", "_MinusScalar"},
-                       {"_rminus_scalar", "_RMinusScalar"}});
+                       {"_rminus_scalar", "_RMinusScalar"},
+                       /*scales_with_both=*/true});
   AddFamily(registry, {"a * b",
                        Rows([](auto a, auto b) { return Wrapping(a) * Wrapping(b); }),
                        {"broadcast_mul"},
                        {"elemwise_mul", "_mul", "_Mul"},
-                       {"_mul_scalar", "_MulScalar"}});
+                       {"_mul_scalar", "_MulScalar"},
+                       {},
+                       /*scales_with_both=*/false,
+                       /*scales_with_first=*/true});
   AddFamily(registry, {"a / b (integers round toward zero, and give 0 if b is 0)",
                        Rows(kDivide),
                        {"broadcast_div"},
                        {"elemwise_div", "_div", "_Div"},
                        {"_div_scalar", "_DivScalar"},
-                       {"_rdiv_scalar", "_RDivScalar"}});
+                       {"_rdiv_scalar", "_RDivScalar"},
+                       /*scales_with_both=*/false,
+                       /*scales_with_first=*/true});
   AddFamily(
       registry,
       {"The remainder of a / b with the sign of a", Rows(kTruncatedRemainder), {"broadcast_fmod"}});
   AddFamily(registry, {.formula = "(a * b)^2 / 2 if |a| < 1 / b^2, else |a| - 1 / (2 * b^2)",
                        .rows = Rows(kSmoothL1),
                        .scalar = {"smooth_l1"}});
-  AddRegular(registry, "mod", "Mod", "The remainder of a / b with the sign of b",
-             Rows(kFlooredRemainder), true);
-  AddRegular(registry, "power", "Power", "a^b", Rows(kPower), true);
-  AddRegular(registry, "maximum", "Maximum", "max(a, b)",
-             Rows([](auto a, auto b) { return ((a > b) | std::isnan(a)) ? a : b; }));
-  AddRegular(registry, "minimum", "Minimum", "min(a, b)",
-             Rows([](auto a, auto b) { return ((a < b) | std::isnan(a)) ? a : b; }));
-  AddRegular(registry, "hypot", "Hypot", "sqrt(a^2 + b^2)",
-             Rows([]<class T>(T a, T b) { return FromReal<T>(std::hypot(a, b)); }));
+  AddFamily(registry, Regular("mod", "Mod", "The remainder of a / b with the sign of b",
+                              Rows(kFlooredRemainder), true));
+  AddFamily(registry, Regular("power", "Power", "a^b", Rows(kPower), true));
+  AddFamily(registry, Bounding(Regular("maximum", "Maximum", "max(a, b)", Rows([](auto a, auto b) {
+                                         return ((a > b) | std::isnan(a)) ? a : b;
+                                       })),
+                               [](float low) { return ScalarForm::Clip(low, HUGE_VALF); }));
+  AddFamily(registry, Bounding(Regular("minimum", "Minimum", "min(a, b)", Rows([](auto a, auto b) {
+                                         return ((a < b) | std::isnan(a)) ? a : b;
+                                       })),
+                               [](float high) { return ScalarForm::Clip(-HUGE_VALF, high); }));
+  AddFamily(registry, Regular("hypot", "Hypot", "sqrt(a^2 + b^2)", Rows([]<class T>(T a, T b) {
+                                return FromReal<T>(std::hypot(a, b));
+                              })));
 }
 
 void AddPredicates(Registry& registry) {
   const auto add = [&](const std::string& name, const std::string& old_name, const char* test,
                        RowFor rows) {
-    AddRegular(registry, name, old_name, Cat("1 if ", test, ", else 0, in the inputs' type"), rows);
+    AddFamily(registry,
+              Regular(name, old_name, Cat("1 if ", test, ", else 0, in the inputs' type"), rows));
   };
   add("equal", "Equal", "a == b", Rows(std::equal_to()));
   add("not_equal", "Not_Equal", "a != b", Rows(std::not_equal_to()));
@@ -319,7 +379,9 @@ void RegisterBinaryOperators(Registry& registry) {
                 .variadic_inputs = NumberedInputs<AddNParams>,
                 .infer_type = InferSameType,
                 .infer = InferAddN,
-                .prepare = PrepareAddN});
+                .prepare = PrepareAddN,
+                .axes = [](const NodeFacts& facts) { return PassingScale(BroadcastAxes(facts)); },
+                .shape_rule = ShapeRule::kElementwise});
 }
 
 }  // namespace octavo

@@ -3,9 +3,11 @@
 #include <cmath>
 
 #include "core/parallel.h"
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "operator/parameters.h"
 #include "operator/tensor/dims.h"
+#include "operator/tensor/elementwise.h"
 #include "operator/tensor/families.h"
 
 namespace octavo {
@@ -198,21 +200,27 @@ void RegisterBoxOperators(Registry& registry) {
                 .parameters = ParametersOf<NmsParams>(),
                 .infer_type = InferAllFloat,
                 .infer = InferNms,
-                .prepare = PrepareNms});
+                .prepare = PrepareNms,
+                .axes = [](const NodeFacts& facts) { return AxesBeside(facts, {-2, -1}); },
+                .head = [](const NodeFacts&) { return Head(); }});
   registry.Add({.name = "_contrib_box_iou",
                 .doc = "Intersection over union, for each box of lhs with each of rhs.",
                 .parameters = ParametersOf<IouParams>(),
                 .inputs = {{"lhs"}, {"rhs"}},
                 .infer_type = InferAllFloat,
                 .infer = InferIou,
-                .prepare = PrepareIou});
+                .prepare = PrepareIou,
+                .axes = [](const NodeFacts& facts) { return OuterAxes(facts, -1, -1); }});
   registry.Add({.name = "_contrib_box_decode",
                 .doc = "The corners of anchors that are moved and scaled by predicted offsets.",
                 .parameters = ParametersOf<DecodeParams>(),
                 .inputs = {{"data"}, {"anchors"}},
                 .infer_type = InferAllFloat,
                 .infer = InferDecode,
-                .prepare = PrepareDecode});
+                .prepare = PrepareDecode,
+                .axes = [](const NodeFacts&) {
+                  return std::vector<AxisLink>{{0, 0, {0}}, {0, 1, {1, 1}}};
+                }});
 }
 
 }  // namespace octavo

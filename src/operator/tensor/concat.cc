@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "operator/parameters.h"
 #include "operator/tensor/elementwise.h"
@@ -40,6 +41,12 @@ int StackAxis(const NodeFacts& facts) {
 void InferStack(InferContext& context) {
   for (int i = 1; i < context.num_inputs(); ++i) context.ExpectShape(0, Shape(context.shape(i)));
   context.SetShape(0, WithAxis(context.shape(0), StackAxis(context), context.num_inputs()));
+}
+
+std::vector<AxisLink> StackAxes(const NodeFacts& facts) {
+  std::vector<AxisLink> links = PassingScale(WithOtherInputs(AxesBeside(facts, {}), facts));
+  for (AxisLink& link : links) link.axis += link.axis >= StackAxis(facts) ? 1 : 0;
+  return links;
 }
 
 std::vector<KernelCandidate> PrepareStack(const PrepareContext& context) {
@@ -84,6 +91,10 @@ void InferConcat(const ConcatParams& params, InferContext& context) {
   context.SetShape(0, std::move(joined));
 }
 
+std::vector<AxisLink> ConcatAxes(const ConcatParams& params, const NodeFacts& facts) {
+  return PassingScale(WithOtherInputs(AxesBeside(facts, {params.dim}), facts));
+}
+
 KernelCandidate ConcatCandidate(const PrepareContext& context, int count, int axis) {
   const Layout layout = PrevailingLayout(context, count);
   StridedView to = {LayoutStrides(context.output_shape(), layout)};
@@ -109,14 +120,19 @@ void RegisterConcatOperators(Registry& registry) {
        .variadic_inputs = NumberedInputs<ConcatParams>,
        .infer_type = InferSameType,
        .infer = [](InferContext& context) { InferConcat(context.params<ConcatParams>(), context); },
-       .prepare = PrepareConcat});
+       .prepare = PrepareConcat,
+       .axes =
+           [](const NodeFacts& facts) { return ConcatAxes(facts.params<ConcatParams>(), facts); },
+       .movement = Moves<Movement::kConcat>});
   registry.Add({.name = "stack",
                 .doc = "The inputs, all of one shape, joined along a new axis.",
                 .parameters = ParametersOf<StackParams>(),
                 .variadic_inputs = NumberedInputs<StackParams>,
                 .infer_type = InferSameType,
                 .infer = InferStack,
-                .prepare = PrepareStack});
+                .prepare = PrepareStack,
+                .axes = StackAxes,
+                .movement = Moves<Movement::kConcat>});
 }
 
 }  // namespace octavo

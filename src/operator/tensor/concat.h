@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "graph/prepare_context.h"
+#include "graph/properties.h"
 
 namespace octavo {
 
@@ -26,6 +27,7 @@ std::vector<Slot> NumberedInputs(const Node& node) {
 
 /// The shape of output 0, from the first `num_args` inputs.
 void InferConcat(const ConcatParams& params, InferContext& context);
+std::vector<AxisLink> ConcatAxes(const ConcatParams& params, const NodeFacts& facts);
 /// Joins the first `count` inputs, of output 0's type, in the layout that most of them have.
 KernelCandidate ConcatCandidate(const PrepareContext& context, int count, int axis);
 

@@ -62,11 +62,14 @@ Operator FilledLike(const char* name, double value) {
   return {.name = name,
           .doc = Cat(value, " in each element, with the data's shape and type."),
           .infer = InferShapeOfInput,
-          .prepare = [=](const PrepareContext& context) {
-            KernelCandidate candidate = FillCandidate(context, Scalar(value));
-            candidate.output_layouts = {context.layout(0)};
-            return std::vector{candidate};
-          }};
+          .prepare =
+              [=](const PrepareContext& context) {
+                KernelCandidate candidate = FillCandidate(context, Scalar(value));
+                candidate.output_layouts = {context.layout(0)};
+                return std::vector{candidate};
+              },
+          .axes = ElementwiseAxes,
+          .shape_rule = ShapeRule::kLikeData};
 }
 
 struct SequenceParams {

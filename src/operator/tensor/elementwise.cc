@@ -40,6 +40,20 @@ void InferSameType(InferContext& context) {
   for (int i = 0; i < context.num_outputs(); ++i) context.SetType(i, context.dtype(0));
 }
 
+std::vector<AxisLink> OuterAxes(const NodeFacts& facts, int64_t first_lost, int64_t second_lost) {
+  std::vector<AxisLink> links;
+  for (const int slot : {0, 1}) {
+    const int rank = Rank(facts.shape(slot));
+    const int lost = NormalizeAxis(slot == 0 ? first_lost : second_lost, rank);
+    for (int axis = 0; axis < rank; ++axis) {
+      if (axis == lost) continue;
+      links.push_back({0, static_cast<int>(links.size()), {std::nullopt, std::nullopt}});
+      links.back().input_axes[slot] = axis;
+    }
+  }
+  return links;
+}
+
 Layout PrevailingLayout(const PrepareContext& context, int count) {
   std::pair<int64_t, Layout> best = {0, Layout::kPlain};
   for (int i = 0; i < count; ++i) {

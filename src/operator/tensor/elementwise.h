@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "graph/prepare_context.h"
+#include "graph/properties.h"
 
 namespace octavo {
 
@@ -30,6 +31,9 @@ void InferSameShape(InferContext& context);
 void InferBroadcast(InferContext& context);
 /// Every input and output has the type of input 0.
 void InferSameType(InferContext& context);
+
+/// For an output with the axes of input 0, then those of input 1, each less the one given.
+std::vector<AxisLink> OuterAxes(const NodeFacts& facts, int64_t first_lost, int64_t second_lost);
 
 /// The layout in which output 0 costs least, given how the first `count` inputs lie: channels last
 /// if one of the largest does.

@@ -1,3 +1,4 @@
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "operator/tensor/elementwise.h"
 #include "operator/tensor/families.h"
@@ -14,7 +15,9 @@ void RegisterIdentityOperators(Registry& registry) {
                       [](const PrepareContext& context) {
                         return std::vector{ViewCandidate(context.layout(0))};
                       },
-                  .quantize = MoveDataRule});
+                  .quantize = MoveDataRule,
+                  .axes = ElementwiseAxes,
+                  .movement = Moves<Movement::kIdentity>});
   };
   add("_copy", "identity", "The data, unchanged.");
   add("BlockGrad", "stop_gradient", "The data, unchanged. In training it stops the gradient.");

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "operator/parameters.h"
 #include "operator/tensor/converting.h"
@@ -59,6 +60,22 @@ std::vector<KernelCandidate> TakeCandidates(const PrepareContext& context, int d
   return GatherCandidates(context, data, inner, [=](int64_t i, const int64_t* indices) {
     return (i / count * dim + ResolveIndex(indices[i % count], dim, mode, source)) * inner;
   });
+}
+
+/// The axes of input `data`, with those of the indices in place of `axis`.
+std::vector<AxisLink> TakeAxes(const NodeFacts& facts, int data, int axis) {
+  const int inserted = Rank(facts.shape(1 - data));
+  std::vector<AxisLink> links;
+  for (int own = 0; own < Rank(facts.output_shape()); ++own) {
+    AxisLink& link = links.emplace_back(AxisLink{0, own, {std::nullopt, std::nullopt}});
+    if (own >= axis && own < axis + inserted) {
+      link.input_axes[1 - data] = own - axis;
+    } else {
+      link.input_axes[data] = own < axis ? own : own - inserted + 1;
+      link.passes_scale = data == 0;
+    }
+  }
+  return links;
 }
 
 struct TakeParams {
@@ -129,6 +146,15 @@ void InferPick(InferContext& context) {
   const Shape with = WithAxis(without, axis, 1);
   context.ExpectShape(1, Rank(context.shape(1)) == Rank(with) ? with : without);
   context.SetShape(0, params.keepdims ? with : ScalarAsVector(without, false));
+}
+
+std::vector<AxisLink> PickAxes(const NodeFacts& facts) {
+  std::vector<AxisLink> links = AxesBeside(facts, {facts.params<PickParams>().axis});
+  const bool keeps_axis = Rank(facts.shape(1)) == Rank(facts.shape(0));
+  for (int i = 0; i < std::ssize(links); ++i) {
+    links[i].input_axes.emplace_back(keeps_axis ? *links[i].AxisOf(0) : i);
+  }
+  return links;
 }
 
 std::vector<KernelCandidate> PreparePick(const PrepareContext& context) {
@@ -214,27 +240,39 @@ void RegisterIndexingOperators(Registry& registry) {
                 .inputs = {{"a"}, {"indices"}},
                 .infer = InferTake,
                 .prepare = PrepareTake,
-                .quantize = MoveDataRule});
+                .quantize = MoveDataRule,
+                .axes =
+                    [](const NodeFacts& facts) {
+                      return TakeAxes(
+                          facts, 0,
+                          NormalizeAxis(facts.params<TakeParams>().axis, Rank(facts.shape(0))));
+                    },
+                .movement = Moves<Movement::kSelect>});
   registry.Add({.name = "Embedding",
                 .doc = "The row of weight at each index in data. Indices are clipped.",
                 .parameters = ParametersOf<EmbeddingParams>(),
                 .inputs = {{"data"}, {"weight", SlotKind::kParameter}},
                 .infer_type = InferEmbeddingType,
                 .infer = InferEmbedding,
-                .prepare = [](const PrepareContext& context) {
-                  return TakeCandidates(context, 1, 0, IndexMode::kClip);
-                }});
+                .prepare =
+                    [](const PrepareContext& context) {
+                      return TakeCandidates(context, 1, 0, IndexMode::kClip);
+                    },
+                .axes = [](const NodeFacts& facts) { return TakeAxes(facts, 1, 0); }});
   registry.Add({.name = "pick",
                 .doc = "One element of each line along an axis, at that line's index.",
                 .parameters = ParametersOf<PickParams>(),
                 .inputs = {{"data"}, {"index"}},
                 .infer = InferPick,
-                .prepare = PreparePick});
+                .prepare = PreparePick,
+                .axes = PickAxes,
+                .movement = Moves<Movement::kSelect>});
   registry.Add({.name = "gather_nd",
                 .doc = "output[i...] = data[indices[0, i...], indices[1, i...], ...]",
                 .inputs = {{"data"}, {"indices"}},
                 .infer = InferGatherNd,
-                .prepare = PrepareGatherNd});
+                .prepare = PrepareGatherNd,
+                .movement = Moves<Movement::kSelect>});
   registry.Add(
       {.name = "one_hot",
        .doc = "A new last axis that holds on_value at each index, and off_value elsewhere.",
@@ -243,7 +281,8 @@ void RegisterIndexingOperators(Registry& registry) {
        .infer_type =
            [](InferContext& context) { context.SetType(0, context.params<OneHotParams>().dtype); },
        .infer = InferOneHot,
-       .prepare = PrepareOneHot});
+       .prepare = PrepareOneHot,
+       .axes = ElementwiseAxes});
 }
 
 }  // namespace octavo

@@ -1,3 +1,4 @@
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "kernels/onednn/primitive.h"
 #include "operator/parameters.h"
@@ -104,6 +105,27 @@ MatrixProduct NumpyProduct(const NodeFacts& facts) {
   return product;
 }
 
+/// For inputs that hold their matrices in the last two axes.
+std::vector<AxisLink> StackedProductAxes(const NodeFacts& facts, const MatrixProduct& product) {
+  const int a_rank = Rank(facts.shape(0));
+  const int b_rank = Rank(facts.shape(1));
+  if (a_rank < 2 || b_rank < 2) return OuterAxes(facts, -1, b_rank < 2 ? 0 : -2);
+  std::vector<AxisLink> links = BroadcastAxes(facts);
+  links.end()[-2].input_axes = {a_rank - (product.a.transposed ? 1 : 2)};
+  links.end()[-1].input_axes = {std::nullopt, b_rank - (product.b.transposed ? 2 : 1)};
+  return links;
+}
+
+/// A product with a constant matrix on the right is a layer.
+std::optional<LinearForm> ProductForm(const NodeFacts& facts, const DotParams& params) {
+  const Tensor* matrix = facts.constant(1);
+  if (matrix == nullptr || matrix->rank() != 2 || params.transpose_a) return std::nullopt;
+  return LinearForm{.in_axis = -1,
+                    .out_axis = -1,
+                    .outputs = matrix->shape()[params.transpose_b ? 0 : 1],
+                    .view = {.inputs_first = !params.transpose_b}};
+}
+
 dnnl::memory::desc DescOf(const Matrices& matrices, int batch_rank) {
   Shape dims = matrices.batch;
   dims.insert(dims.begin(), batch_rank - Rank(dims), 1);
@@ -169,18 +191,29 @@ void AddProduct(Registry& registry, Operator op, MatrixProduct (*product_of)(con
                                                   product_of(facts).a.columns, &count);
     return overflows ? 0 : count;
   };
+  if (!op.axes) {
+    op.axes = [=](const NodeFacts& facts) { return StackedProductAxes(facts, product_of(facts)); };
+  }
   registry.Add(std::move(op));
 }
 
 }  // namespace
 
 void RegisterMatrixOperators(Registry& registry) {
-  AddProduct(registry,
-             {.name = "dot",
-              .doc = "The sum of products over the last axis of lhs and the first of rhs.",
-              .parameters = ParametersOf<DotParams>(),
-              .inputs = {{"lhs"}, {"rhs"}}},
-             DotProduct);
+  AddProduct(
+      registry,
+      {.name = "dot",
+       .doc = "The sum of products over the last axis of lhs and the first of rhs.",
+       .parameters = ParametersOf<DotParams>(),
+       .inputs = {{"lhs"}, {"rhs"}},
+       .axes =
+           [](const NodeFacts& facts) {
+             const auto& params = facts.params<DotParams>();
+             return OuterAxes(facts, params.transpose_a ? 0 : -1, params.transpose_b ? -1 : 0);
+           },
+       .linear =
+           [](const NodeFacts& facts) { return ProductForm(facts, facts.params<DotParams>()); }},
+      DotProduct);
   AddProduct(registry,
              {.name = "batch_dot",
               .doc = "The product of each pair of matrices, which lie in the last two axes.",
@@ -197,7 +230,8 @@ void RegisterMatrixOperators(Registry& registry) {
   AddProduct(registry,
              {.name = "_npi_matmul",
               .doc = "The matrix product, as NumPy's matmul.",
-              .inputs = {{"a"}, {"b"}}},
+              .inputs = {{"a"}, {"b"}},
+              .linear = [](const NodeFacts& facts) { return ProductForm(facts, {}); }},
              NumpyProduct);
 }
 

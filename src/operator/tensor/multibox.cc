@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "operator/parameters.h"
 #include "operator/tensor/box.h"
@@ -194,7 +195,9 @@ void RegisterMultiBoxOperators(Registry& registry) {
                 .inputs = {{"cls_prob"}, {"loc_pred"}, {"anchor"}},
                 .infer_type = InferAllFloat,
                 .infer = InferDetection,
-                .prepare = PrepareDetection});
+                .prepare = PrepareDetection,
+                .axes = [](const NodeFacts&) { return std::vector<AxisLink>{{0, 0, {0, 0}}}; },
+                .head = [](const NodeFacts&) { return Head{.scored = {0, 1}}; }});
 }
 
 }  // namespace octavo

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "operator/parameters.h"
 #include "operator/tensor/converting.h"
@@ -20,6 +21,10 @@ bool Below(T a, T b) {
 /// The length of the lines that an operator works along. No axis flattens the data.
 int64_t LineLength(const Shape& shape, std::optional<int64_t> axis) {
   return axis ? shape[NormalizeAxis(*axis, Rank(shape))] : NumElements(shape);
+}
+
+std::vector<AxisLink> LineAxes(const NodeFacts& facts, std::optional<int64_t> axis) {
+  return axis ? AxesBeside(facts, {*axis}) : std::vector<AxisLink>();
 }
 
 struct ArgParams {
@@ -99,7 +104,14 @@ Operator Arg(const char* name, bool largest) {
       .prepare =
           [=](const PrepareContext& context) {
             return std::vector{ArgCandidate(context, context.params<ArgParams>().axis, largest)};
-          }};
+          },
+      .axes =
+          [](const NodeFacts& facts) { return LineAxes(facts, facts.params<ArgParams>().axis); },
+      .head = [=](const NodeFacts& facts) -> std::optional<Head> {
+        if (!largest) return std::nullopt;
+        const int64_t axis = facts.params<ArgParams>().axis.value_or(-1);
+        return Head{.class_axis = static_cast<int>(std::clamp<int64_t>(axis, -kMaxRank, kMaxRank))};
+      }};
 }
 
 /// topk, of which sort and argsort are cases.
@@ -205,25 +217,27 @@ KernelCandidate TopKCandidate(const TopKParams& params, const PrepareContext& co
 
 template <class Params>
 Operator Sorting(const char* name, const std::string& doc) {
-  return {.name = name,
-          .doc = doc + " Equal elements keep their order.",
-          .parameters = ParametersOf<Params>(),
-          .outputs = [](const Node& node) -> std::vector<std::string> {
-            if (node.params<Params>().index_output() == 1) return {"output0", "output1"};
-            return {"output"};
+  return {
+      .name = name,
+      .doc = doc + " Equal elements keep their order.",
+      .parameters = ParametersOf<Params>(),
+      .outputs = [](const Node& node) -> std::vector<std::string> {
+        if (node.params<Params>().index_output() == 1) return {"output0", "output1"};
+        return {"output"};
+      },
+      .infer_type =
+          [](InferContext& context) {
+            const auto& params = context.params<Params>();
+            for (int i = 0; i < context.num_outputs(); ++i) {
+              context.SetType(i, i == params.index_output() ? params.dtype : context.dtype(0));
+            }
           },
-          .infer_type =
-              [](InferContext& context) {
-                const auto& params = context.params<Params>();
-                for (int i = 0; i < context.num_outputs(); ++i) {
-                  context.SetType(i, i == params.index_output() ? params.dtype : context.dtype(0));
-                }
-              },
-          .infer = [](InferContext& context) { InferTopK(context.params<Params>(), context); },
-          .prepare =
-              [](const PrepareContext& context) {
-                return std::vector{TopKCandidate(context.params<Params>(), context)};
-              }};
+      .infer = [](InferContext& context) { InferTopK(context.params<Params>(), context); },
+      .prepare =
+          [](const PrepareContext& context) {
+            return std::vector{TopKCandidate(context.params<Params>(), context)};
+          },
+      .axes = [](const NodeFacts& facts) { return LineAxes(facts, facts.params<Params>().axis); }};
 }
 
 }  // namespace
@@ -239,7 +253,9 @@ void RegisterOrderingOperators(Registry& registry) {
        .prepare =
            [](const PrepareContext& context) {
              return std::vector{ArgCandidate(context, 1, true)};
-           }});
+           },
+       .axes = [](const NodeFacts& facts) { return LineAxes(facts, 1); },
+       .head = [](const NodeFacts&) { return Head{.class_axis = 1}; }});
   registry.Add(Sorting<TopKParams>("topk", "The k largest elements along an axis, in order."));
   registry.Add(Sorting<SortParams>("sort", "The data, sorted along an axis."));
   registry.Add(Sorting<ArgsortParams>("argsort", "The indices that sort the data along an axis."));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "operator/parameters.h"
 #include "operator/tensor/elementwise.h"
@@ -14,6 +15,12 @@ namespace {
 int64_t Cropped(int64_t width) { return std::max<int64_t>(-width, 0); }
 int64_t Added(int64_t width) { return std::max<int64_t>(width, 0); }
 int64_t Modulo(int64_t value, int64_t period) { return (value % period + period) % period; }
+
+Movement PadMovement(const NodeFacts& facts) {
+  const auto& params = facts.params<PadParams>();
+  if (params.pad_width == Shape(params.pad_width.size())) return Movement::kIdentity;
+  return params.mode == PadParams::Mode::kConstant ? Movement::kNone : Movement::kSelect;
+}
 
 }  // namespace
 
@@ -43,6 +50,16 @@ void InferPad(const PadParams& params, InferContext& context) {
                    "axis ", axis, " has no data to pad with");
   }
   context.SetShape(0, std::move(shape));
+}
+
+std::vector<AxisLink> PadAxes(const PadParams& params, const NodeFacts& facts) {
+  Shape padded;
+  for (int axis = 0; axis < Rank(facts.shape(0)); ++axis) {
+    if (params.pad_width[2 * axis] != 0 || params.pad_width[2 * axis + 1] != 0)
+      padded.push_back(axis);
+  }
+  return PassingScale(AxesBeside(facts, padded),
+                      params.mode != PadParams::Mode::kConstant || params.constant_value == 0);
 }
 
 PadKernel::PadKernel(const PadParams& params, const Shape& input, Layout layout,
@@ -155,7 +172,9 @@ void RegisterPadOperator(Registry& registry) {
        .prepare =
            [](const PrepareContext& context) {
              return std::vector{PadCandidate(context, context.params<PadParams>())};
-           }});
+           },
+       .axes = [](const NodeFacts& facts) { return PadAxes(facts.params<PadParams>(), facts); },
+       .movement = PadMovement});
 }
 
 }  // namespace octavo

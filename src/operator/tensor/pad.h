@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "graph/prepare_context.h"
+#include "graph/properties.h"
 
 namespace octavo {
 
@@ -21,6 +22,7 @@ struct PadParams {
 
 /// The shape of output 0.
 void InferPad(const PadParams& params, InferContext& context);
+std::vector<AxisLink> PadAxes(const PadParams& params, const NodeFacts& facts);
 
 /// Pads a value of any element size, within one layout.
 class PadKernel {

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "operator/parameters.h"
 #include "operator/tensor/elementwise.h"
@@ -30,6 +31,13 @@ Shape Permuted(const Shape& values, const std::vector<int>& permutation) {
 
 void AddTranspose(Registry& registry, Operator op,
                   std::vector<int> (*permutation_of)(const NodeFacts&)) {
+  op.axes = [=](const NodeFacts& facts) {
+    std::vector<AxisLink> links;
+    for (const int axis : permutation_of(facts))
+      links.push_back({0, static_cast<int>(links.size()), {axis}});
+    return PassingScale(std::move(links));
+  };
+  op.movement = Moves<Movement::kRearrange>;
   AddMove(
       registry, std::move(op),
       [=](const NodeFacts& facts) { return Permuted(facts.shape(0), permutation_of(facts)); },
@@ -295,6 +303,21 @@ KernelCandidate TileCandidate(const PrepareContext& context) {
   return CopyCandidate(context, walk, PrevailingLayout(context, 1));
 }
 
+std::vector<AxisLink> TileAxes(const NodeFacts& facts) {
+  const Shape& input = facts.shape(0);
+  const Shape& output = facts.output_shape();
+  std::vector<AxisLink> links;
+  for (int axis = 0; axis < Rank(output); ++axis) {
+    const int own = axis - (Rank(output) - Rank(input));
+    if (own >= 0 && input[own] == output[axis] && input[own] != kUnknownDim) {
+      links.push_back({0, axis, {own}, /*passes_scale=*/true});
+    } else if (own < 0 || input[own] == 1) {
+      links.push_back({0, axis});
+    }
+  }
+  return links;
+}
+
 void RegisterRearrangeOperators(Registry& registry) {
   AddTranspose(registry,
                {.name = "transpose",
@@ -313,45 +336,73 @@ void RegisterRearrangeOperators(Registry& registry) {
           {.name = "reverse",
            .aliases = {"flip"},
            .doc = "The data with some axes in reverse order.",
-           .parameters = ParametersOf<ReverseParams>()},
+           .parameters = ParametersOf<ReverseParams>(),
+           .axes =
+               [](const NodeFacts& facts) {
+                 return PassingScale(AxesBeside(facts, facts.params<ReverseParams>().axis));
+               },
+           .movement = Moves<Movement::kRearrange>},
           ReversedShape, ReverseCandidate);
   AddMove(registry,
           {.name = "depth_to_space",
            .doc = "output[n, c, y*b + i, x*b + j] = data[n, (i*b + j)*C + c, y, x], for C output "
                   "channels.",
-           .parameters = ParametersOf<BlockParams>()},
+           .parameters = ParametersOf<BlockParams>(),
+           .axes = FirstAxisOnly,
+           .movement = Moves<Movement::kRearrange>},
           DepthToSpaceShape, DepthToSpaceCandidate);
   AddMove(registry,
           {.name = "space_to_depth",
            .doc = "The inverse of depth_to_space.",
-           .parameters = ParametersOf<BlockParams>()},
+           .parameters = ParametersOf<BlockParams>(),
+           .axes = FirstAxisOnly,
+           .movement = Moves<Movement::kRearrange>},
           SpaceToDepthShape, SpaceToDepthCandidate);
   AddMove(registry,
           {.name = "tile",
            .doc = "Copies of the whole data, side by side.",
-           .parameters = ParametersOf<TileParams>()},
+           .parameters = ParametersOf<TileParams>(),
+           .axes = TileAxes,
+           .movement = Moves<Movement::kSelect>},
           TiledShape, TileCandidate);
   AddMove(registry,
           {.name = "repeat",
            .doc = "Each element, several times in a row.",
-           .parameters = ParametersOf<RepeatParams>()},
+           .parameters = ParametersOf<RepeatParams>(),
+           .axes =
+               [](const NodeFacts& facts) {
+                 const std::optional<int64_t> axis = facts.params<RepeatParams>().axis;
+                 return axis ? PassingScale(AxesBeside(facts, {*axis})) : std::vector<AxisLink>();
+               },
+           .movement = Moves<Movement::kSelect>},
           RepeatedShape, RepeatCandidate);
   AddMove(registry,
           {.name = "broadcast_to",
            .doc = "The data, with axes of length 1 stretched to a given shape.",
-           .parameters = ParametersOf<BroadcastToParams>()},
+           .parameters = ParametersOf<BroadcastToParams>(),
+           .axes = TileAxes,
+           .movement = Moves<Movement::kSelect>},
           BroadcastToShape, TileCandidate);
   AddMove(registry,
           {.name = "broadcast_axis",
            .aliases = {"broadcast_axes"},
            .doc = "The data, with some axes of length 1 stretched.",
-           .parameters = ParametersOf<BroadcastAxisParams>()},
+           .parameters = ParametersOf<BroadcastAxisParams>(),
+           .axes = TileAxes,
+           .movement = Moves<Movement::kSelect>},
           BroadcastAxisShape, TileCandidate);
   AddMove(registry,
           {.name = "broadcast_like",
            .doc = "lhs, with axes of length 1 stretched to the shape of rhs.",
            .parameters = ParametersOf<BroadcastLikeParams>(),
-           .inputs = {{"lhs"}, {"rhs"}}},
+           .inputs = {{"lhs"}, {"rhs"}},
+           .axes =
+               [](const NodeFacts& facts) {
+                 return facts.params<BroadcastLikeParams>().lhs_axes.empty()
+                            ? BroadcastAxes(facts)
+                            : WithOtherInputs(TileAxes(facts), facts);
+               },
+           .movement = Moves<Movement::kSelect>},
           BroadcastLikeShape, TileCandidate);
 }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "operator/parameters.h"
 #include "operator/tensor/converting.h"
@@ -174,23 +175,37 @@ KernelCandidate ReduceCandidate(const PrepareContext& context, const ReduceParam
                              NumElements(shape) * SizeOf(compute));
 }
 
+std::vector<AxisLink> ReductionAxes(const ReduceParams& params, const NodeFacts& facts) {
+  const std::vector<bool> is_reduced = ReducedAxes(params, Rank(facts.shape(0)));
+  Shape reduced;
+  for (int axis = 0; axis < std::ssize(is_reduced); ++axis) {
+    if (is_reduced[axis]) reduced.push_back(axis);
+  }
+  return AxesBeside(facts, reduced);
+}
+
 void AddReduction(Registry& registry, const char* name, std::vector<std::string> aliases,
-                  const char* result, ReduceFunction (*reduce_for)(DType)) {
+                  const char* result, ReduceFunction (*reduce_for)(DType),
+                  bool passes_scale = true) {
   static const ParameterSet kParameters = ParametersOf<ReduceParams>();
-  registry.Add({.name = name,
-                .aliases = std::move(aliases),
-                .doc = Cat(result, " over some axes."),
-                .parameters = kParameters,
-                .infer =
-                    [](InferContext& context) {
-                      context.SetShape(
-                          0, ReducedShape(context.params<ReduceParams>(), context.shape(0)));
-                    },
-                .prepare =
-                    [=](const PrepareContext& context) {
-                      return std::vector{
-                          ReduceCandidate(context, context.params<ReduceParams>(), reduce_for)};
-                    }});
+  registry.Add(
+      {.name = name,
+       .aliases = std::move(aliases),
+       .doc = Cat(result, " over some axes."),
+       .parameters = kParameters,
+       .infer =
+           [](InferContext& context) {
+             context.SetShape(0, ReducedShape(context.params<ReduceParams>(), context.shape(0)));
+           },
+       .prepare =
+           [=](const PrepareContext& context) {
+             return std::vector{
+                 ReduceCandidate(context, context.params<ReduceParams>(), reduce_for)};
+           },
+       .axes =
+           [=](const NodeFacts& facts) {
+             return PassingScale(ReductionAxes(facts.params<ReduceParams>(), facts), passes_scale);
+           }});
 }
 
 struct NormParams : ReduceParams {
@@ -231,11 +246,12 @@ Shape ReducedShape(const ReduceParams& params, const Shape& input) {
 void RegisterReduceOperators(Registry& registry) {
   AddReduction(registry, "sum", {"sum_axis"}, "The sum", ReduceFor<Sum>);
   AddReduction(registry, "mean", {}, "The mean", ReduceFor<Mean>);
-  AddReduction(registry, "prod", {}, "The product", ReduceFor<Prod>);
+  AddReduction(registry, "prod", {}, "The product", ReduceFor<Prod>, /*passes_scale=*/false);
   AddReduction(registry, "max", {"max_axis"}, "The largest element", ReduceFor<Max>);
   AddReduction(registry, "min", {"min_axis"}, "The smallest element", ReduceFor<Min>);
   AddReduction(registry, "nansum", {}, "The sum of all but NaN", ReduceFor<NanSum>);
-  AddReduction(registry, "nanprod", {}, "The product of all but NaN", ReduceFor<NanProd>);
+  AddReduction(registry, "nanprod", {}, "The product of all but NaN", ReduceFor<NanProd>,
+               /*passes_scale=*/false);
   registry.Add({.name = "norm",
                 .doc = "sum(|x|^ord)^(1/ord) over some axes.",
                 .parameters = ParametersOf<NormParams>(),
@@ -249,6 +265,10 @@ void RegisterReduceOperators(Registry& registry) {
                       const auto& params = context.params<NormParams>();
                       return std::vector{ReduceCandidate(
                           context, params, params.ord == 1 ? ReduceFor<Norm1> : ReduceFor<Norm2>)};
+                    },
+                .axes =
+                    [](const NodeFacts& facts) {
+                      return PassingScale(ReductionAxes(facts.params<NormParams>(), facts));
                     }});
 }
 

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <limits>
 
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "operator/parameters.h"
 #include "operator/tensor/box.h"
@@ -172,6 +173,9 @@ std::vector<KernelCandidate> PrepareAlign(const PrepareContext& context) {
   return RegionCandidates(context, params.spatial_scale, pool);
 }
 
+/// Each region is pooled on its own, from the whole of the data.
+std::vector<AxisLink> RegionAxes(const NodeFacts& /*facts*/) { return {{0, 0, {std::nullopt, 0}}}; }
+
 }  // namespace
 
 void RegisterRegionOperators(Registry& registry) {
@@ -188,7 +192,8 @@ void RegisterRegionOperators(Registry& registry) {
                     [](InferContext& context) {
                       InferRegions(context.params<RegionParams>(), false, context);
                     },
-                .prepare = PreparePooling});
+                .prepare = PreparePooling,
+                .axes = RegionAxes});
   registry.Add({.name = "_contrib_ROIAlign",
                 .doc = "The mean of bilinear samples" + regions,
                 .parameters = ParametersOf<AlignParams>(),
@@ -199,7 +204,8 @@ void RegisterRegionOperators(Registry& registry) {
                       const auto& params = context.params<AlignParams>();
                       InferRegions(params, params.position_sensitive, context);
                     },
-                .prepare = PrepareAlign});
+                .prepare = PrepareAlign,
+                .axes = RegionAxes});
 }
 
 }  // namespace octavo

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "operator/parameters.h"
 #include "operator/tensor/dims.h"
@@ -157,12 +158,21 @@ Shape ShapeLike(const NodeFacts& facts) {
   return output;
 }
 
+/// Links the axes of rhs that give the output its lengths.
+std::vector<AxisLink> WithLikeInput(std::vector<AxisLink> links, const NodeFacts& facts) {
+  if (facts.shape(1) != facts.output_shape()) return links;
+  for (AxisLink& link : links) link.input_axes.emplace_back(link.axis);
+  return links;
+}
+
 void AddView(Registry& registry, Operator op, Shape (*shape_of)(const NodeFacts&) = nullptr) {
   if (shape_of != nullptr) {
     op.infer = [=](InferContext& context) { context.SetShape(0, shape_of(context)); };
   }
   op.prepare = [](const PrepareContext& context) { return std::vector{ReshapeCandidate(context)}; };
   op.quantize = MoveDataRule;
+  if (!op.axes) op.axes = ReshapeAxes;
+  op.movement = Moves<Movement::kRearrange>;
   registry.Add(std::move(op));
 }
 
@@ -204,6 +214,10 @@ Shape FlattenedShape(const Shape& input) {
   return {input.empty() ? 1 : input[0], Product(input, 1, Rank(input))};
 }
 
+std::vector<AxisLink> FlattenAxes(const NodeFacts& facts) {
+  return IsKnown(facts.shape(0)) ? ReshapeAxes(facts) : PassingScale(FirstAxisOnly(facts));
+}
+
 KernelCandidate ReshapeCandidate(const PrepareContext& context) {
   const Shape& input = context.shape(0);
   const Shape& output = context.output_shape();
@@ -224,7 +238,8 @@ void RegisterReshapeOperators(Registry& registry) {
   AddView(registry,
           {.name = "Flatten",
            .aliases = {"flatten"},
-           .doc = "The same elements, with all axes after the first made one."},
+           .doc = "The same elements, with all axes after the first made one.",
+           .axes = FlattenAxes},
           [](const NodeFacts& facts) { return FlattenedShape(facts.shape(0)); });
   AddView(registry,
           {.name = "expand_dims",
@@ -239,7 +254,8 @@ void RegisterReshapeOperators(Registry& registry) {
           {.name = "reshape_like",
            .doc = "The elements of lhs under the shape of rhs.",
            .parameters = ParametersOf<ReshapeLikeParams>(),
-           .inputs = {{"lhs"}, {"rhs"}}},
+           .inputs = {{"lhs"}, {"rhs"}},
+           .axes = [](const NodeFacts& facts) { return WithLikeInput(ReshapeAxes(facts), facts); }},
           ShapeLike);
 }
 

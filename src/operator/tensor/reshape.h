@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graph/prepare_context.h"
+#include "graph/properties.h"
 
 namespace octavo {
 
@@ -21,6 +22,7 @@ Shape ReshapeCodes(const ReshapeParams& params);
 Shape ReshapedShape(const ReshapeParams& params, const Shape& input);
 /// (first dimension, all the others)
 Shape FlattenedShape(const Shape& input);
+std::vector<AxisLink> FlattenAxes(const NodeFacts& facts);
 /// A view of input 0 under output 0's shape. It stays channels last if batch and channels stay.
 KernelCandidate ReshapeCandidate(const PrepareContext& context);
 

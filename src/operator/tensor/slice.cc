@@ -110,6 +110,10 @@ void AddSlice(Registry& registry, Operator op, Slices (*slices_of)(const NodeFac
     return std::vector{SliceCandidate(context, slices_of(context))};
   };
   op.quantize = MoveDataRule;
+  op.axes = [=](const NodeFacts& facts) {
+    return WithOtherInputs(UncutAxes(facts, slices_of(facts)), facts);
+  };
+  op.movement = Moves<Movement::kSelect>;
   registry.Add(std::move(op));
 }
 
@@ -160,6 +164,16 @@ Shape SlicedShape(const Slices& slices) {
   Shape shape;
   for (const AxisSlice& slice : slices) shape.push_back(slice.count);
   return shape;
+}
+
+std::vector<AxisLink> UncutAxes(const NodeFacts& facts, const Slices& slices) {
+  Shape cut;
+  for (int axis = 0; axis < std::ssize(slices); ++axis) {
+    const int64_t dim = facts.shape(0)[axis];
+    if (dim == kUnknownDim || slices[axis].count != dim || slices[axis].step != 1)
+      cut.push_back(axis);
+  }
+  return PassingScale(AxesBeside(facts, cut));
 }
 
 KernelCandidate SliceCandidate(const PrepareContext& context, const Slices& slices) {

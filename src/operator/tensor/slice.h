@@ -5,6 +5,7 @@
 
 #include "graph/attributes.h"
 #include "graph/prepare_context.h"
+#include "graph/properties.h"
 
 namespace octavo {
 
@@ -41,6 +42,8 @@ AxisSlice ResolveSlice(int64_t dim, std::optional<int64_t> begin, std::optional<
                        int64_t step = 1);
 Slices WholeAxes(const Shape& shape);
 Shape SlicedShape(const Slices& slices);
+/// The axes that are known to be taken whole.
+std::vector<AxisLink> UncutAxes(const NodeFacts& facts, const Slices& slices);
 KernelCandidate SliceCandidate(const PrepareContext& context, const Slices& slices);
 
 }  // namespace octavo

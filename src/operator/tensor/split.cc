@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "operator/parameters.h"
 #include "operator/tensor/families.h"
@@ -116,6 +117,10 @@ void AddSplit(Registry& registry, Operator op) {
         SplitCandidate(params, axis, params.Lengths(context.shape(0)[axis]), context)};
   };
   op.quantize = MoveDataRule;
+  op.axes = [](const NodeFacts& facts) {
+    return PassingScale(AxesBeside(facts, {facts.params<Params>().axis}));
+  };
+  op.movement = Moves<Movement::kSelect>;
   registry.Add(std::move(op));
 }
 

@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "core/dtype.h"
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "kernels/float/vector_math.h"
 #include "operator/parameters.h"
@@ -63,7 +64,14 @@ std::vector<KernelCandidate> UnaryCandidates(const PrepareContext& context, DTyp
       context, ConvertingCandidate("plain:unary", context, {{compute}, {compute}}, run))};
 }
 
-Operator Unary(const char* name, const char* formula, Maps maps) {
+/// `step` is the same function in an epilogue, if there is one.
+Operator Unary(const char* name, const char* formula, Maps maps, std::optional<StepKind> step) {
+  const auto apply = [map = maps.float32](float x) {
+    float y = 0;
+    map(&x, &y, 1);
+    return y;
+  };
+  const ScalarForm form = step ? ScalarForm::Of({*step}) : ScalarForm{apply};
   const auto prepare = [maps](const PrepareContext& context) {
     const DType compute = ComputeType(context.dtype(0));
     if (compute == DType::kFloat32) return UnaryCandidates(context, compute, maps.float32);
@@ -75,7 +83,9 @@ Operator Unary(const char* name, const char* formula, Maps maps) {
   return {.name = name,
           .doc = Cat(formula, ", for each element x."),
           .infer = InferShapeOfInput,
-          .prepare = prepare};
+          .prepare = prepare,
+          .axes = ElementwiseAxes,
+          .scalar_function = [form](const NodeFacts&) { return form; }};
 }
 
 std::vector<KernelCandidate> PrepareClip(const PrepareContext& context) {
@@ -120,12 +130,14 @@ constexpr auto kNegate = []<class T>(T x) { return static_cast<T>(-Wrapping(x));
 }  // namespace
 
 void RegisterUnaryOperators(Registry& registry) {
-  const auto add = [&](const char* name, const char* formula, Maps maps) {
-    registry.Add(Unary(name, formula, maps));
+  const auto add = [&](const char* name, const char* formula, Maps maps,
+                       std::optional<StepKind> step = std::nullopt) {
+    registry.Add(Unary(name, formula, maps, step));
   };
-  add("relu", "max(x, 0)", OnNumbers([](auto x) { return x < 0 ? 0 : x; }));
+  add("relu", "max(x, 0)", OnNumbers([](auto x) { return x < 0 ? 0 : x; }), StepKind::kRelu);
   add("sigmoid", "1 / (1 + exp(-x))",
-      Vectorized<SigmoidFloats>([](double x) { return 1 / (1 + std::exp(-x)); }));
+      Vectorized<SigmoidFloats>([](double x) { return 1 / (1 + std::exp(-x)); }),
+      StepKind::kSigmoid);
   add("softsign", "x / (1 + |x|)", OnReals([](auto x) { return x / (1 + std::abs(x)); }));
   add("negative", "-x", OnNumbers(kNegate));
   add("abs", "|x|", OnNumbers([](auto x) { return std::signbit(x) ? kNegate(x) : x; }));
@@ -168,7 +180,8 @@ void RegisterUnaryOperators(Registry& registry) {
   add("arctan", "arctan(x)", OnReals([](auto x) { return std::atan(x); }));
   add("sinh", "sinh(x)", OnReals([](auto x) { return std::sinh(x); }));
   add("cosh", "cosh(x)", OnReals([](auto x) { return std::cosh(x); }));
-  add("tanh", "tanh(x)", Vectorized<TanhFloats>([](double x) { return std::tanh(x); }));
+  add("tanh", "tanh(x)", Vectorized<TanhFloats>([](double x) { return std::tanh(x); }),
+      StepKind::kTanh);
   add("arcsinh", "arcsinh(x)", OnReals([](auto x) { return std::asinh(x); }));
   add("arccosh", "arccosh(x)", OnReals([](auto x) { return std::acosh(x); }));
   add("arctanh", "arctanh(x)", OnReals([](auto x) { return std::atanh(x); }));
@@ -179,7 +192,12 @@ void RegisterUnaryOperators(Registry& registry) {
                 .doc = "min(max(x, a_min), a_max), for each element x.",
                 .parameters = ParametersOf<ClipParams>(),
                 .infer = InferShapeOfInput,
-                .prepare = PrepareClip});
+                .prepare = PrepareClip,
+                .axes = ElementwiseAxes,
+                .scalar_function = [](const NodeFacts& facts) {
+                  const auto& params = facts.params<ClipParams>();
+                  return ScalarForm::Clip(params.a_min, params.a_max);
+                }});
   registry.Add(
       {.name = "Cast",
        .aliases = {"cast"},
@@ -189,7 +207,9 @@ void RegisterUnaryOperators(Registry& registry) {
        .infer_type =
            [](InferContext& context) { context.SetType(0, context.params<CastParams>().dtype); },
        .infer = InferShapeOfInput,
-       .prepare = PrepareCast});
+       .prepare = PrepareCast,
+       .axes = ElementwiseAxes,
+       .movement = Moves<Movement::kConvert>});
 }
 
 }  // namespace octavo

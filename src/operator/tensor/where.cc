@@ -1,3 +1,4 @@
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "operator/tensor/converting.h"
 #include "operator/tensor/elementwise.h"
@@ -54,6 +55,15 @@ std::vector<KernelCandidate> PrepareWhere(const PrepareContext& context, bool br
   return {candidate};
 }
 
+std::vector<AxisLink> WhereAxes(const NodeFacts& facts) {
+  std::vector<AxisLink> links = BroadcastAxes(facts);
+  if (links.size() > 1 && Rank(facts.shape("condition")) == 1) {
+    links.back().input_axes[0].reset();
+    links.front().input_axes[0] = 0;
+  }
+  return links;
+}
+
 }  // namespace
 
 void RegisterWhereOperators(Registry& registry) {
@@ -65,14 +75,17 @@ void RegisterWhereOperators(Registry& registry) {
        .inputs = inputs,
        .infer_type = InferWhereType,
        .infer = InferWhere,
-       .prepare = [](const PrepareContext& context) { return PrepareWhere(context, false); }});
+       .prepare = [](const PrepareContext& context) { return PrepareWhere(context, false); },
+       .axes = WhereAxes});
   registry.Add(
       {.name = "_npi_where",
        .doc = "x where the condition is not 0, else y, all broadcast as in NumPy.",
        .inputs = inputs,
        .infer_type = InferWhereType,
        .infer = InferBroadcastWhere,
-       .prepare = [](const PrepareContext& context) { return PrepareWhere(context, true); }});
+       .prepare = [](const PrepareContext& context) { return PrepareWhere(context, true); },
+       .axes = BroadcastAxes,
+       .shape_rule = ShapeRule::kBroadcast});
 }
 
 }  // namespace octavo

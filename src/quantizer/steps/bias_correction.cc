@@ -6,7 +6,6 @@
 
 #include "calibration/running.h"
 #include "core/shape.h"
-#include "passes/fusion.h"
 #include "quantizer/layer_stepper.h"
 
 namespace octavo {
@@ -51,12 +50,18 @@ void AddCodes(const uint8_t* codes, int64_t count, uint8_t flip, int64_t& sum, i
 }
 
 /// Sums, not yet divided by the number of entries. `outputs` is (data) or (data, min, max).
-ChannelResponse SumsOf(const std::vector<Tensor>& outputs) {
+ChannelResponse SumsOf(const std::vector<Tensor>& outputs, int axis) {
   const Tensor& data = outputs[0];
-  const int64_t channels = data.shape()[1];
-  const int64_t plane = Product(data.shape(), 2, data.rank());
+  const int64_t channels = data.shape()[axis];
+  const int64_t plane = Product(data.shape(), axis + 1, data.rank());
+  const QuantParams params =
+      outputs.size() == 1
+          ? QuantParams()
+          : ToQuantParams({outputs[1].values<float>()[0], outputs[2].values<float>()[0]},
+                          data.dtype());
   ChannelResponse sums{std::vector<double>(channels), std::vector<double>(channels)};
-  for (int64_t i = 0; i < data.shape()[0] * channels; ++i) {
+  const int64_t planes = Product(data.shape(), 0, axis + 1);
+  for (int64_t i = 0; i < planes; ++i) {
     if (data.dtype() == DType::kFloat32) {
       for (const float value : data.values<float>().subspan(i * plane, plane)) {
         sums.mean[i % channels] += value;
@@ -64,8 +69,7 @@ ChannelResponse SumsOf(const std::vector<Tensor>& outputs) {
       sums.free_share[i % channels] += static_cast<double>(plane);
       continue;
     }
-    const QuantParams params =
-        ToQuantParams({outputs[1].values<float>()[0], outputs[2].values<float>()[0]}, data.dtype());
+
     const int flip = -LowestCode(data.dtype());
     int64_t sum = 0;
     int64_t free = 0;
@@ -77,9 +81,9 @@ ChannelResponse SumsOf(const std::vector<Tensor>& outputs) {
   return sums;
 }
 
-ChannelResponse ResponseOf(const Outputs& outputs) {
+ChannelResponse ResponseOf(const Outputs& outputs, int axis) {
   std::vector<ChannelResponse> sums(outputs.size());
-  ForEachAlone(outputs.size(), [&](size_t i) { sums[i] = SumsOf(outputs[i]); });
+  ForEachAlone(outputs.size(), [&](size_t i) { sums[i] = SumsOf(outputs[i], axis); });
   const size_t channels = sums[0].mean.size();
   double entries = 0;
   for (const std::vector<Tensor>& sample : outputs) {
@@ -97,7 +101,7 @@ ChannelResponse ResponseOf(const Outputs& outputs) {
 
 /// Whether an entry follows the bias one for one unless its code is at an end of the range.
 bool OnlySaturates(const Node& layer, const Tensor& output) {
-  return std::ranges::all_of(EpilogueOf(layer), [&](const EpilogueStep& step) {
+  return std::ranges::all_of(EpilogueOf(layer).steps, [&](const EpilogueStep& step) {
     const bool cuts_at_zero =
         step.kind == StepKind::kRelu || (step.kind == StepKind::kClip && step.alpha == 0);
     return step.kind == StepKind::kAdd || (cuts_at_zero && output.dtype() == DType::kUInt8);
@@ -108,6 +112,8 @@ bool OnlySaturates(const Node& layer, const Tensor& output) {
 struct LayerGoal {
   std::string layer;
   ValueStatistics output;
+  /// Of the INT8 node.
+  LinearForm form;
 };
 
 /// How fast each channel's mean follows its bias.
@@ -124,13 +130,14 @@ std::vector<double> CountedSlopes(const ChannelResponse& response, const ValueSt
 }
 
 std::vector<double> ProbedSlopes(const LayerStepper& stepper, const NodePtr& node,
-                                 const ChannelResponse& response, const ValueStatistics& target) {
-  const Range range = Union(target.Extremes(), Range());
+                                 const ChannelResponse& response, const LayerGoal& target) {
+  const Range range = Union(target.output.Extremes(), Range());
   const float probe = (range.max - range.min) * kProbeShare;
-  Tensor bias = ConstantOf(node->input("bias"))->Clone();
+  Tensor bias = ConstantOf(node->inputs()[target.form.bias])->Clone();
   for (float& entry : bias.values<float>()) entry += probe;
   std::vector<double> slopes =
-      ResponseOf(stepper.Run(node, {.constants = {{node->SlotIndex("bias"), bias}}})).mean;
+      ResponseOf(stepper.Run(node, {.constants = {{target.form.bias, bias}}}), target.output.axis)
+          .mean;
   for (size_t c = 0; c < slopes.size(); ++c) slopes[c] = (slopes[c] - response.mean[c]) / probe;
   return slopes;
 }
@@ -138,22 +145,22 @@ std::vector<double> ProbedSlopes(const LayerStepper& stepper, const NodePtr& nod
 /// One Newton step. Returns nullopt unless the output has one channel for each entry of the bias.
 std::optional<Tensor> CorrectedBias(const LayerStepper& stepper, const NodePtr& node,
                                     const LayerGoal& target) {
-  Tensor bias = ConstantOf(node->input("bias"))->Clone();
+  Tensor bias = ConstantOf(node->inputs()[target.form.bias])->Clone();
   ChannelResponse response;
   bool only_saturates = false;
   {
     const Outputs outputs = stepper.Run(node);
     const Tensor& first = outputs[0][0];
-    if (node->op()->reference_op == "FullyConnected" && first.rank() != 2) return std::nullopt;
-    response = ResponseOf(outputs);
+    if (NormalizeAxis(target.form.out_axis, first.rank()) != target.output.axis)
+      return std::nullopt;
+    response = ResponseOf(outputs, target.output.axis);
     only_saturates = OnlySaturates(*node, first);
   }
   const std::vector<double> means = target.output.ChannelMeans();
   if (response.mean.size() != means.size()) return std::nullopt;
 
-  const std::vector<double> slopes = only_saturates
-                                         ? CountedSlopes(response, target.output)
-                                         : ProbedSlopes(stepper, node, response, target.output);
+  const std::vector<double> slopes = only_saturates ? CountedSlopes(response, target.output)
+                                                    : ProbedSlopes(stepper, node, response, target);
   const double damping = only_saturates ? kCountedSlopeDamping : kProbedSlopeDamping;
   for (size_t c = 0; c < slopes.size(); ++c) {
     const double damped = (slopes[c] + std::copysign(damping, slopes[c])) / (1 + damping);
@@ -164,14 +171,12 @@ std::optional<Tensor> CorrectedBias(const LayerStepper& stepper, const NodePtr& 
   return bias;
 }
 
-std::optional<LayerGoal> GoalOf(const Node& layer, const Recipe& recipe,
-                                const Statistics& targets) {
+std::optional<ValueStatistics> GoalOf(const Node& layer, const Recipe& recipe,
+                                      const Statistics& targets) {
   const auto seen = targets.find(layer.output_name(0));
   if (seen == targets.end() || seen->second.Extremes() == Range()) return std::nullopt;
   const auto factors = recipe.factors.find(seen->first);
-  if (factors == recipe.factors.end()) return LayerGoal{layer.name(), seen->second};
-  if (factors->second.size() != seen->second.channels.size()) return std::nullopt;
-  return LayerGoal{layer.name(), seen->second.DividedBy(factors->second)};
+  return factors == recipe.factors.end() ? seen->second : factors->second.Divide(seen->second);
 }
 
 }  // namespace
@@ -184,18 +189,22 @@ Recipe BiasCorrector::Correct(const Quantizer& quantizer, Recipe recipe) const {
   // Every layer starts from its float bias, and one that has none gets zeros.
   recipe.biases.clear();
   for (const LayerPlan& layer : quantizer.Plan(recipe).layers) {
-    if (!IsInt8Layer(layer) || layer.node->FindSlot("bias") >= 0) continue;
-    const int64_t channels = ConstantOf(layer.node->input("weight"))->shape()[0];
-    recipe.biases.emplace(layer.node->name(), Tensor(DType::kFloat32, {channels}));
+    const std::optional<LinearForm> form = Int8FormOf(layer);
+    if (!form || form->bias >= 0 || form->with_bias.empty()) continue;
+    recipe.biases.emplace(layer.node->name(), Tensor(DType::kFloat32, {form->outputs}));
   }
   const Int8Model model = quantizer.Build(recipe);
   const std::map<std::string, NodePtr> quantized = QuantizedNodes(model);
   std::map<NodePtr, LayerGoal> corrected;
   for (const LayerPlan& layer : model.plan.layers) {
     const auto node = quantized.find(layer.node->name());
-    if (!IsInt8Layer(layer) || node == quantized.end()) continue;
-    const std::optional<LayerGoal> target = GoalOf(*layer.node, recipe, targets_);
-    if (target && ConstantOf(node->second->input("bias"))) corrected.emplace(node->second, *target);
+    if (!Int8FormOf(layer) || node == quantized.end()) continue;
+    const std::optional<LinearForm> form = LinearFormOf(*node->second);
+    if (!form || form->bias < 0 || ConstantOf(node->second->inputs()[form->bias]) == nullptr)
+      continue;
+    if (std::optional<ValueStatistics> goal = GoalOf(*layer.node, recipe, targets_)) {
+      corrected.emplace(node->second, LayerGoal{layer.node->name(), std::move(*goal), *form});
+    }
   }
 
   recipe.biases.clear();
@@ -206,7 +215,7 @@ Recipe BiasCorrector::Correct(const Quantizer& quantizer, Recipe recipe) const {
     InputEdits edits;
     if (const auto target = corrected.find(node); target != corrected.end()) {
       if (const std::optional<Tensor> bias = CorrectedBias(stepper, node, target->second)) {
-        recipe.biases[target->second.layer] = edits.constants[node->SlotIndex("bias")] = *bias;
+        recipe.biases[target->second.layer] = edits.constants[target->second.form.bias] = *bias;
       }
       corrected.erase(target);
     }

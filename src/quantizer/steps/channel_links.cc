@@ -7,61 +7,26 @@
 #include "core/shape.h"
 #include "graph/algorithms.h"
 #include "graph/infer.h"
-#include "operator/nn/activation.h"
-#include "operator/nn/batch_norm.h"
-#include "operator/nn/convolution.h"
-#include "operator/nn/fully_connected.h"
-#include "operator/nn/pooling.h"
-#include "operator/tensor/concat.h"
-#include "passes/fusion.h"
+#include "graph/properties.h"
+#include "passes/channel_factors.h"
 
 namespace octavo {
 namespace {
 
-Epilogue StepsOf(const Node& node) {
-  if (node.op() == nullptr) return {};
+Epilogue AllStepsOf(const Node& node) {
   if (const std::optional<EpilogueStep> step = ActivationStep(node)) return {*step};
-  return EpilogueOf(node);
+  return EpilogueOf(node).steps;
 }
 
 /// Whether scaling a channel before the node's steps is the same as after them. A final clip at
 /// [0, b] counts if the output is 8-bit: a channel that never reached b saturates there anyway.
 bool StepsKeepScale(const LayerPlan& layer) {
-  Epilogue steps = StepsOf(*layer.node);
+  Epilogue steps = AllStepsOf(*layer.node);
   if (layer.quantized() && !layer.writes_float && !steps.empty() &&
       steps.back().kind == StepKind::kClip && steps.back().alpha == 0) {
     steps.pop_back();
   }
-  return std::ranges::all_of(steps, [](const EpilogueStep& step) {
-    return step.kind == StepKind::kAdd || step.kind == StepKind::kRelu ||
-           step.kind == StepKind::kLeaky || step.kind == StepKind::kPrelu;
-  });
-}
-
-/// Whether its parameters can take a factor for each channel of its data and of its output.
-bool AbsorbsFactors(const LayerPlan& layer, const Shape& data) {
-  const Node& node = *layer.node;
-  for (size_t slot = 0; slot < node.inputs().size(); ++slot) {
-    const bool is_parameter = node.slots()[slot].kind != SlotKind::kData;
-    if (is_parameter && ConstantOf(node.inputs()[slot]) == nullptr) return false;
-  }
-  if (!layer.quantized()) return false;
-  if (node.Is("Convolution")) return !node.params<ConvolutionParams>().channels_last();
-  if (node.Is("FullyConnected"))
-    return node.params<FullyConnectedParams>().flatten || Rank(data) == 2;
-  return node.Is("BatchNorm") && node.params<BatchNormParams>().axis == 1;
-}
-
-/// How many of its first inputs it passes on channel by channel, with their factors.
-size_t PassedInputs(const Node& node, const Shape& data, const Shape& output) {
-  if (node.Is("fused_add") || node.Is("elemwise_add")) return 2;
-  if (node.Is("Concat")) {
-    return NormalizeAxis(node.params<ConcatParams>().dim, Rank(data)) == 1 ? node.inputs().size()
-                                                                           : 0;
-  }
-  if (node.Is("Pooling")) return node.params<PoolingParams>().channels_last() ? 0 : 1;
-  if (node.Is("Flatten") || node.Is("Reshape")) return Rank(output) == 2 && output[0] == data[0];
-  return ActivationStep(node) || (node.Is("UpSampling") && node.inputs().size() == 1);
+  return PassesScale(steps);
 }
 
 /// Numbers every channel of every value, and notes which are tied and which are fixed.
@@ -70,7 +35,8 @@ class Linker {
   Linker(const QuantizePlan& plan, const Statistics& statistics, const ShapeMap& shapes)
       : graph_(*plan.graph),
         facts_(Infer(graph_, WithShapes(shapes))),
-        channels_(graph_.num_values()) {
+        channels_(graph_.num_values()),
+        axes_(graph_.num_values()) {
     for (const LayerPlan& layer : plan.layers) {
       for (const Value& value : OutputsOf(layer.node)) Number(value, statistics);
       Visit(layer);
@@ -98,12 +64,12 @@ class Linker {
   void Number(const Value& value, const Statistics& statistics) {
     const std::optional<Shape>& shape = facts_[value].shape;
     const auto seen = statistics.find(NameOf(value));
-    if (!shape || Rank(*shape) < 2 || seen == statistics.end() ||
-        std::ssize(seen->second.channels) != (*shape)[1]) {
-      return;
-    }
+    if (!shape || seen == statistics.end()) return;
+    const int axis = seen->second.axis;
+    if (axis >= Rank(*shape) || std::ssize(seen->second.channels) != (*shape)[axis]) return;
+    axes_[graph_.IdOf(value)] = axis;
     std::vector<int>& channels = channels_[graph_.IdOf(value)];
-    channels.resize((*shape)[1]);
+    channels.resize((*shape)[axis]);
     std::iota(channels.begin(), channels.end(), static_cast<int>(is_fixed_.size()));
     is_fixed_.resize(is_fixed_.size() + channels.size());
   }
@@ -130,29 +96,59 @@ class Linker {
       ties_.emplace_back(sources[i / repeats], targets[i]);
   }
 
-  void Visit(const LayerPlan& layer) {
+  bool HasChannelsOn(const Value& value, int64_t axis) const {
+    const std::optional<int>& own = axes_[graph_.IdOf(value)];
+    return own && *own == (axis < 0 ? axis + Rank(*facts_[value].shape) : axis);
+  }
+
+  /// Finds how factors get from a node's inputs to its output, before its steps. Returns the slots
+  /// that need not be fixed, of which there are none if the output cannot have factors.
+  std::vector<int> Follow(const LayerPlan& layer) {
     const Node& node = *layer.node;
     const std::span<const Value> inputs = node.inputs();
     const Value output{layer.node};
-    size_t understood = 0;
-    bool scalable = false;
-    if (node.num_outputs() == 1 && !inputs.empty() && !ChannelsOf(inputs[0]).empty() &&
-        !ChannelsOf(output).empty()) {
-      const Shape& data = *facts_[inputs[0]].shape;
-      const bool absorbs = AbsorbsFactors(layer, data);
-      understood = absorbs ? 1 : PassedInputs(node, data, *facts_[output].shape);
-      scalable = understood > 0 && StepsKeepScale(layer);
-      if (node.Is("Concat") && understood > 0) {
-        Tie(inputs, output);
-      } else if (!absorbs) {
-        for (size_t slot = 0; slot < understood; ++slot) Tie(inputs.subspan(slot, 1), output);
-      }
+    if (node.num_outputs() > 1 || inputs.empty() || ChannelsOf(output).empty()) return {};
+    if (const std::optional<ChannelAxes> axes = AbsorbsFactors(node)) {
+      const bool fits = layer.quantized() && HasChannelsOn(inputs[0], axes->in) &&
+                        HasChannelsOn(output, axes->out);
+      return fits ? std::vector{0} : std::vector<int>();
     }
-    for (size_t slot = understood; slot < inputs.size(); ++slot) {
-      if (node.slots()[slot].name == "addend") {
+
+    const int axis = *axes_[graph_.IdOf(output)];
+    const std::vector<AxisLink> links = AxesOf(facts_.Of(node));
+    const auto link = std::ranges::find(links, axis, &AxisLink::axis);
+    const bool joins =
+        link == links.end() && MovementOf(node) == Movement::kConcat &&
+        Rank(*facts_[output].shape) == Rank(facts_[inputs[0]].shape.value_or(Shape()));
+    // Whether a step lets factors through is decided with the epilogue's.
+    if (!joins && (link == links.end() || !(link->passes_scale || ActivationStep(node)))) return {};
+    std::vector<int> slots;
+    for (int slot = 0; slot < std::ssize(inputs); ++slot) {
+      const std::optional<int> from = joins ? axis : link->AxisOf(slot);
+      if (!from || node.slots()[slot].kind != SlotKind::kData) continue;
+      if (!HasChannelsOn(inputs[slot], *from)) return {};
+      slots.push_back(slot);
+    }
+    if (joins) {
+      Tie(inputs, output);
+    } else {
+      for (const int slot : slots) Tie(inputs.subspan(slot, 1), output);
+    }
+    return slots;
+  }
+
+  void Visit(const LayerPlan& layer) {
+    const std::span<const Value> inputs = layer.node->inputs();
+    const Value output{layer.node};
+    const std::vector<int> followed = Follow(layer);
+    const int addend = EpilogueOf(*layer.node).addend;
+    bool scalable = !followed.empty() && StepsKeepScale(layer);
+    for (int slot = 0; slot < std::ssize(inputs); ++slot) {
+      if (slot == addend && axes_[graph_.IdOf(inputs[slot])] == axes_[graph_.IdOf(output)]) {
         Tie(inputs.subspan(slot, 1), output);
-      } else {
+      } else if (!std::ranges::binary_search(followed, slot)) {
         Fix(inputs[slot]);
+        scalable &= slot != addend;
       }
     }
     if (scalable) return;
@@ -162,6 +158,8 @@ class Linker {
   const Graph& graph_;
   GraphFacts facts_;
   std::vector<std::vector<int>> channels_;
+  /// By value id, for those with channels.
+  std::vector<std::optional<int>> axes_;
   std::vector<bool> is_fixed_;
   std::vector<Edge> ties_;
 };
@@ -174,7 +172,7 @@ ChannelLinks LinkChannels(const QuantizePlan& plan, const Statistics& statistics
 }
 
 float FinalClipOf(const Node& node) {
-  const Epilogue steps = StepsOf(node);
+  const Epilogue steps = AllStepsOf(node);
   return !steps.empty() && steps.back().kind == StepKind::kClip
              ? steps.back().beta
              : std::numeric_limits<float>::infinity();

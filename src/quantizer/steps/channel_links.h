@@ -10,7 +10,7 @@ namespace octavo {
 /// Which channels of which values can be scaled without changing what a graph computes, and which
 /// must then be scaled together, as the two sides of an add must.
 struct ChannelLinks {
-  /// By value id: a link for each index of axis 1. Empty for a value without channels.
+  /// By value id: a link for each channel of its statistics. Empty for a value without channels.
   std::vector<std::vector<int>> links;
   /// By link: whether it leads to something that could not undo a factor, such as an output.
   std::vector<bool> is_fixed;

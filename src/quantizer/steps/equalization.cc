@@ -7,8 +7,7 @@
 #include "graph/attributes.h"
 #include "graph/passes.h"
 #include "graph/rewrite.h"
-#include "operator/nn/batch_norm.h"
-#include "operator/nn/convolution.h"
+#include "passes/channel_factors.h"
 #include "quantizer/steps/channel_links.h"
 
 namespace octavo {
@@ -24,25 +23,6 @@ constexpr double kUsualCrest = 48;
 constexpr double kMostWeightRatio = 4;
 /// Keeps the scaled weights far from the ends of float32.
 constexpr double kSmallestFactor = 0x1p-24;
-
-/// A layer's weights as (output channel, input channel of its group, tap).
-struct WeightLayout {
-  int64_t outputs;
-  int64_t inputs;
-  int64_t taps;
-  int64_t outputs_a_group;
-
-  WeightLayout(const Node& layer, int64_t channels) {
-    const Tensor& weights = *ConstantOf(layer.input("weight"));
-    const int64_t groups =
-        layer.Is("Convolution") ? layer.params<ConvolutionParams>().num_group : 1;
-    outputs = weights.shape()[0];
-    inputs = channels / groups;
-    taps = weights.size() / (outputs * inputs);
-    outputs_a_group = outputs / groups;
-  }
-  int64_t FirstChannelOf(int64_t output) const { return output / outputs_a_group * inputs; }
-};
 
 /// What is known of each link.
 struct LinkRoom {
@@ -78,23 +58,25 @@ void MeasureShares(const ValueStatistics& value, Range whole, float clip,
 
 /// A reader whose weights are large just where the data is small has its channels in balance only
 /// if they are stretched all the way.
-void LowerCeilings(const Node& layer, const std::vector<int>& links, std::vector<LinkRoom>& rooms) {
-  const WeightLayout layout(layer, std::ssize(links));
-  if (layout.inputs == 1) return;
-  const float* weights = ConstantOf(layer.input("weight"))->values<float>().data();
+void LowerCeilings(const Node& layer, const LinearForm& form, const std::vector<int>& links,
+                   std::vector<LinkRoom>& rooms) {
+  const int64_t inputs = std::ssize(links) / form.view.groups;
+  if (inputs == 1) return;
+  const Tensor filters = FiltersOf(layer, form);
+  const int64_t taps = filters.size() / (form.outputs * inputs);
+  const float* weights = filters.values<float>().data();
   std::vector<double> powers(links.size());
-  std::vector<double> row(layout.inputs);
-  for (int64_t output = 0; output < layout.outputs; ++output) {
-    const int64_t first = layout.FirstChannelOf(output);
+  std::vector<double> row(inputs);
+  for (int64_t output = 0; output < form.outputs; ++output) {
+    const int64_t first = output / (form.outputs / form.view.groups) * inputs;
     double total = 0;
-    for (int64_t i = 0; i < layout.inputs; ++i) {
+    for (int64_t i = 0; i < inputs; ++i) {
       row[i] = 0;
-      for (int64_t tap = 0; tap < layout.taps; ++tap, ++weights)
-        row[i] += double{*weights} * *weights;
+      for (int64_t tap = 0; tap < taps; ++tap, ++weights) row[i] += double{*weights} * *weights;
       const double share = rooms[links[first + i]].share;
       total += row[i] * share * share;
     }
-    for (int64_t i = 0; total > 0 && i < layout.inputs; ++i) powers[first + i] += row[i] / total;
+    for (int64_t i = 0; total > 0 && i < inputs; ++i) powers[first + i] += row[i] / total;
   }
   double strongest = 0;
   for (size_t c = 0; c < links.size(); ++c) {
@@ -114,59 +96,10 @@ float FactorOf(const LinkRoom& room) {
   return static_cast<float>(std::max(std::min(factor, room.ceiling), kSmallestFactor));
 }
 
-/// A value's factors, which are all 1 if it has none.
-class Factors {
- public:
-  Factors(const ChannelFactors& all, const Value& value) {
-    if (const auto found = all.find(NameOf(value)); found != all.end()) factors_ = found->second;
-  }
-  int64_t size() const { return std::ssize(factors_); }
-  float operator[](int64_t channel) const { return factors_.empty() ? 1 : factors_[channel]; }
-
- private:
-  std::span<const float> factors_;
-};
-
-void Replace(NodeSpec& spec, const Node& node, const char* slot, Tensor value) {
-  spec.inputs[node.SlotIndex(slot)] = MakeConstant(NameOf(node.input(slot)), std::move(value));
-}
-
-void ScaleLayer(const Node& node, const Factors& in, const Factors& out, NodeSpec& spec) {
-  Tensor weights = ConstantOf(node.input("weight"))->Clone();
-  const int64_t groups = node.Is("Convolution") ? node.params<ConvolutionParams>().num_group : 1;
-  const WeightLayout layout(node, in.size() > 0 ? in.size() : groups);
-  float* weight = weights.values<float>().data();
-  for (int64_t output = 0; output < layout.outputs; ++output) {
-    for (int64_t i = 0; i < layout.inputs; ++i) {
-      const float factor = in[layout.FirstChannelOf(output) + i] / out[output];
-      for (int64_t tap = 0; tap < layout.taps; ++tap) *weight++ *= factor;
-    }
-  }
-  Replace(spec, node, "weight", std::move(weights));
-  if (node.FindSlot("bias") < 0) return;
-  Tensor bias = ConstantOf(node.input("bias"))->Clone();
-  for (int64_t output = 0; output < bias.size(); ++output)
-    bias.values<float>()[output] /= out[output];
-  Replace(spec, node, "bias", std::move(bias));
-}
-
-void ScaleBatchNorm(const Node& node, const Factors& in, const Factors& out, NodeSpec& spec) {
-  const auto values = [&](const char* slot) {
-    return ConstantOf(node.input(slot))->values<float>();
-  };
-  ScaleShift map = BatchNormScaleShift(node.params<BatchNormParams>(), values("gamma"),
-                                       values("beta"), values("moving_mean"), values("moving_var"));
-  const int64_t channels = std::ssize(map.scale);
-  for (int64_t c = 0; c < channels; ++c) {
-    map.scale[c] *= in[c] / out[c];
-    map.shift[c] /= out[c];
-  }
-  Replace(spec, node, "gamma", Tensor({channels}, map.scale));
-  Replace(spec, node, "beta", Tensor({channels}, map.shift));
-  Replace(spec, node, "moving_mean", Tensor(DType::kFloat32, {channels}));
-  Replace(spec, node, "moving_var", Tensor({channels}, std::vector(channels, 1.0F)));
-  spec.attributes["eps"] = "0";
-  spec.attributes["fix_gamma"] = FormatAttribute(false);
+/// Empty if the value has none.
+std::span<const float> FactorsOf(const ChannelFactors& all, const Value& value) {
+  const auto found = all.find(NameOf(value));
+  return found == all.end() ? std::span<const float>() : found->second.factors;
 }
 
 }  // namespace
@@ -191,10 +124,11 @@ ChannelFactors FindChannelFactors(const QuantizePlan& plan, const Statistics& st
     }
   }
   for (const LayerPlan& layer : plan.layers) {
-    if (!IsInt8Layer(layer)) continue;
-    const std::vector<int>& links = links_of(layer.node->input("data"));
+    const std::optional<LinearForm> form = Int8FormOf(layer);
+    if (!form) continue;
+    const std::vector<int>& links = links_of(layer.node->inputs()[form->data]);
     const auto is_free = [&](int link) { return !linked.is_fixed[link]; };
-    if (std::ranges::any_of(links, is_free)) LowerCeilings(*layer.node, links, rooms);
+    if (std::ranges::any_of(links, is_free)) LowerCeilings(*layer.node, *form, links, rooms);
   }
 
   ChannelFactors all;
@@ -204,7 +138,8 @@ ChannelFactors FindChannelFactors(const QuantizePlan& plan, const Statistics& st
       factors.push_back(linked.is_fixed[link] ? 1 : FactorOf(rooms[link]));
     }
     if (std::ranges::count(factors, 1.0F) < std::ssize(factors)) {
-      all.emplace(layer.node->output_name(0), std::move(factors));
+      const std::string& name = layer.node->output_name(0);
+      all[name] = {statistics.at(name).axis, std::move(factors)};
     }
   }
   return all;
@@ -213,14 +148,15 @@ ChannelFactors FindChannelFactors(const QuantizePlan& plan, const Statistics& st
 Graph ApplyChannelFactors(const Graph& graph, const ChannelFactors& factors) {
   const auto scale = [&](const NodePtr& node, const Rewriter& rewriter) -> std::vector<Value> {
     if (node->inputs().empty()) return {};
-    const Factors in(factors, node->inputs()[0]);
-    const Factors out(factors, {node});
-    if (in.size() == 0 && out.size() == 0) return {};
+    const std::span<const float> in = FactorsOf(factors, node->inputs()[0]);
+    const std::span<const float> out = FactorsOf(factors, {node});
+    if (in.empty() && out.empty()) return {};
     NodeSpec spec = rewriter.MappedSpec(*node);
-    if (node->Is("Convolution") || node->Is("FullyConnected")) ScaleLayer(*node, in, out, spec);
-    if (node->Is("BatchNorm")) ScaleBatchNorm(*node, in, out, spec);
-    if (out.size() > 0) {
-      spec.attributes[kChannelScalesKey] = FormatAttribute(factors.at(node->output_name(0)));
+    if (AbsorbsFactors(*node)) AbsorbFactors(*node, in, out, spec);
+    if (!out.empty()) {
+      const ValueFactors& noted = factors.at(node->output_name(0));
+      spec.attributes[kChannelScalesKey] = FormatAttribute(noted.factors);
+      if (noted.axis != 1) spec.attributes[kChannelAxisKey] = FormatAttribute(noted.axis);
     }
     return OutputsOf(MakeNode(std::move(spec)));
   };

@@ -7,7 +7,6 @@
 #include "calibration/running.h"
 #include "core/shape.h"
 #include "graph/infer.h"
-#include "operator/nn/convolution.h"
 #include "quantizer/steps/gptq_rounding.h"
 
 namespace octavo {
@@ -36,49 +35,49 @@ std::vector<int64_t> SpreadPositions(int64_t count, int64_t wanted, size_t sampl
 /// Collects the patches of one layer.
 class PatchGatherer {
  public:
-  PatchGatherer(const LayerPlan& layer, Value input, const Encoding& encoding, size_t samples)
+  PatchGatherer(const LayerPlan& layer, LinearForm form, Value input, const Encoding& encoding,
+                size_t samples)
       : layer_(&layer),
+        form_(std::move(form)),
+        filters_(FiltersOf(*layer.node, form_)),
         input_(std::move(input)),
         flip_(static_cast<uint8_t>(-LowestCode(encoding.dtype))),
         zero_point_(encoding.params().zero_point + flip_),
         by_sample_(samples) {
-    const int64_t inputs = Product(weights().shape(), 1, weights().rank());
+    const int64_t inputs = Product(filters_.shape(), 1, filters_.rank());
     const int64_t rows =
         std::clamp(kRowsForEachInput * std::min(inputs, kRoundingBlock), kFewestRows, kMostRows);
     rows_a_sample_ = CeilDiv(rows, static_cast<int64_t>(samples));
-    if (is_convolution()) groups_ = layer.node->params<ConvolutionParams>().num_group;
-    row_bytes_ = inputs * groups_;
+    row_bytes_ = inputs * form_.view.groups;
   }
 
   const std::string& name() const { return layer_->node->name(); }
   /// In the INT8 graph.
   const Value& input() const { return input_; }
-  const Tensor& weights() const { return *ConstantOf(layer_->node->input("weight")); }
-  int64_t num_weights() const { return weights().size(); }
-  /// What the patches take if each sample has this many to candidate.
+
+  int64_t num_weights() const { return filters_.size(); }
+  /// What the patches take if each sample has this many.
   int64_t BytesFor(int64_t windows) const {
     return std::min(windows, rows_a_sample_) * std::ssize(by_sample_) * row_bytes_;
   }
 
   /// May be called for different samples at once.
   void Gather(const LiveValue& live, size_t sample) {
-    by_sample_[sample] = is_convolution() ? Windows(live, sample) : Rows(live, sample);
+    by_sample_[sample] = form_.window ? Windows(live, sample) : Rows(live, sample);
     for (uint8_t& code : by_sample_[sample]) code ^= flip_;
   }
 
   std::optional<QuantizedWeights> Fit() {
-    Patches patches{.groups = groups_, .zero_point = zero_point_};
+    Patches patches{.groups = form_.view.groups, .zero_point = zero_point_};
     for (const std::vector<uint8_t>& codes : std::exchange(by_sample_, {})) {
       patches.codes.insert(patches.codes.end(), codes.begin(), codes.end());
     }
     if (patches.codes.empty()) return std::nullopt;
     patches.rows = std::ssize(patches.codes) / row_bytes_;
-    return RoundWithGptq(weights(), layer_->rule.pairing, patches);
+    return RoundWithGptq(filters_, layer_->rule.pairing, patches);
   }
 
  private:
-  bool is_convolution() const { return layer_->node->Is("Convolution"); }
-
   std::vector<uint8_t> Rows(const LiveValue& live, size_t sample) const {
     const Tensor plain = PlainCopy(live);
     std::vector<uint8_t> rows;
@@ -90,7 +89,7 @@ class PatchGatherer {
   }
 
   std::vector<uint8_t> Windows(const LiveValue& live, size_t sample) const {
-    const Window window = ConvolutionWindow(layer_->node->params<ConvolutionParams>(), live.shape);
+    const Window window = form_.window(live.shape);
     const int64_t channels = live.shape[1];
     const int64_t taps = NumElements(window.kernel);
     const bool is_plain = live.layout == Layout::kPlain;
@@ -112,14 +111,17 @@ class PatchGatherer {
     return rows;
   }
 
-  /// The row-major index of the input pixel that a tap reads, or -1 in the padding.
-  static int64_t PixelUnder(const Window& window, int64_t position, int64_t tap) {
+  /// The row-major index of the input pixel that a tap reads, or -1 if it reads none.
+  int64_t PixelUnder(const Window& window, int64_t position, int64_t tap) const {
     int64_t pixel = 0;
     int64_t stride = 1;
     for (int axis = window.rank(); axis-- > 0;) {
-      const int64_t index = position % window.output[axis] * window.stride[axis] +
-                            tap % window.kernel[axis] * window.dilation[axis] -
-                            window.pad_begin[axis];
+      const int64_t place = position % window.output[axis];
+      const int64_t offset =
+          tap % window.kernel[axis] * window.dilation[axis] - window.pad_begin[axis];
+      if (form_.transposed && (place - offset) % window.stride[axis] != 0) return -1;
+      const int64_t index = form_.transposed ? (place - offset) / window.stride[axis]
+                                             : place * window.stride[axis] + offset;
       if (index < 0 || index >= window.input[axis]) return -1;
       pixel += index * stride;
       stride *= window.input[axis];
@@ -130,11 +132,13 @@ class PatchGatherer {
   }
 
   const LayerPlan* layer_;
+  LinearForm form_;
+  Tensor filters_;
   Value input_;
   /// Makes an int8 code unsigned.
   uint8_t flip_;
   int32_t zero_point_;
-  int64_t groups_ = 1;
+
   int64_t row_bytes_ = 0;
   int64_t rows_a_sample_ = 0;
   std::vector<std::vector<uint8_t>> by_sample_;
@@ -175,12 +179,14 @@ std::map<std::string, QuantizedWeights> GptqWeights(const Int8Model& model,
   int64_t bytes = 0;
   for (const LayerPlan& layer : model.plan.layers) {
     const auto node = quantized.find(layer.node->name());
-    if (!IsInt8Layer(layer) || node == quantized.end()) continue;
-    const std::optional<Encoding> encoding = model.EncodingOf(layer.node->input("data"));
-    if (!encoding || ConstantOf(layer.node->input("weight"))->size() == 0) continue;
-    layers.emplace_back(layer, node->second->input("data"), *encoding, samples.size());
+    const std::optional<LinearForm> form = Int8FormOf(layer);
+    if (!form || node == quantized.end()) continue;
+    const std::optional<Encoding> encoding = model.EncodingOf(layer.node->inputs()[form->data]);
+    if (!encoding || ConstantOf(layer.node->inputs()[form->weight])->size() == 0) continue;
+    layers.emplace_back(layer, *form, node->second->inputs()[form->data], *encoding,
+                        samples.size());
     const Shape output = facts[{layer.node}].shape.value_or(Shape());
-    const int64_t windows = NumElements(output) / layers.back().weights().shape()[0];
+    const int64_t windows = NumElements(output) / form->outputs;
     bytes += layers.back().BytesFor(windows);
     if (bytes < kSweepBytes) continue;
     Sweep(model.graph, std::exchange(layers, {}), samples, fitted);

@@ -5,7 +5,6 @@
 #include "core/text.h"
 #include "graph/attributes.h"
 #include "graph/rewrite.h"
-#include "passes/fusion.h"
 
 namespace octavo {
 namespace {
@@ -18,7 +17,7 @@ bool Clips(const EpilogueStep& step) {
 
 /// The name that the layer's value had before its epilogue, if it needs a range of its own.
 std::optional<std::string> NameBeforeEpilogue(const Node& layer) {
-  const Epilogue steps = EpilogueOf(layer);
+  const Epilogue steps = EpilogueOf(layer).steps;
   std::vector<std::string> names;
   for (const Origin& origin : layer.origins()) {
     if (!origin.output.empty()) names.push_back(origin.output);
@@ -33,19 +32,21 @@ std::optional<Range> RangeBeforeEpilogue(const Node& layer, const Recipe& recipe
   if (!name || !statistics.contains(*name)) return std::nullopt;
   const auto factors = recipe.factors.find(layer.output_name(0));
   if (factors == recipe.factors.end()) return recipe.ranges->RangeOf({*name});
-  return Union(statistics.at(*name).DividedBy(factors->second).Extremes(), Range());
+  const std::optional<ValueStatistics> divided = factors->second.Divide(statistics.at(*name));
+  return divided ? std::optional(Union(divided->Extremes(), Range())) : std::nullopt;
 }
 
 /// Its 8-bit output less its addend, if the layer only adds and then clips. That is its own sum,
 /// without the long tails that the clip would cut off anyway.
 std::optional<Value> SummandOf(const NodePtr& node, const Registry& registry) {
-  const Epilogue steps = EpilogueOf(*node);
+  const EpilogueForm epilogue = EpilogueOf(*node);
+  const Epilogue& steps = epilogue.steps;
   if (steps.empty() || steps[0].kind != StepKind::kAdd ||
       !std::all_of(steps.begin() + 1, steps.end(), Clips)) {
     return std::nullopt;
   }
   std::vector<Value> reals;
-  for (const Value& value : {Value{node}, node->input("addend")}) {
+  for (const Value& value : {Value{node}, node->inputs()[epilogue.addend]}) {
     const std::optional<QuantizedValue> codes = FindRange(value);
     if (!codes) return std::nullopt;
     reals.push_back(registry.Apply("dequantize", Cat(node->name(), "_term", reals.size()),

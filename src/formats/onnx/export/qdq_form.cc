@@ -8,8 +8,8 @@
 #include "core/range.h"
 #include "formats/onnx/export/saturation.h"
 #include "graph/attributes.h"
+#include "graph/properties.h"
 #include "graph/rewrite.h"
-#include "operator/nn/activation.h"
 #include "operator/quantization/convert/fake_quantize.h"
 
 namespace octavo::onnx_io {
@@ -76,10 +76,10 @@ Range WhereSumVaries(Range range, const Grid& addend, const Grid& sum) {
 }
 
 bool IsQuantizedLayer(const Node& node) {
-  if (!node.Is("Convolution") && !node.Is("Deconvolution") && !node.Is("FullyConnected"))
-    return false;
-  const Node& weight = *node.input("weight").node;
-  return GridOf(*node.input("data").node) && weight.Is("fake_quantize") &&
+  const std::optional<LinearForm> form = LinearFormOf(node);
+  if (!form) return false;
+  const Node& weight = *node.inputs()[form->weight].node;
+  return GridOf(*node.inputs()[form->data].node) && weight.Is("fake_quantize") &&
          std::ranges::all_of(weight.inputs(), [](const Value& x) { return x.node->is_constant(); });
 }
 
@@ -162,7 +162,7 @@ class Arranger {
       const std::optional<Grid> addend = GridOf(*step->inputs()[1].node);
       return GridOver(output && addend ? WhereSumVaries(*range, *addend, *output) : *range, dtype);
     }
-    const std::function<float(float)> curve = ActivationFunction(*step);
+    const std::function<float(float)> curve = ScalarFormOf(*step).value_or(ScalarForm()).function;
     if (!curve || !output) return std::nullopt;
     const Grid inner = GridOver(WhereCurveVaries(curve, *range, *output), dtype);
     // Most values lie near 0.
@@ -172,10 +172,10 @@ class Arranger {
   }
 
   Value Layer(const NodePtr& node, const Rewriter& rewriter) const {
-    const Grid input = *GridOf(*node->input("data").node);
+    const LinearForm form = *LinearFormOf(*node);
+    const Grid input = *GridOf(*node->inputs()[form.data].node);
     NodeSpec spec = rewriter.MappedSpec(*node);
-    if (const int slot = node->FindSlot("bias"); slot >= 0)
-      QuantizeBias(spec, slot, input.params.scale);
+    if (form.bias >= 0) QuantizeBias(spec, form.bias, input.params.scale);
     Value result = {WithoutSaturation(MakeNode(std::move(spec)), registry_)};
     const std::optional<Grid> grid = InnerGrid(node, input.dtype);
     if (!grid) return result;

@@ -8,8 +8,7 @@
 #include "formats/onnx/export/qdq_form.h"
 #include "graph/attributes.h"
 #include "graph/infer.h"
-#include "operator/nn/convolution.h"
-#include "operator/nn/fully_connected.h"
+#include "graph/properties.h"
 
 namespace octavo::onnx_io {
 namespace {
@@ -61,24 +60,25 @@ bool RowsObeyPairRule(const Tensor& weights, const Tensor& scales) {
 }  // namespace
 
 NodePtr WithoutSaturation(const NodePtr& layer, const Registry& registry) {
-  const Node& rounding = *layer->input("weight").node;
+  const LinearForm form = *LinearFormOf(*layer);
+  const Node& rounding = *layer->inputs()[form.weight].node;
   const Tensor& weights = *ConstantOf(rounding.inputs()[0]);
   const Tensor& scales = *ConstantOf(rounding.inputs()[1]);
-  if (layer->Is("Deconvolution") || CodeType(rounding) != DType::kInt8 || weights.rank() < 2 ||
+  if (form.transposed || CodeType(rounding) != DType::kInt8 || weights.rank() < 2 ||
       scales.shape() != Shape{weights.shape()[0]}) {
     return layer;
   }
-  if (layer->Is("FullyConnected")) {
-    const bool safe =
-        !layer->params<FullyConnectedParams>().flatten || RowsObeyPairRule(weights, scales);
+  if (!form.window) {
+    const bool safe = form.in_axis < 0 || RowsObeyPairRule(weights, scales);
     return safe ? layer : WithUnsignedWeights(*layer);
   }
-  const auto& params = layer->params<ConvolutionParams>();
+
   const int64_t channels = weights.shape()[1];
-  const bool depthwise = channels == 1 && params.num_group == params.num_filter;
-  if (channels % 2 == 0 || depthwise || NumElements(params.kernel) == 1 || params.channels_last())
+  const bool depthwise = channels == 1 && form.view.groups == form.outputs;
+  if (channels % 2 == 0 || depthwise || Product(weights.shape(), 2, weights.rank()) == 1 ||
+      form.view.channels_last)
     return layer;
-  if (channels == 1 || params.num_group > 1) return WithUnsignedWeights(*layer);
+  if (channels == 1 || form.view.groups > 1) return WithUnsignedWeights(*layer);
   return WithAnotherChannel(*layer, weights.rank(), registry);
 }
 

@@ -6,47 +6,23 @@
 #include "formats/onnx/onnx.h"
 #include "formats/onnx/symbols.h"
 #include "graph/passes.h"
-#include "graph/rewrite.h"
-#include "operator/nn/activation.h"
+#include "graph/properties.h"
+#include "passes/decompose.h"
 #include "passes/simulate.h"
 
 namespace octavo::onnx_io {
 namespace {
 
-/// Spells out the epilogues that a float graph may have been given by hand.
-Graph WithoutEpilogues(const Graph& graph, const Registry& registry) {
-  return Rewrite(graph, [&](const NodePtr& node, const Rewriter& rewriter) -> std::vector<Value> {
-    if (!node->Is("fused_add") && !node->attributes().contains("epilogue")) return {};
-    NodeSpec spec = rewriter.MappedSpec(*node);
-    const Epilogue steps = ParseEpilogue(spec.attributes["epilogue"]);
-    spec.attributes.erase("epilogue");
-    if (node->Is("fused_add")) spec.op = &registry.Get("elemwise_add");
-    // The addend and the slope come last.
-    spec.inputs.resize(SlotsOf(*spec.op, spec.attributes).size());
-    Value value = {MakeNode(std::move(spec))};
-    for (const EpilogueStep& step : steps) {
-      const int slot = node->FindSlot(step.kind == StepKind::kAdd ? "addend" : "slope");
-      value = ApplyStepAsNode(registry, step, node->name() + "_step", value,
-                              slot < 0 ? Value{} : rewriter.Map(node->inputs()[slot]));
-    }
-    return {value};
-  });
-}
-
-/// Writes out the fused operators that have no rule of their own.
-Graph WithoutFusions(const Graph& graph, const Registry& registry) {
-  return Rewrite(graph, [&](const NodePtr& node, const Rewriter& rewriter) -> std::vector<Value> {
-    const Operator* op = node->op();
-    if (op == nullptr || !op->decompose || AllExportRules().contains(op->name)) return {};
-    return op->decompose(*node, rewriter.MappedSpec(*node).inputs, registry);
-  });
+/// ONNX has no epilogues.
+bool LacksExportRule(const Node& node) {
+  return !AllExportRules().contains(node.op()->name) || !EpilogueOf(node).steps.empty();
 }
 
 /// ONNX needs the rank of every input, and a checkpoint declares none. This takes the first rank
 /// that the graph accepts, which is that of images if anything slides a window.
 InfoMap RankedInputs(const Graph& graph) {
   const bool has_windows = std::ranges::any_of(graph.nodes(), [](const NodePtr& node) {
-    return node->Is("Convolution") || node->Is("Deconvolution") || node->Is("Pooling");
+    return LinearFormOf(*node).value_or(LinearForm()).window || node->Is("Pooling");
   });
   std::string first_refusal;
   for (const int rank : {has_windows ? 4 : 2, has_windows ? 2 : 4, 3, 5, 1}) {
@@ -96,8 +72,7 @@ int64_t OpsetFor(const Graph& graph) {
 
 std::string Write(const Graph& graph, const Registry& registry) {
   const Graph floats = IsQuantized(graph) ? Simulate(graph, registry) : graph;
-  const Graph plain =
-      ToQdqForm(WithoutEpilogues(WithoutFusions(floats, registry), registry), registry);
+  const Graph plain = ToQdqForm(Decompose(floats, registry, LacksExportRule), registry);
   OnnxModel model{.opset = OpsetFor(plain),
                   .graph = Export(plain),
                   .metadata = WithoutSymbols(graph.metadata())};

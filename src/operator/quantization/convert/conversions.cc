@@ -4,6 +4,7 @@
 #include "core/dtype.h"
 #include "core/parallel.h"
 #include "core/shape.h"
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "kernels/codes/codes.h"
 #include "kernels/codes/convert.h"
@@ -181,7 +182,8 @@ std::vector<KernelCandidate> PrepareRequantize(const PrepareContext& context) {
 }  // namespace
 
 void RegisterConversions(Registry& registry) {
-  const std::vector<Slot> data_with_range = WithRangeSlots({{"data"}}, {"range"});
+  const std::vector<Slot> data_with_range = {
+      {"data"}, {"min_range", SlotKind::kRange, "data"}, {"max_range", SlotKind::kRange, "data"}};
   registry.Add({.name = "quantize",
                 .doc = "output = saturate(round(data / scale) + zero_point)\n\n"
                        "The scale and zero point follow from the given range. Ties round to even.",
@@ -190,7 +192,9 @@ void RegisterConversions(Registry& registry) {
                 .outputs = OutputsWithRange,
                 .infer_type = InferQuantizeTypes,
                 .infer = InferLikeData,
-                .prepare = PrepareQuantize});
+                .prepare = PrepareQuantize,
+                .axes = UnlessRangeCouples(ElementwiseAxes),
+                .movement = Moves<Movement::kConvert>});
   registry.Add({.name = "quantize_v2",
                 .doc =
                     "As quantize, with the range from the attributes or else from the data's "
@@ -199,21 +203,24 @@ void RegisterConversions(Registry& registry) {
                 .outputs = OutputsWithRange,
                 .infer_type = InferQuantizeV2Types,
                 .infer = InferLikeData,
-                .prepare = PrepareQuantizeV2});
-  registry.Add({.name = "dequantize",
-                .doc = "output = (data - zero_point) * scale\n\nThe data is uint8, int8 or int32.",
-                .parameters = ParametersOf<DequantizeParams>(),
-                .inputs = data_with_range,
-                .infer_type =
-                    [](InferContext& context) {
-                      ExpectQuantized(context);
-                      context.SetType(0, DType::kFloat32);
-                    },
-                .infer = InferLikeData,
-                .prepare =
-                    [](const PrepareContext& context) {
-                      return std::vector{DequantizeCandidate(context)};
-                    }});
+                .prepare = PrepareQuantizeV2,
+                .axes = UnlessRangeCouples(ElementwiseAxes),
+                .movement = Moves<Movement::kConvert>});
+  registry.Add(
+      {.name = "dequantize",
+       .doc = "output = (data - zero_point) * scale\n\nThe data is uint8, int8 or int32.",
+       .parameters = ParametersOf<DequantizeParams>(),
+       .inputs = data_with_range,
+       .infer_type =
+           [](InferContext& context) {
+             ExpectQuantized(context);
+             context.SetType(0, DType::kFloat32);
+           },
+       .infer = InferLikeData,
+       .prepare =
+           [](const PrepareContext& context) { return std::vector{DequantizeCandidate(context)}; },
+       .axes = UnlessRangeCouples(ElementwiseAxes),
+       .movement = Moves<Movement::kConvert>});
   registry.Add(
       {.name = "requantize",
        .doc = "output = quantize_v2(dequantize(data))\n\nThe data is int32, uint8 or int8.",
@@ -226,7 +233,9 @@ void RegisterConversions(Registry& registry) {
              SetOutputForm(context, context.params<RoundingParams>().Form());
            },
        .infer = InferLikeData,
-       .prepare = PrepareRequantize});
+       .prepare = PrepareRequantize,
+       .axes = UnlessRangeCouples(ElementwiseAxes),
+       .movement = Moves<Movement::kConvert>});
 }
 
 }  // namespace octavo

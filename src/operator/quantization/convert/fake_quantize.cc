@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/dtype.h"
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "kernels/affine/checks.h"
 #include "kernels/affine/fake_quantize_kernel.h"
@@ -98,17 +99,24 @@ void FakeQuantizeParams::Check() const {
 }
 
 void RegisterAffineOperators(Registry& registry) {
-  registry.Add({
-      .name = "fake_quantize",
-      .doc = "(clamp(round(data * (1 / scale)) + zero_point, quant_min, quant_max) - zero_point) * "
-             "scale. The result stays a float. A float zero point may hold fractions, and is added "
-             "before rounding.",
-      .parameters = ParametersOf<FakeQuantizeParams>(),
-      .inputs = {{"data"}, {"scale", SlotKind::kParameter}, {"zero_point", SlotKind::kParameter}},
-      .infer_type = InferType,
-      .infer = Infer,
-      .prepare = Prepare,
-  });
+  registry.Add(
+      {.name = "fake_quantize",
+       .doc =
+           "(clamp(round(data * (1 / scale)) + zero_point, quant_min, quant_max) - zero_point) * "
+           "scale. The result stays a float. A float zero point may hold fractions, and is added "
+           "before rounding.",
+       .parameters = ParametersOf<FakeQuantizeParams>(),
+       .inputs = {{"data"}, {"scale", SlotKind::kParameter}, {"zero_point", SlotKind::kParameter}},
+       .infer_type = InferType,
+       .infer = Infer,
+       .prepare = Prepare,
+       .axes =
+           [](const NodeFacts& facts) {
+             const std::optional<int64_t> axis = facts.params<FakeQuantizeParams>().axis;
+             return axis ? WithParametersAlong(ElementwiseAxes(facts), facts, *axis)
+                         : ElementwiseAxes(facts);
+           },
+       .shape_rule = ShapeRule::kLikeData});
 }
 
 }  // namespace octavo

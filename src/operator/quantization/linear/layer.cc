@@ -5,6 +5,7 @@
 
 #include "core/check.h"
 #include "core/shape.h"
+#include "graph/properties.h"
 #include "operator/nn/convolution.h"
 #include "operator/quantization/linear/layer_scales.h"
 
@@ -39,7 +40,7 @@ std::vector<Slot> QuantizedLayerSlots(std::vector<Slot> float_slots) {
   return WithRangeSlots(std::move(float_slots), quantized);
 }
 
-bool QuantizedLayerHasInput(bool no_bias, const std::string& epilogue, const std::string& slot) {
+bool QuantizedLayerHasInput(bool no_bias, const Epilogue& epilogue, const std::string& slot) {
   return LayerHasInput(no_bias, epilogue, slot.ends_with("_addend") ? "addend" : slot);
 }
 
@@ -57,10 +58,8 @@ void InferLayerTypes(InferContext& context, const OutputParams& output, int64_t 
 OutputForm LayerOutputForm(const NodeFacts& facts, const OutputParams& output) {
   OutputForm form = output.Form(DType::kInt32);
   if (form.dtype != DType::kInt32) return form;
-  const auto epilogue = facts.node().attributes().find("epilogue");
-  OCTAVO_REQUIRE(
-      epilogue == facts.node().attributes().end() || ParseEpilogue(epilogue->second).empty(),
-      "an epilogue needs out_type uint8, int8 or float32");
+  OCTAVO_REQUIRE(EpilogueOf(facts.node()).steps.empty(),
+                 "an epilogue needs out_type uint8, int8 or float32");
   if (const std::optional<LayerScales> scales = ScaleReader(facts).fixed()) {
     form.encoding = Encoding{DType::kInt32, scales->Int32Range()};
   }

@@ -29,7 +29,7 @@ Window PointwiseWindow(int64_t height, int64_t width);
 
 /// The float layer's slots, then the ranges of data, weight and addend.
 std::vector<Slot> QuantizedLayerSlots(std::vector<Slot> float_slots);
-bool QuantizedLayerHasInput(bool no_bias, const std::string& epilogue, const std::string& slot);
+bool QuantizedLayerHasInput(bool no_bias, const Epilogue& epilogue, const std::string& slot);
 /// Checks the inputs' types and ranges, and sets those of the outputs.
 void InferLayerTypes(InferContext& context, const OutputParams& output, int64_t channels);
 

@@ -1,4 +1,5 @@
 #include "core/check.h"
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "operator/nn/convolution.h"
 #include "operator/nn/float_operator.h"
@@ -21,7 +22,7 @@ std::vector<KernelCandidate> PrepareConv(const PrepareContext& context) {
                               .input_channels = data[1],
                               .output_channels = reference.num_filter,
                               .groups = reference.num_group},
-              .epilogue = ParseEpilogue(reference.epilogue)};
+              .epilogue = reference.epilogue};
   if (const Tensor* weights = context.constant("weight")) layer.convolution.weights = *weights;
   return CandidatesFor(context, LayerOutputForm(context, output), [&](const OutputForm& form) {
     return LayerCandidates(context, layer, form);
@@ -61,7 +62,13 @@ void RegisterQuantizedConv(Registry& registry) {
        .infers_inputs = true,
        .prepare = PrepareConv,
        .multiplies = ConvolutionMultiplies,
-       .reference_op = "Convolution"});
+       .reference_op = "Convolution",
+       .axes = UnlessRangeCouples(LinearAxes),
+       .linear =
+           [](const NodeFacts& facts) {
+             return ConvolutionForm(facts.params<QuantizedConvParams>().reference, facts.node());
+           },
+       .epilogue = StepsOf<QuantizedConvParams, true>});
   registry.SetQuantizeRule("Convolution", ConvRule);
 }
 

@@ -1,4 +1,3 @@
-#include "operator/quantization/linear/quantized_deconvolution.h"
 
 #include <algorithm>
 #include <cstring>
@@ -6,6 +5,7 @@
 #include "core/check.h"
 #include "core/parallel.h"
 #include "core/shape.h"
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "kernels/codes/codes.h"
 #include "operator/nn/convolution.h"
@@ -16,7 +16,6 @@
 #include "operator/quantization/linear/layer.h"
 #include "operator/quantization/output_stage.h"
 #include "operator/quantization/rules.h"
-#include "operator/tensor/strided.h"
 
 // Output position o, with its padding added back, is q * stride + phase. Each phase meets only the
 // taps phase + j * stride, at the inputs q - j. So one ordinary convolution over q computes every
@@ -183,6 +182,7 @@ std::vector<KernelCandidate> PrepareDeconv(const PrepareContext& context) {
                       // Whatever is packed from them keeps their entry in the cache alive.
                       .weights = Tensor::View(DType::kInt8, phase_weights->shape(),
                                               phase_weights->data(), phase_weights)},
+      .epilogue = reference.epilogue,
       .phases = NumElements(window.stride)};
   return CandidatesFor(context, LayerOutputForm(context, output), [&](const OutputForm& form) {
     const Interleaver interleave(window, layer, SizeOf(form.dtype));
@@ -210,30 +210,13 @@ QuantizeRule DeconvRule(const RuleContext& context) {
   }
   const Tensor* weights = context.constant("weight");
   if (weights == nullptr) return LayerRule(context, "quantized_deconvolution", nullptr);
-  const Tensor swapped = SwapChannelAxes(*weights, params.num_group);
+  const Tensor swapped = DeconvolutionForm(params, context.node()).view.ToFilters(*weights);
   QuantizeRule rule = LayerRule(context, "quantized_deconvolution", &swapped);
   rule.weight = swapped;
   return rule;
 }
 
 }  // namespace
-
-Tensor SwapChannelAxes(const Tensor& weights, int64_t groups) {
-  Shape shape = weights.shape();
-  OCTAVO_REQUIRE(Rank(shape) >= 2 && shape[0] % groups == 0, "weights of shape ", shape,
-                 " do not make ", groups, " groups");
-  const int64_t rows = shape[0] / groups;
-  const int64_t columns = shape[1];
-  const int64_t taps = Product(shape, 2, Rank(shape));
-  shape[0] = groups * columns;
-  shape[1] = rows;
-  Tensor swapped = Tensor::Uninitialized(weights.dtype(), shape);
-  const Shape blocks = {groups, columns, rows, taps};
-  StridedCopy(blocks, {{rows * columns * taps, taps, columns * taps, 1}}, {Strides(blocks)},
-              SizeOf(weights.dtype()))
-      .Run(weights.data(), swapped.data());
-  return swapped;
-}
 
 void RegisterQuantizedDeconvolution(Registry& registry) {
   registry.Add(
@@ -258,7 +241,16 @@ void RegisterQuantizedDeconvolution(Registry& registry) {
        .infer = InferDeconv,
        .prepare = PrepareDeconv,
        .multiplies = DeconvMultiplies,
-       .reference_op = "Deconvolution"});
+       .reference_op = "Deconvolution",
+       .axes = UnlessRangeCouples(LinearAxes),
+       .linear =
+           [](const NodeFacts& facts) {
+             LinearForm form =
+                 DeconvolutionForm(facts.params<DeconvParams>().reference, facts.node());
+             form.view.inputs_first = false;
+             return form;
+           },
+       .epilogue = StepsOf<DeconvParams, false, false>});
   registry.SetQuantizeRule("Deconvolution", DeconvRule);
 }
 

@@ -1,5 +1,6 @@
 #include "core/check.h"
 #include "core/shape.h"
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "operator/nn/float_operator.h"
 #include "operator/nn/fully_connected.h"
@@ -33,7 +34,7 @@ std::vector<KernelCandidate> PrepareDense(const PrepareContext& context) {
                       .input_channels = inputs,
                       .output_channels = outputs},
       .layout = Layout::kPlain,
-      .epilogue = ParseEpilogue(params.reference.epilogue)};
+      .epilogue = params.reference.epilogue};
   if (params.input_channels > 1 && inputs % params.input_channels == 0) {
     layer.pair_distance = inputs / params.input_channels;
   }
@@ -96,7 +97,13 @@ void RegisterQuantizedFullyConnected(Registry& registry) {
        .infers_inputs = true,
        .prepare = PrepareDense,
        .multiplies = FullyConnectedMultiplies,
-       .reference_op = "FullyConnected"});
+       .reference_op = "FullyConnected",
+       .axes = UnlessRangeCouples(LinearAxes),
+       .linear =
+           [](const NodeFacts& facts) {
+             return FullyConnectedForm(facts.params<DenseParams>().reference, facts.node());
+           },
+       .epilogue = StepsOf<DenseParams, true>});
   registry.SetQuantizeRule("FullyConnected", DenseRule);
 }
 

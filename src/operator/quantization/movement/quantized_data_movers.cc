@@ -3,6 +3,7 @@
 
 #include "core/check.h"
 #include "core/shape.h"
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "kernels/codes/lookup.h"
 #include "operator/nn/float_operator.h"
@@ -25,8 +26,8 @@ std::vector<Slot> ConcatSlots(const Node& node) {
   const std::vector<Slot> parts = NumberedSlots(node.params<JoinParams>().reference.num_args);
   std::vector<Slot> slots = parts;
   for (const Slot& part : parts) {
-    slots.push_back({part.name + "_min", SlotKind::kRange});
-    slots.push_back({part.name + "_max", SlotKind::kRange});
+    slots.push_back({part.name + "_min", SlotKind::kRange, part.name});
+    slots.push_back({part.name + "_max", SlotKind::kRange, part.name});
   }
   return slots;
 }
@@ -184,7 +185,11 @@ void RegisterQuantizedDataMovers(Registry& registry) {
              InferConcat(context.params<JoinParams>().reference, context);
            },
        .prepare = PrepareConcat,
-       .reference_op = "Concat"});
+       .reference_op = "Concat",
+       .axes = UnlessRangeCouples([](const NodeFacts& facts) {
+         return ConcatAxes(facts.params<JoinParams>().reference, facts);
+       }),
+       .movement = Moves<Movement::kConcat>});
   registry.Add(
       {.name = "quantized_flatten",
        .doc = "Flatten of 8-bit data, which keeps its range.",
@@ -194,7 +199,9 @@ void RegisterQuantizedDataMovers(Registry& registry) {
        .infer =
            [](InferContext& context) { context.SetShape(0, FlattenedShape(context.shape(0))); },
        .prepare = PrepareFlatten,
-       .reference_op = "Flatten"});
+       .reference_op = "Flatten",
+       .axes = UnlessRangeCouples(FlattenAxes),
+       .movement = Moves<Movement::kRearrange>});
   registry.Add(
       {.name = "quantized_pad",
        .doc = "Pad of 8-bit data, which keeps its range. `constant_value` is a real value.",
@@ -204,7 +211,9 @@ void RegisterQuantizedDataMovers(Registry& registry) {
        .infer_type = InheritEncoding,
        .infer = [](InferContext& context) { InferPad(context.params<PadParams>(), context); },
        .prepare = PreparePad,
-       .reference_op = "Pad"});
+       .reference_op = "Pad",
+       .axes = UnlessRangeCouples(
+           [](const NodeFacts& facts) { return PadAxes(facts.params<PadParams>(), facts); })});
   registry.SetQuantizeRule("Concat", ConcatRule);
   registry.SetQuantizeRule("Flatten", FlattenRule);
   registry.SetQuantizeRule("Pad", PadRule);

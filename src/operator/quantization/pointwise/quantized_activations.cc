@@ -5,6 +5,7 @@
 #include "core/check.h"
 #include "core/dtype.h"
 #include "core/shape.h"
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "kernels/codes/channel_affine.h"
 #include "kernels/codes/lookup.h"
@@ -15,7 +16,6 @@
 #include "operator/quantization/families.h"
 #include "operator/quantization/output_stage.h"
 #include "operator/quantization/rules.h"
-#include "operator/tensor/elementwise.h"
 
 namespace octavo {
 namespace {
@@ -24,21 +24,11 @@ using RealFunction = std::function<float(float)>;
 using ActParams = QuantizedParams<ActivationParams>;
 using LeakyParams = QuantizedParams<LeakyReluParams>;
 
-/// What quantized_lookup can stand for.
+/// What quantized_lookup can stand for. Files hold these names.
 constexpr std::array kTabulated = {
     "sigmoid",         "tanh",         "hard_sigmoid",  "clip",           "_maximum_scalar",
     "_minimum_scalar", "_plus_scalar", "_minus_scalar", "_rminus_scalar", "_mul_scalar",
     "_div_scalar"};
-
-RealFunction FunctionOf(const Node& node) {
-  if (RealFunction activation = ActivationFunction(node)) return activation;
-  const auto scalar = static_cast<float>(node.params<ScalarParams>().scalar);
-  if (node.Is("_plus_scalar")) return [=](float x) { return x + scalar; };
-  if (node.Is("_minus_scalar")) return [=](float x) { return x - scalar; };
-  if (node.Is("_rminus_scalar")) return [=](float x) { return scalar - x; };
-  if (node.Is("_mul_scalar")) return [=](float x) { return x * scalar; };
-  return [=](float x) { return x / scalar; };
-}
 
 struct LookupParams {
   int function = 0;
@@ -64,10 +54,11 @@ struct LookupParams {
 
 RealFunction LookupFunction(const Node& node, const std::vector<const Operator*>& references) {
   const Operator& reference = *references[node.params<LookupParams>().function];
-  return FunctionOf(*MakeNode({.op = &reference,
-                               .name = node.name(),
-                               .attributes = DeclaredAttributes(reference, node.attributes()),
-                               .inputs = {node.input("data")}}));
+  return ScalarFormOf(*MakeNode({.op = &reference,
+                                 .name = node.name(),
+                                 .attributes = DeclaredAttributes(reference, node.attributes()),
+                                 .inputs = {node.input("data")}}))
+      ->function;
 }
 
 /// The real result for each byte.
@@ -205,7 +196,9 @@ void RegisterQuantizedActivations(Registry& registry) {
                 .infer_type = InferActTypes,
                 .infer = InferLikeData,
                 .prepare = PrepareAct,
-                .reference_op = "Activation"});
+                .reference_op = "Activation",
+                .axes = UnlessRangeCouples(ElementwiseAxes),
+                .shape_rule = ShapeRule::kLikeData});
   registry.Add({.name = "quantized_leaky_relu",
                 .doc = "LeakyReLU of 8-bit data. `gamma` is float32.\n\nBy default the output has "
                        "the input's type and finds its range in each run.",
@@ -224,7 +217,9 @@ void RegisterQuantizedActivations(Registry& registry) {
                     },
                 .infer = InferLeakyRelu,
                 .prepare = PrepareLeaky,
-                .reference_op = "LeakyReLU"});
+                .reference_op = "LeakyReLU",
+                .axes = UnlessRangeCouples(LeakyReluAxes),
+                .shape_rule = ShapeRule::kLikeData});
   std::vector<const Operator*> references;
   for (const char* function : kTabulated) references.push_back(&registry.Get(function));
   registry.Add(
@@ -246,7 +241,9 @@ void RegisterQuantizedActivations(Registry& registry) {
                                     context.params<LookupParams>().output);
            },
        // Its real reference operator is the attribute `function`.
-       .reference_op = "Activation"});
+       .reference_op = "Activation",
+       .axes = UnlessRangeCouples(ElementwiseAxes),
+       .shape_rule = ShapeRule::kLikeData});
 
   registry.SetQuantizeRule("relu", ReluRule);
   registry.SetQuantizeRule("Activation", [](const RuleContext& context) {

@@ -7,6 +7,7 @@
 #include "core/check.h"
 #include "core/dtype.h"
 #include "core/shape.h"
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "kernels/codes/channel_affine.h"
 #include "kernels/codes/codes.h"
@@ -173,7 +174,7 @@ std::vector<KernelCandidate> PrepareNorm(const PrepareContext& context) {
   const auto& [reference, output] = context.params<NormParams>();
   const Shape& shape = context.shape(kData);
   const int axis = NormalizeAxis(reference.axis, Rank(shape));
-  const Epilogue epilogue = ParseEpilogue(reference.epilogue);
+  const Epilogue& epilogue = reference.epilogue;
   const bool only_relu = epilogue.empty() || IsOnly(epilogue, StepKind::kRelu);
   const bool only_leaks = IsOnly(epilogue, StepKind::kLeaky) || IsOnly(epilogue, StepKind::kPrelu);
   return CandidatesFor(context, output.Form(context.dtype(kData)), [&](const OutputForm& form) {
@@ -233,7 +234,12 @@ void RegisterQuantizedBatchNorm(Registry& registry) {
              InferBatchNorm(context.params<NormParams>().reference, context);
            },
        .prepare = PrepareNorm,
-       .reference_op = "BatchNorm"});
+       .reference_op = "BatchNorm",
+       .axes = UnlessRangeCouples([](const NodeFacts& facts) {
+         return BatchNormAxes(facts.params<NormParams>().reference, facts);
+       }),
+       .epilogue = StepsOf<NormParams, false>,
+       .shape_rule = ShapeRule::kLikeData});
   registry.SetQuantizeRule("BatchNorm", NormRule);
 }
 

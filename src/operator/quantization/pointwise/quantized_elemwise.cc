@@ -6,6 +6,7 @@
 #include "core/check.h"
 #include "core/dtype.h"
 #include "core/shape.h"
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "kernels/codes/channel_affine.h"
 #include "kernels/codes/combine.h"
@@ -245,7 +246,7 @@ KernelCandidate DirectCandidate(const PrepareContext& context, const OutputForm&
 }
 
 std::vector<KernelCandidate> PrepareElemwise(const PrepareContext& context) {
-  const Epilogue epilogue = ParseEpilogue(context.params<ElemwiseParams>().reference.epilogue);
+  const Epilogue& epilogue = context.params<ElemwiseParams>().reference.epilogue;
   Epilogue curved = epilogue;
   TakeTrailingBounds(curved);
   return CandidatesFor(
@@ -283,10 +284,10 @@ void AddElemwise(Registry& registry, const std::string& name, const std::string&
        .inputs = {{"lhs"},
                   {"rhs"},
                   {"slope", SlotKind::kParameter},
-                  {"lhs_min", SlotKind::kRange},
-                  {"lhs_max", SlotKind::kRange},
-                  {"rhs_min", SlotKind::kRange},
-                  {"rhs_max", SlotKind::kRange}},
+                  {"lhs_min", SlotKind::kRange, "lhs"},
+                  {"lhs_max", SlotKind::kRange, "lhs"},
+                  {"rhs_min", SlotKind::kRange, "rhs"},
+                  {"rhs_max", SlotKind::kRange, "rhs"}},
        .has_input =
            [](const Node& node, const std::string& slot) {
              const auto& params = node.params<ElemwiseParams>();
@@ -298,7 +299,9 @@ void AddElemwise(Registry& registry, const std::string& name, const std::string&
        .infer_type = InferElemwiseTypes,
        .infer = InferElemwise,
        .prepare = PrepareElemwise,
-       .reference_op = references[0]});
+       .reference_op = references[0],
+       .axes = UnlessRangeCouples(FusedAddAxes),
+       .epilogue = StepsOf<ElemwiseParams, false>});
   for (const std::string& reference : references) {
     registry.SetQuantizeRule(
         reference, [name](const RuleContext& context) { return ElemwiseRule(context, name); });

@@ -1,6 +1,7 @@
 #include "core/check.h"
 #include "core/dtype.h"
 #include "core/shape.h"
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "kernels/codes/pool_codes.h"
 #include "operator/nn/float_operator.h"
@@ -115,7 +116,10 @@ void RegisterQuantizedPooling(Registry& registry) {
              InferPooling(context.params<PoolParams>().reference, context);
            },
        .prepare = PreparePool,
-       .reference_op = "Pooling"});
+       .reference_op = "Pooling",
+       .axes = UnlessRangeCouples([](const NodeFacts& facts) {
+         return PoolingAxes(facts.params<PoolParams>().reference, facts);
+       })});
   registry.SetQuantizeRule("Pooling", PoolRule);
 }
 

@@ -56,7 +56,7 @@ const std::vector<ActivationCase> kActivations = {
 TEST(Activation, EachKernelAndScalarFunctionMatchesItsFormula) {
   for (const auto& [op, attributes, formula] : kActivations) {
     const NodePtr node = Operators().Apply(op, "node", {MakeVariable("x")}, attributes).node;
-    const auto function = ActivationFunction(*node);
+    const auto function = ScalarFormOf(*node)->function;
     for (const float limit : {4.0F, 200.0F}) {
       const Tensor data = RandomFloats({2, 5, 3, 7}, 1, -limit, limit);
       const Tensor expected = Mapped(data, [&](double x, int64_t) { return formula(x); });
