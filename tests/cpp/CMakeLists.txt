@@ -45,12 +45,16 @@ if(TARGET test_cli)
     ${PROJECT_SOURCE_DIR}/src/cli/layer_table.cc ${PROJECT_SOURCE_DIR}/src/cli/terminal.cc)
 endif()
 
-# Older instruction sets saturate where VNNI does not. A name that is no program fails to run.
+# Older instruction sets saturate where VNNI does not.
 if(NOT OCTAVO_SANITIZERS)
+  add_library(test_instruction_cap OBJECT instruction_cap.cc)
+  target_link_libraries(test_instruction_cap PRIVATE test_support)
   foreach(name graph kernels operator_nn operator_quantization passes)
+    target_sources(test_${name} PRIVATE $<TARGET_OBJECTS:test_instruction_cap>)
     foreach(isa AVX512_CORE AVX2 SSE41)
       add_test(NAME ${name}_${isa} COMMAND test_${name} --gtest_brief=1)
-      set_tests_properties(${name}_${isa} PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=${isa})
+      set_tests_properties(${name}_${isa} PROPERTIES
+        ENVIRONMENT "ONEDNN_MAX_CPU_ISA=${isa};OCTAVO_TEST_EXPECTS_ISA=${isa}")
     endforeach()
   endforeach()
 endif()

@@ -153,6 +153,6 @@ def test_bad_arguments_are_named(call, cause):
 
 
 def test_learning_a_scale_beats_min_max(capsys):
-    runpy.run_path(str(Path(__file__).parents[2] / "example/learn_scale.py"), run_name="__main__")
+    runpy.run_path(str(Path(__file__).parents[3] / "example/learn_scale.py"), run_name="__main__")
     min_max, learned = (float(line.split()[-1]) for line in capsys.readouterr().out.splitlines())
     assert learned < min_max / 2
