@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import statistics
+import subprocess
+import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 
@@ -26,6 +29,19 @@ def take_turns(timers: Mapping[str, Callable[[], float]], rounds: int) -> dict[s
 def median_ratio(times: Sequence[float], others: Sequence[float]) -> float:
     """Compares the two round by round."""
     return statistics.median(a / b for a, b in zip(times, others, strict=True))
+
+
+@contextlib.contextmanager
+def busy_processes(count: int) -> Iterator[None]:
+    """Keeps so many other processes computing meanwhile."""
+    command = [sys.executable, "-c", "while True: pass"]
+    processes = [subprocess.Popen(command) for _ in range(count)]
+    try:
+        yield
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
 
 
 def _status_field(path: str, field: str) -> str:

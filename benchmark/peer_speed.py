@@ -10,7 +10,7 @@ import time
 
 from benchmark.contestant import Contestant, Worker
 from benchmark.engines import ENGINES
-from benchmark.measure import describe_cpu, median_ratio, print_table, take_turns
+from benchmark.measure import busy_processes, describe_cpu, median_ratio, print_table, take_turns
 from benchmark.models import INPUTS, Subject, subject
 
 PEERS = [name for name in ENGINES if name != "octavo"]
@@ -90,6 +90,9 @@ def main() -> None:
         help="by default 1x1 1x2 16x2; the float models are timed in the first",
     )
     parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument(
+        "--busy", type=int, default=0, help="other processes that compute meanwhile"
+    )
     options = parser.parse_args()
 
     models = [subject(name) for name in options.models]
@@ -110,13 +113,16 @@ def main() -> None:
 
     for index, (batch, threads) in enumerate(options.settings):
         chosen = contests if index else first_contests
-        by_model = {
-            model.name + ("" if model.trained else " (random)"): time_together(
-                model, labels_of(chosen), batch, threads, options.rounds
-            )
-            for model in models
-        }
-        print_speed(f"Milliseconds an image: batch {batch}, {threads} thread(s)", by_model, chosen)
+        with busy_processes(options.busy):
+            by_model = {
+                model.name + ("" if model.trained else " (random)"): time_together(
+                    model, labels_of(chosen), batch, threads, options.rounds
+                )
+                for model in models
+            }
+        load = f", {options.busy} busy process(es)" if options.busy else ""
+        title = f"Milliseconds an image: batch {batch}, {threads} thread(s){load}"
+        print_speed(title, by_model, chosen)
     largest = max(models, key=lambda model: model.onnx.stat().st_size)
     print_start_up(largest, labels_of(contests))
 

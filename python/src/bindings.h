@@ -103,7 +103,13 @@ struct type_caster<octavo::Tensor> {
   }
   static handle from_cpp(const octavo::Tensor& tensor, rv_policy /*policy*/,
                          cleanup_list* /*cleanup*/) {
-    return octavo::python::ToArray(tensor).release();
+    try {
+      return octavo::python::ToArray(tensor).release();
+    } catch (python_error& error) {
+      // As when NumPy has gone at exit. The casters of containers let no exception through.
+      error.restore();
+      return {};
+    }
   }
 };
 

@@ -23,6 +23,9 @@ using PoolClock = std::chrono::steady_clock;
 
 /// How long a helper looks for more work before it sleeps. It spans the serial steps of a network.
 constexpr std::chrono::microseconds kHelperPatience{300};
+/// How often a helper offers its core to others. Linux may charge a whole time slice for each
+/// offer, and with many more the helper would lose out even to work of the lowest priority.
+constexpr std::chrono::microseconds kYieldInterval{100};
 /// How long a caller spins for a helper's last chunk. Then it frees its core, which the helper may
 /// be waiting for.
 constexpr std::chrono::microseconds kCallerPatience{100};
@@ -115,8 +118,9 @@ class alignas(64) Helper {
   }
 
   void Serve() {
+    PoolClock::time_point next_yield;
     while (true) {
-      AwaitOffer();
+      AwaitOffer(next_yield);
       if (!Move(State::kOffered, State::kWorking)) continue;
       if (task_ == nullptr) return;
       task_->Work(thread_);
@@ -125,14 +129,18 @@ class alignas(64) Helper {
     }
   }
 
-  void AwaitOffer() {
+  void AwaitOffer(PoolClock::time_point& next_yield) {
     const auto offered = [this] { return state_ == State::kOffered; };
-    const PoolClock::time_point deadline = PoolClock::now() + kHelperPatience;
-    do {
-      // Whoever else wants this core gets it now, while no caller depends on this thread.
-      sched_yield();
+    PoolClock::time_point now = PoolClock::now();
+    for (const auto deadline = now + kHelperPatience; now < deadline; now = PoolClock::now()) {
+      // Whoever else wants this core gets it while no caller depends on this thread, and so the
+      // scheduler has no cause to take it away in the middle of a chunk.
+      if (now >= next_yield) {
+        sched_yield();
+        next_yield = PoolClock::now() + kYieldInterval;
+      }
       if (SoonHolds(offered)) return;
-    } while (PoolClock::now() < deadline);
+    }
     offered_.SleepUntil(offered);
   }
 

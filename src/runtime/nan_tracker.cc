@@ -1,10 +1,11 @@
 #include "runtime/nan_tracker.h"
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 
 #include "core/dtype.h"
+#include "core/shape.h"
+#include "graph/axis_roles.h"
 #include "kernels/codes/convert.h"
 
 namespace octavo {
@@ -29,9 +30,44 @@ bool HoldsNan(const Tensor& tensor) {
   return HoldsNan(tensor.dtype(), tensor.data(), tensor.size_bytes());
 }
 
-void FillWithNan(Tensor tensor) {
-  // With every bit set, a number of any float type is a quiet NaN.
-  if (tensor.size() > 0) std::memset(tensor.data(), 0xFF, tensor.size_bytes());
+/// A tensor's bytes as `outer` runs of `length` entries along an axis. With none, it is one entry.
+struct EntriesAlong {
+  int64_t outer = 1;
+  int64_t length = 1;
+  size_t entry_bytes;
+
+  EntriesAlong(const Tensor& tensor, std::optional<int> axis) : entry_bytes(tensor.size_bytes()) {
+    if (!axis) return;
+    outer = Product(tensor.shape(), 0, *axis);
+    length = tensor.shape()[*axis];
+    entry_bytes /= outer * length;
+  }
+  size_t Offset(int64_t run, int64_t entry) const { return (run * length + entry) * entry_bytes; }
+};
+
+void SpoilSamples(const Tensor& input, std::optional<int> input_axis, Tensor& result,
+                  std::optional<int> result_axis) {
+  // A range found at run time couples the samples, yet they are most likely still in rows.
+  if (!input_axis && !result_axis && input.rank() > 0 && result.rank() > 0 &&
+      input.shape()[0] == result.shape()[0]) {
+    input_axis = result_axis = 0;
+  }
+  const EntriesAlong from(input, input_axis);
+  const EntriesAlong to(result, result_axis);
+  for (int64_t sample = 0; sample < from.length; ++sample) {
+    bool found = false;
+    for (int64_t run = 0; run < from.outer && !found; ++run) {
+      const auto* entry = static_cast<const std::byte*>(input.data()) + from.Offset(run, sample);
+      found = HoldsNan(input.dtype(), entry, from.entry_bytes);
+    }
+    const int64_t first = sample * to.length / from.length;
+    const int64_t count = CeilDiv((sample + 1) * to.length, from.length) - first;
+    for (int64_t run = 0; run < to.outer && found; ++run) {
+      // With every bit set, a number of any float type is a quiet NaN.
+      std::memset(static_cast<std::byte*>(result.data()) + to.Offset(run, first), 0xFF,
+                  count * to.entry_bytes);
+    }
+  }
 }
 
 }  // namespace
@@ -51,7 +87,7 @@ bool InputsNeedNanScan(std::span<const Step> steps, std::span<const Buffer> buff
 
 NanTracker::NanTracker(std::span<const Buffer> buffers, std::span<const Tensor> inputs,
                        bool scans_inputs)
-    : buffers_(buffers), inputs_(inputs) {
+    : buffers_(buffers) {
   if (!scans_inputs) return;
   // Inputs have the first buffers.
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -88,19 +124,18 @@ void NanTracker::Update(const Step& step, const KernelArgs& args, bool saw_nan) 
   for (const int id : step.outputs) states_[id] = state;
 }
 
-void NanTracker::Restore(std::span<Tensor> results) const {
-  for (const int index : spoiled_results_) {
-    Tensor& result = results[index];
-    if (!IsFloat(result.dtype())) continue;
-    for (const Tensor& input : inputs_) {
-      if (!HoldsNan(input)) continue;
-      if (input.rank() == 0 || result.rank() == 0 || input.shape()[0] != result.shape()[0]) {
-        FillWithNan(result);
-        continue;
-      }
-      for (int64_t i = 0; i < input.shape()[0]; ++i) {
-        if (HoldsNan(input.Slice(i, i + 1))) FillWithNan(result.Slice(i, i + 1));
-      }
+void RestoreNans(const GraphFacts& facts, const Graph& graph, std::span<const Tensor> inputs,
+                 std::span<const int> spoiled, std::span<Tensor> results) {
+  const std::vector<AxisRoles> roles = FindAxisRoles(graph, facts);
+  for (const int index : spoiled) {
+    if (!IsFloat(results[index].dtype()) || results[index].size() == 0) continue;
+    const Value& output = graph.outputs()[index].value;
+    const std::vector<NodePtr> sources = PostOrder({&output, 1});
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const NodePtr& input = graph.inputs()[i];
+      if (std::ranges::count(sources, input) == 0 || !HoldsNan(inputs[i])) continue;
+      SpoilSamples(inputs[i], roles[graph.IdOf(Value{input})].sample, results[index],
+                   roles[graph.IdOf(output)].sample);
     }
   }
 }

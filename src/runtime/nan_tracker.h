@@ -23,8 +23,8 @@ class NanTracker {
   void Follow(const Step& step, const KernelArgs& args, bool saw_nan) {
     if (saw_nan || !states_.empty()) Update(step, args, saw_nan);
   }
-  /// In each float result that depends on a lost NaN, fills the samples that came with one.
-  void Restore(std::span<Tensor> results) const;
+  /// The results that depend on a lost NaN.
+  const std::vector<int>& spoiled_results() const { return spoiled_results_; }
 
  private:
   enum class State : uint8_t { kClean, kHoldsNan, kLostNan };
@@ -33,10 +33,14 @@ class NanTracker {
   void Update(const Step& step, const KernelArgs& args, bool saw_nan);
 
   std::span<const Buffer> buffers_;
-  std::span<const Tensor> inputs_;
   /// By buffer. Empty while all are clean.
   std::vector<State> states_;
   std::vector<int> spoiled_results_;
 };
+
+/// Fills with NaN, in each spoiled float result, the samples that have one in an input that it
+/// depends on.
+void RestoreNans(const GraphFacts& facts, const Graph& graph, std::span<const Tensor> inputs,
+                 std::span<const int> spoiled, std::span<Tensor> results);
 
 }  // namespace octavo

@@ -40,7 +40,9 @@ Tensor CopyOut(const StoredValue& stored, const void* data) {
 
 Program::Program(const Graph& graph, std::span<const Tensor> inputs, const ScheduleOptions& options,
                  WeightCache& weights)
-    : num_results_(graph.outputs().size()), tracks_nans_(!options.observable) {
+    : graph_outputs_(graph.outputs()),
+      graph_inputs_(graph.inputs()),
+      tracks_nans_(!options.observable) {
   const GraphFacts facts = InferForInputs(graph, inputs);
   Schedule schedule = MakeSchedule(graph, facts, options, weights);
   ShareBuffers(schedule);
@@ -154,7 +156,7 @@ std::vector<Tensor> Program::Run(std::span<const Tensor> inputs, Workspace& work
                                  const ValueObserver& observer, std::span<double> seconds) const {
   using Clock = std::chrono::steady_clock;
   for (const auto& [entry, input] : caller_inputs_) workspace.inputs[entry] = inputs[input].data();
-  std::vector<Tensor> results(num_results_);
+  std::vector<Tensor> results(graph_outputs_.size());
   NanTracker nans(buffers_, inputs, scans_inputs_);
   for (size_t i = 0; i < steps_.size(); ++i) {
     const Clock::time_point start = seconds.empty() ? Clock::time_point() : Clock::now();
@@ -172,7 +174,10 @@ std::vector<Tensor> Program::Run(std::span<const Tensor> inputs, Workspace& work
     if (!seconds.empty()) seconds[i] = std::chrono::duration<double>(Clock::now() - start).count();
   }
   workspace.has_run = true;
-  nans.Restore(results);
+  if (!nans.spoiled_results().empty()) {
+    const Graph graph(graph_outputs_, graph_inputs_);
+    RestoreNans(InferForInputs(graph, inputs), graph, inputs, nans.spoiled_results(), results);
+  }
   return results;
 }
 

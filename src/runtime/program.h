@@ -57,7 +57,9 @@ class Program {
   std::vector<size_t> offsets_;
   std::vector<CallerInput> caller_inputs_;
   size_t arena_bytes_ = 0;
-  size_t num_results_;
+  /// Enough to make the graph again, which only a call with a NaN needs.
+  std::vector<GraphOutput> graph_outputs_;
+  std::vector<NodePtr> graph_inputs_;
   /// An observer is left to judge NaNs itself.
   bool tracks_nans_;
   bool scans_inputs_ = false;

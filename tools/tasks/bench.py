@@ -31,12 +31,13 @@ BENCHMARKS = {
     "gain": Benchmark("INT8 against float, on five networks", "benchmark.int8_gain"),
     "layers": Benchmark("single convolutions against oneDNN's", "benchmark_layers"),
     "speed": Benchmark("time, start-up and memory against the peers", "benchmark.peer_speed"),
+    "serving": Benchmark("busy neighbours, two workers and many callers", "benchmark.serving"),
     "scaling": Benchmark("growth with batch, pixels and shapes", "benchmark.scaling"),
     "affine": Benchmark("batch norm, conversions and observers", "benchmark.affine", ("--peers",)),
     "fidelity": Benchmark("closeness to float against other quantizers", "benchmark.fidelity"),
     "quantize": Benchmark("time and memory of quantizing", "benchmark.quantizer_cost"),
 }
-WITHOUT_PEERS = ["gain", "layers", "affine"]
+WITHOUT_PEERS = ["gain", "layers", "serving", "affine"]
 WITH_PEERS = ["speed", "scaling", "affine"]
 
 
