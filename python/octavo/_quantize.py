@@ -138,9 +138,9 @@ def quantize_model(
 
 
 def simulate_quantized(model: Model) -> Model:
-    """The float twin of an INT8 model, with a fake_quantize wherever that rounds to 8 bits.
+    """An INT8 model in float, with a fake_quantize wherever that rounds to 8 bits.
 
-    Values keep their names. Given the same inputs, each layer agrees with its twin to one step.
+    Values keep their names. Given the same inputs, each layer agrees with the INT8 one to one step.
     """
     return wrap_model(_core.simulate_quantized(handle_of(model)))
 

@@ -4,8 +4,10 @@
 #include <memory>
 
 #include "api/builtin_operators.h"
+#include "api/custom_properties.h"
 #include "core/check.h"
 #include "core/dtype.h"
+#include "graph/properties.h"
 #include "kernels/codes/convert.h"
 #include "operator/parameters.h"
 #include "operator/quantization/encodings.h"
@@ -16,11 +18,6 @@ namespace octavo {
 namespace {
 
 using Definition = std::shared_ptr<const OperatorDefinition>;
-
-struct CustomParams {
-  Parameters own;
-  OutputParams output;
-};
 
 void CheckType(const ParameterInfo& info, const std::string& text) {
   OCTAVO_REQUIRE(info.choices.empty() || std::ranges::count(info.choices, text) > 0,
@@ -130,12 +127,15 @@ Operator FloatOperator(const Definition& definition) {
   op.prepare = [definition](const PrepareContext& context) {
     return std::vector{FloatCandidate(definition, context)};
   };
+  DeclareProperties(definition, op);
   return op;
 }
 
 Operator QuantizedOperator(const Definition& definition) {
   Operator op = FloatOperator(definition);
   op.reference_op = op.name;
+  op.scalar_function = nullptr;
+  if (op.axes) op.axes = UnlessRangeCouples(op.axes);
   op.name = "quantized_" + op.name;
   op.parameters = DeclareParameters(definition, /*quantized=*/true);
   op.inputs = WithRangeSlots(op.inputs, definition->inputs);
@@ -157,6 +157,12 @@ void CheckDefinition(const OperatorDefinition& definition) {
   OCTAVO_REQUIRE(!definition.name.empty() && definition.name != "null" && definition.run &&
                      !definition.inputs.empty(),
                  "it needs a name, an input and `run`");
+  OCTAVO_REQUIRE(
+      !definition.scalar_function || (definition.inputs.size() == 1 && !definition.infer_shape),
+      "with `scalar_function` it has one input, whose shape the output takes");
+  OCTAVO_REQUIRE(
+      !definition.decompose || !definition.run_quantized,
+      "with `decompose` its parts are quantized, so `run_quantized` would never be called");
   const std::vector<std::string> types = {"int", "float", "bool", "str", "ints", "floats"};
   for (const ParameterInfo& info : definition.parameters) {
     OCTAVO_REQUIRE(std::ranges::count(types, info.type) > 0, "the type of the parameter '",
@@ -191,14 +197,17 @@ std::vector<float> Parameters::Floats(const std::string& name) const {
 }
 
 void RegisterOperator(const OperatorDefinition& definition) {
-  WithContext("cannot register " + Quote(definition.name), [&] { CheckDefinition(definition); });
-  const auto shared = std::make_shared<const OperatorDefinition>(definition);
+  const auto shared = std::make_shared<const OperatorDefinition>(Completed(definition));
+  WithContext("cannot register " + Quote(definition.name), [&] { CheckDefinition(*shared); });
   Operators().Add(FloatOperator(shared));
-  if (!definition.run_quantized) return;
+  if (!shared->run_quantized) return;
   Operators().Add(QuantizedOperator(shared));
-  Operators().SetQuantizeRule(definition.name, [](const RuleContext& context) {
+  // A table, as the built-in curves have, is worth a rounding only between INT8 layers.
+  const bool is_table = !definition.run_quantized;
+  Operators().SetQuantizeRule(definition.name, [is_table](const RuleContext& context) {
     QuantizeRule rule = UnaryRule(context, "quantized_" + context.node().op()->name);
     rule.roles.assign(context.num_inputs(), InputRole::kActivation);
+    rule.only_inside = is_table;
     return rule;
   });
 }

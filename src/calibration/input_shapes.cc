@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <optional>
 #include <string>
+#include <set>
+#include <utility>
 
 #include "core/check.h"
 #include "core/shape.h"
 #include "graph/infer.h"
+#include "graph/axis_roles.h"
 
 namespace octavo {
 namespace {
@@ -156,6 +159,37 @@ SampleSize FindSampleSize(const Graph& graph, const std::vector<Shape>& shapes,
   OCTAVO_REQUIRE(batch.rows() % fixed_rows == 0, "the model takes ", fixed_rows,
                  " rows at a time, which does not divide ", batch.Describe());
   return {.rows = fixed_rows};
+}
+
+std::map<std::string, int> FindUnusualSampleAxes(const Graph& graph, const ShapeMap& batch) {
+  const auto key_of = [&](const NodePtr& input) { return batch.contains("") ? "" : input->name(); };
+  ShapeMap shapes;
+  for (const NodePtr& input : graph.inputs()) {
+    if (!batch.contains(key_of(input))) return {};
+    shapes[input->name()] = batch.at(key_of(input));
+  }
+  try {
+    const std::vector<AxisRoles> roles = FindAxisRoles(graph, Infer(graph, WithShapes(shapes)));
+    std::map<std::string, int> axes;
+    std::set<int64_t> counts;
+    bool is_unusual = false;
+    bool may_be_one_sample = true;
+    for (const NodePtr& input : graph.inputs()) {
+      const std::optional<int> axis = roles[graph.IdOf(Value{input})].sample;
+      if (!axis) continue;
+      Shape& shape = shapes[input->name()];
+      is_unusual |= *axis > 0;
+      // A first axis of length 1 may be that of the samples, and have been lost in a reshape.
+      may_be_one_sample &= *axis > 0 && shape[0] == 1;
+      axes[key_of(input)] = *axis;
+      counts.insert(std::exchange(shape[*axis], 1));
+    }
+    if (!is_unusual || may_be_one_sample || counts.size() > 1) return {};
+    Infer(graph, WithShapes(shapes));  // The model may insist on its batch size.
+    return axes;
+  } catch (const Error&) {
+    return {};  // FindSampleSize says what is wrong.
+  }
 }
 
 int64_t DeclaredRows(const Node& input) {

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <vector>
+#include <map>
+#include <string>
 
 #include "graph/graph.h"
 
@@ -20,6 +22,10 @@ struct SampleSize {
 /// have a row for each sample. If the model cannot take them, the error says what looks wrong.
 SampleSize FindSampleSize(const Graph& graph, const std::vector<Shape>& shapes,
                           const std::vector<bool>& batched);
+
+/// By the batch's keys, for the inputs that have one: the axis that the model keeps its samples
+/// along, as it does axis 1 if time comes first. Empty unless one of them is not axis 0.
+std::map<std::string, int> FindUnusualSampleAxes(const Graph& graph, const ShapeMap& batch);
 
 /// The first dimension that an input declares, or kUnknownDim.
 int64_t DeclaredRows(const Node& input);

@@ -8,6 +8,7 @@
 #include "calibration/running.h"
 #include "core/check.h"
 #include "core/parallel.h"
+#include "calibration/tokens.h"
 
 namespace octavo {
 namespace {
@@ -68,8 +69,16 @@ bool SampleReader::ReadBatch() {
   return !ended_;
 }
 
-void SampleReader::StartBatch() {
-  OCTAVO_REQUIRE(!batched_.empty(), "it holds no inputs");
+void SampleReader::SetAsideSharedInputs() {
+  shared_.clear();
+  if (!axes_.empty()) {
+    rows_ = batched_.at(axes_.begin()->first).shape()[axes_.begin()->second];
+    for (auto entry = batched_.begin(); entry != batched_.end();) {
+      const auto input = entry++;
+      if (!axes_.contains(input->first)) shared_.insert(batched_.extract(input));
+    }
+    return;
+  }
   const auto prominence = [](const auto& entry) {
     const Shape& shape = entry.second.shape();
     return std::pair(shape.size(), shape.empty() ? 0 : shape[0]);
@@ -77,8 +86,7 @@ void SampleReader::StartBatch() {
   const auto lead = std::ranges::max_element(batched_, {}, prominence);
   OCTAVO_REQUIRE(lead->second.rank() > 0, "the data is one number, and needs a batch axis");
   rows_ = lead->second.shape()[0];
-  next_row_ = 0;
-  shared_.clear();
+  
   for (auto entry = batched_.begin(); entry != batched_.end();) {
     if (entry != lead && IsSharedByAllRows(entry->first, entry->second, lead->first)) {
       shared_.insert(batched_.extract(entry++));
@@ -88,11 +96,26 @@ void SampleReader::StartBatch() {
                    rows_, " samples, but ", Quote(entry->first), " has ", entry->second.shape()[0]);
     ++entry;
   }
+}
+
+void SampleReader::StartBatch() {
+  OCTAVO_REQUIRE(!batched_.empty(), "it holds no inputs");
+  ShapeMap given;
+  for (const auto& [name, input] : batched_) given[name] = input.shape();
+  if (given != axes_shapes_) axes_ = FindUnusualSampleAxes(executor_.graph(), given);
+  axes_shapes_ = std::move(given);
+  SetAsideSharedInputs();
+  next_row_ = 0;
   if (rows_ == 0) return;
   // Anything but one number a sample, such as a mask or boxes, is no class.
   labels_ = labels_ && labels_->size() == rows_ ? std::optional(labels_->As(DType::kInt64))
                                                 : std::nullopt;
 
+  if (!axes_.empty()) {
+    size_ = {};
+    sized_shapes_.clear();
+    return;
+  }
   const Graph& graph = executor_.graph();
   const std::vector<Tensor> first = executor_.OrderInputs(Rows(0, 1));
   std::vector<Shape> shapes;
@@ -119,7 +142,11 @@ bool SampleReader::IsSharedByAllRows(const std::string& name, const Tensor& inpu
 
 TensorMap SampleReader::Rows(int64_t begin, int64_t end) const {
   TensorMap rows = shared_;
-  for (const auto& [name, input] : batched_) rows.emplace(name, input.Slice(begin, end));
+  for (const auto& [name, input] : batched_) {
+    // Along an inferred axis, a sample is one entry.
+    const int axis = AxisOf(name);
+    rows.emplace(name, axis == 0 ? input.Slice(begin, end) : KeepPlaces(input, {&axis, 1}, {&begin, 1}));
+  }
   return rows;
 }
 

@@ -26,6 +26,8 @@ class SampleReader {
  private:
   bool ReadBatch();
   void StartBatch();
+ void SetAsideSharedInputs();
+ int AxisOf(const std::string& name) const { return axes_.empty() ? 0 : axes_.at(name); }
   bool IsSharedByAllRows(const std::string& name, const Tensor& input,
                          const std::string& lead) const;
   TensorMap Rows(int64_t begin, int64_t end) const;
@@ -39,6 +41,9 @@ class SampleReader {
   /// The current batch: inputs with a row for each sample, and those that all samples share.
   TensorMap batched_;
   TensorMap shared_;
+  /// Of the batched inputs, unless they are all 0, and the shapes that they were found for.
+  std::map<std::string, int> axes_;
+  ShapeMap axes_shapes_;
   std::optional<Tensor> labels_;
   int64_t rows_ = 0;
   int64_t next_row_ = 0;

@@ -17,12 +17,16 @@ bool CoversRange(Range whole, Range part, Range extremes) {
   return part.min >= whole.min - slack && part.max <= whole.max + slack;
 }
 
+bool HaveSameChannels(const ValueStatistics& a, const ValueStatistics& b) {
+  return a.axis == b.axis && a.channels.size() == b.channels.size();
+}
+
 bool StillServes(const Statistics& saved, const std::string& name, const ValueStatistics& seen) {
   const auto found = saved.find(name);
   if (found == saved.end()) return false;
   // One entry stands for an axis whose length varied.
-  const size_t channels = found->second.channels.size();
-  return (channels == seen.channels.size() || channels == 1) && Covers(found->second, seen);
+  const bool is_pooled = found->second.channels.size() == 1;
+  return (HaveSameChannels(found->second, seen) || is_pooled) && Covers(found->second, seen);
 }
 
 /// The channels of `seen`, with the count, histogram and extremes that all the samples gave.
@@ -46,7 +50,7 @@ ValueStatistics WithTotalsOf(const ValueStatistics& saved, ValueStatistics seen)
 
 bool Covers(const ValueStatistics& whole, const ValueStatistics& part) {
   const Range extremes = whole.Extremes();
-  if (whole.channels.size() != part.channels.size()) {
+  if (!HaveSameChannels(whole, part)) {
     return CoversRange(extremes, part.Extremes(), extremes);
   }
   return std::ranges::equal(whole.channels, part.channels, [&](const auto& wide, const auto& held) {
@@ -71,7 +75,7 @@ CalibrationData WithCurrentStatistics(CalibrationData calibration, const Graph& 
       const auto old = saved.find(name);
       if (old == saved.end()) continue;
       const Range extremes = old->second.Extremes();
-      if (old->second.channels.size() == seen.channels.size() && Covers(old->second, seen)) {
+      if (HaveSameChannels(old->second, seen) && Covers(old->second, seen)) {
         seen = old->second;
       } else if (CoversRange(extremes, seen.Extremes(), extremes)) {
         seen = WithTotalsOf(old->second, std::move(seen));

@@ -18,7 +18,7 @@ namespace octavo {
 /// into the same number of equal parts: each part of the output follows from that part of those
 /// inputs, and from the whole of the others, in the same way as every other part.
 ///
-/// Linked axes have one length, except that a reshape may link a known length to a multiple of it,
+/// Linked axes have one length, except that merging or splitting links a known one to a multiple,
 /// and that an unknown one may turn out to be broadcast.
 struct AxisLink {
   int output = 0;

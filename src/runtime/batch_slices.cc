@@ -22,13 +22,13 @@ GraphFacts InferForBatch(const Graph& graph, std::span<const Tensor> inputs, int
   InfoMap known;
   for (size_t i = 0; i < inputs.size(); ++i) {
     Shape shape = inputs[i].shape();
-    shape[0] = batch;
+    if (HasBatch(inputs[i], inputs)) shape[0] = batch;
     known[graph.inputs()[i]->name()] = {.dtype = inputs[i].dtype(), .shape = shape};
   }
   return Infer(graph, known);
 }
 
-/// A run on the whole batch, which is axis 0 of every input.
+/// A run on the whole batch, which is axis 0 of the inputs that have it.
 class WholeBatch {
  public:
   WholeBatch(const Graph& graph, std::span<const Tensor> inputs)
@@ -40,9 +40,9 @@ class WholeBatch {
 
   /// The bytes that are computed for each sample, or 0 unless the samples provably stay apart.
   int64_t BytesASample() const {
-    for (const NodePtr& input : graph_.inputs()) {
-      if (SampleAxis({input}) != 0) return 0;
-    }
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+ const std::optional<int> axis = SampleAxis({graph_.inputs()[i]});
+ if (HasBatch(inputs_[i], inputs_) ? axis != 0 : axis.has_value()) return 0; }
     for (const GraphOutput& output : graph_.outputs()) {
       if (SampleAxis(output.value) != 0 || facts_[output.value].shape->front() != batch_) return 0;
     }
@@ -128,11 +128,8 @@ bool DividesWell(int64_t batch, int64_t slice, int threads) {
 int64_t ChooseSliceSize(const Graph& graph, std::span<const Tensor> inputs, int threads) {
   if (inputs.empty() || inputs[0].rank() == 0) return 0;
   const int64_t batch = inputs[0].shape()[0];
-  const auto differs = [&](const Tensor& input) {
-    return input.rank() == 0 || input.shape()[0] != batch;
-  };
-  if (batch < std::max(threads, 2) || std::ranges::any_of(inputs, differs)) return 0;
-  try {
+  if (batch < std::max(threads, 2)) return 0;
+try {
     const WholeBatch whole(graph, inputs);
     const int64_t sample_bytes = whole.BytesASample();
     if (sample_bytes == 0) return 0;

@@ -14,7 +14,9 @@ namespace {
 
 std::vector<Tensor> SliceOfEach(std::span<const Tensor> tensors, int64_t first, int64_t count) {
   std::vector<Tensor> slices;
-  for (const Tensor& tensor : tensors) slices.push_back(tensor.Slice(first, first + count));
+  for (const Tensor& tensor : tensors) {
+    slices.push_back(HasBatch(tensor, tensors) ? tensor.Slice(first, first + count) : tensor);
+  }
   return slices;
 }
 

@@ -51,3 +51,29 @@ def test_nothing_uses_what_belongs_to_the_whole_process():
     banned = re.compile(r"HWY_DYNAMIC_(DISPATCH|POINTER)|DisableTargets|#pragma omp (?!simd)")
     sources = [file for file in (ROOT / "src").rglob("*") if file.suffix in (".h", ".cc")]
     assert [file.name for file in sources if banned.search(file.read_text())] == []
+
+
+# Ways to pick an operator or a slot by its spelling.
+SPELLINGS = re.compile(
+    r"""(->|\.)Is\( | \bIsAnyOf\(
+    | (op\(\)->name|op->name|op\.name|\.op|reference_op) \s* (==|!=) \s* "
+    | (op\(\)->name|op->name|op\.name|\.op|reference_op) \.(starts_with|ends_with|find)\(
+    | \b(FindSlot|SlotIndex|Has|input|shape|dtype|constant)\("
+    | (slots\(\)\[\w+\]|slot)\.name \s* (==|!=) | &Slot::name
+    | params<\w+(?<!CustomParams)>\(\)""",
+    re.VERBOSE,
+)
+
+
+def test_only_operators_passes_and_formats_know_operators_by_name():
+    assert SPELLINGS.search('if (node->Is("Convolution"))')
+    found = [
+        f"{file.relative_to(ROOT)}:{number}: {line.strip()}"
+        for file in (ROOT / "src").rglob("*")
+        if file.suffix in (".h", ".cc")
+        and file.relative_to(ROOT / "src").parts[0] not in ("operator", "passes", "formats")
+        for number, line in enumerate(file.read_text().splitlines(), 1)
+        # The flag --exclude-first-conv is the user's own naming of an operator.
+        if SPELLINGS.search(line) and file.name != "quantize_command.cc"
+    ]
+    assert found == []

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/parallel.h"
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "kernels/onednn/primitive.h"
 #include "operator/nn/families.h"
@@ -225,9 +226,17 @@ void AddHeadProduct(Registry& registry, Operator op,
   AddFloatOperator(registry, std::move(op));
 }
 
+/// The link of the samples, which the scores hold merged with the heads.
+Ask<std::vector<AxisLink>> MergedSamples(const AxisLink& link) {
+  return [=](const NodeFacts& facts) {
+    return facts.shape(0)[1] == kUnknownDim ? std::vector<AxisLink>() : std::vector{link};
+  };
+}
+
 void AddScores(Registry& registry, Operator op, Projection queries, Projection keys) {
   op.doc =
       "queries * transpose(keys) / sqrt(channels), as (batch * heads, queries, keys).\n\n" + op.doc;
+  op.axes = MergedSamples({0, 0, std::vector<std::optional<int>>(op.inputs.size(), 1)});
   AddHeadProduct(
       registry, std::move(op),
       [=](const NodeFacts& facts) { return ScoresProduct(facts, queries, keys); },
@@ -239,6 +248,7 @@ void AddScores(Registry& registry, Operator op, Projection queries, Projection k
 void AddMixing(Registry& registry, Operator op, Projection values) {
   op.doc = "attention * values, as (queries, batch, heads * channels).\n\n" + op.doc +
            " The attention is (batch * heads, queries, keys).";
+  op.axes = MergedSamples({0, 1, {1, 0}});
   AddHeadProduct(
       registry, std::move(op), [=](const NodeFacts& facts) { return MixingProduct(facts, values); },
       [=](PlainSteps& steps, const std::vector<Value>& inputs) {
@@ -285,19 +295,21 @@ void RegisterInterleavedAttention(Registry& registry) {
              .inputs = {{"keys_values"}, {"attention"}}},
             {0, 1, 2});
   AddFloatOperator(
-      registry, {.name = "_contrib_div_sqrt_dim",
-                 .doc = "output = data / sqrt(the length of the last axis)",
-                 .infer =
-                     [](InferContext& context) {
-                       NormalizeAxis(-1, Rank(context.shape(0)));
-                       InferLikeData(context);
-                     },
-                 .prepare = PrepareDivSqrtDim,
-                 .decompose =
-                     [](const Node& node, const std::vector<Value>& inputs, const Registry& all) {
-                       PlainSteps steps(node, all);
-                       return steps.Finish(steps.OverRootOfWidth(inputs[0], inputs[0]));
-                     }});
+      registry,
+      {.name = "_contrib_div_sqrt_dim",
+       .doc = "output = data / sqrt(the length of the last axis)",
+       .infer =
+           [](InferContext& context) {
+             NormalizeAxis(-1, Rank(context.shape(0)));
+             InferLikeData(context);
+           },
+       .prepare = PrepareDivSqrtDim,
+       .axes = [](const NodeFacts& facts) { return PassingScale(AxesBeside(facts, {-1})); },
+       .decompose =
+           [](const Node& node, const std::vector<Value>& inputs, const Registry& all) {
+             PlainSteps steps(node, all);
+             return steps.Finish(steps.OverRootOfWidth(inputs[0], inputs[0]));
+           }});
 }
 
 }  // namespace octavo

@@ -5,6 +5,7 @@
 
 #include "core/parallel.h"
 #include "core/shape.h"
+#include "graph/properties.h"
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
 #include "operator/parameters.h"
@@ -62,7 +63,12 @@ void RegisterRmsNorm(Registry& registry) {
                               .parameters = ParametersOf<RmsNormParams>(),
                               .inputs = {{"data"}, {"gamma", SlotKind::kParameter}},
                               .infer = InferRmsNorm,
-                              .prepare = PrepareRmsNorm});
+                              .prepare = PrepareRmsNorm,
+                              .axes =
+                                  [](const NodeFacts& facts) {
+                                    return AxesBeside(facts, {facts.params<RmsNormParams>().axis});
+                                  },
+                              .shape_rule = ShapeRule::kLikeData});
 }
 
 }  // namespace octavo

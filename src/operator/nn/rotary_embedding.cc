@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/parallel.h"
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "operator/nn/families.h"
 #include "operator/parameters.h"
@@ -127,6 +128,18 @@ std::vector<KernelCandidate> PrepareRotary(const PrepareContext& context) {
   return {ConvertingCandidate("plain:rotary_embedding", context, types, rotator)};
 }
 
+std::vector<AxisLink> RotaryAxes(const NodeFacts& facts) {
+  std::vector<AxisLink> links = AxesBeside(facts, {-1});
+  const auto link_angles = [&](AxisLink& link, int axis) {
+    link.input_axes.resize(facts.num_inputs());
+    for (int slot = facts.Has("positions") ? 3 : 1; slot < facts.num_inputs(); ++slot)
+      link.input_axes[slot] = axis;
+  };
+  if (facts.shape(PerTokenSlot(facts))[0] != 1) link_angles(links.front(), 0);
+  link_angles(links.back(), 1);
+  return links;
+}
+
 }  // namespace
 
 void RotaryEmbeddingParams::Declare(Fields& fields) {
@@ -160,7 +173,9 @@ void RegisterRotaryEmbedding(Registry& registry) {
            },
        .infer_type = InferRotaryTypes,
        .infer = InferRotary,
-       .prepare = PrepareRotary});
+       .prepare = PrepareRotary,
+       .axes = RotaryAxes,
+       .shape_rule = ShapeRule::kLikeData});
 }
 
 }  // namespace octavo

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/parallel.h"
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "operator/nn/families.h"
 #include "operator/parameters.h"
@@ -59,6 +60,13 @@ std::vector<KernelCandidate> PrepareSequenceMask(const PrepareContext& context) 
                               run)};
 }
 
+std::vector<AxisLink> SequenceMaskAxes(const NodeFacts& facts) {
+  if (!facts.Has("sequence_length")) return ElementwiseAxes(facts);
+  std::vector<AxisLink> links = AxesBeside(facts, {facts.params<SequenceMaskParams>().axis});
+  links.front().input_axes.emplace_back(0);
+  return links;
+}
+
 }  // namespace
 
 void RegisterSequenceMask(Registry& registry) {
@@ -72,7 +80,9 @@ void RegisterSequenceMask(Registry& registry) {
                              node.params<SequenceMaskParams>().use_sequence_length;
                     },
                 .infer = InferSequenceMask,
-                .prepare = PrepareSequenceMask});
+                .prepare = PrepareSequenceMask,
+                .axes = SequenceMaskAxes,
+                .shape_rule = ShapeRule::kLikeData});
 }
 
 }  // namespace octavo

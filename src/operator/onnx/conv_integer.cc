@@ -2,6 +2,7 @@
 #include <array>
 
 #include "core/parallel.h"
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "kernels/integer/integer_product.h"
 #include "operator/nn/convolution.h"
@@ -134,7 +135,8 @@ void RegisterConvIntegerOperator(Registry& registry) {
                 .infer_type = InferIntegerProductTypes,
                 .infer = InferConvInteger,
                 .prepare = PrepareIntegerProduct<ConvIntegerKernel>,
-                .multiplies = ConvolutionMultiplies});
+                .multiplies = ConvolutionMultiplies,
+                .axes = FirstAxisOnly});
 }
 
 }  // namespace octavo

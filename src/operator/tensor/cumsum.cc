@@ -1,4 +1,5 @@
 #include "core/parallel.h"
+#include "graph/properties.h"
 #include "graph/registry.h"
 #include "operator/parameters.h"
 #include "operator/tensor/converting.h"
@@ -68,18 +69,23 @@ std::vector<KernelCandidate> PrepareCumsum(const PrepareContext& context) {
 }  // namespace
 
 void RegisterCumsumOperator(Registry& registry) {
-  registry.Add({.name = "cumsum",
-                .aliases = {"_np_cumsum"},
-                .doc = "output[i] = a[0] + ... + a[i], along an axis.",
-                .parameters = ParametersOf<CumsumParams>(),
-                .inputs = {{"a"}},
-                .infer_type =
-                    [](InferContext& context) {
-                      context.SetType(
-                          0, context.params<CumsumParams>().dtype.value_or(context.dtype(0)));
-                    },
-                .infer = InferCumsum,
-                .prepare = PrepareCumsum});
+  registry.Add(
+      {.name = "cumsum",
+       .aliases = {"_np_cumsum"},
+       .doc = "output[i] = a[0] + ... + a[i], along an axis.",
+       .parameters = ParametersOf<CumsumParams>(),
+       .inputs = {{"a"}},
+       .infer_type =
+           [](InferContext& context) {
+             context.SetType(0, context.params<CumsumParams>().dtype.value_or(context.dtype(0)));
+           },
+       .infer = InferCumsum,
+       .prepare = PrepareCumsum,
+       .axes =
+           [](const NodeFacts& facts) {
+             const std::optional<int64_t> axis = facts.params<CumsumParams>().axis;
+             return axis ? PassingScale(AxesBeside(facts, {*axis})) : std::vector<AxisLink>();
+           }});
 }
 
 }  // namespace octavo

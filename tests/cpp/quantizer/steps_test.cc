@@ -1,12 +1,15 @@
 #include <cmath>
 
 #include "api/builtin_operators.h"
+#include "calibration/calibration_data.h"
+#include "core/text.h"
 #include "octavo/quantize.h"
 #include "passes/fusion.h"
 #include "quantizer/steps/bias_correction.h"
 #include "quantizer/steps/equalization.h"
 #include "quantizer/steps/gptq.h"
 #include "quantizer/steps/gptq_rounding.h"
+#include "support/models.h"
 #include "support/networks.h"
 #include "support/testing.h"
 
@@ -136,7 +139,7 @@ TEST(Gptq, GathersTheRightWindows) {
   }
 }
 
-TEST(ChannelScales, KeepTheFloatResultThroughEveryKindOfLink) {
+TEST(Equalization, KeepTheFloatResultThroughEveryKindOfLink) {
   Network network;
   const Symbol stem = Relu(network.Conv(Variable("data"), "stem", 3, 8), "relu0");
   const Symbol sum = Relu(network.Conv(stem, "residual", 8, 8) + stem, "relu1");
@@ -178,6 +181,102 @@ TEST(ChannelScales, KeepTheFloatResultThroughEveryKindOfLink) {
   }
 }
 
+/// conv0, a transposed convolution and conv1, each with channels of unlike size.
+Model Decoder(int64_t groups, const char* activation = "relu") {
+  Network network;
+  Symbol x = Relu(network.Conv(Variable("data"), "conv0", 3, 8), "act0");
+  x = Call("Deconvolution", {x},
+           {{"kernel", "(4, 3)"},
+            {"stride", "(2, 2)"},
+            {"pad", "(1, 0)"},
+            {"num_filter", "8"},
+            {"num_group", Cat(groups)}},
+           {"up"});
+  network.params["up_weight"] = RandomFloats({8, 8 / groups, 4, 3}, 7);
+  x = Call("Activation", {x}, {{"act_type", activation}}, {"act1"});
+  for (const char* name : {"conv0_weight", "conv0_bias"}) {
+    Tensor quiet = network.params[name].Slice(1, 2);
+    for (float& value : quiet.values<float>()) value = std::abs(value) / 50;
+  }
+  return network.Finish(network.Conv(x, "conv1", 8, 4));
+}
+
+TEST(Deconvolution, TakesEveryStep) {
+  const Tensor data = Images(24, 1);
+  for (const int64_t groups : {1, 2}) {
+    const Model model = Decoder(groups);
+    Bench bench(model, data);
+
+    const ChannelFactors factors =
+        FindChannelFactors(bench.quantizer.Plan(bench.recipe), *bench.recipe.ranges->statistics(),
+                           bench.quantizer.plan_options.input_shapes);
+    EXPECT_TRUE(factors.contains("act0_output") && factors.contains("act1_output"));
+    const Model scaled(std::make_shared<Graph>(ApplyChannelFactors(*bench.recipe.graph, factors)));
+    EXPECT_TRUE(NearRelative(RunModel(scaled, data), RunModel(model, data)));
+
+    const Tensor expected = RunModel(model.WithOutputs({"act1_output"}), data);
+    const WeightView view{.groups = groups, .inputs_first = true};
+    const auto sqnr_with = [&](const QuantizedWeights& weights) {
+      TensorMap params = model.params();
+      params["up_weight"] = view.FromFilters(DequantizeWeights(weights));
+      return SqnrDb(RunModel(Model(model.symbol(), params).WithOutputs({"act1_output"}), data),
+                    expected);
+    };
+    EXPECT_GT(
+        sqnr_with(GptqWeights(bench.quantizer.Build(bench.recipe), bench.samples).at("up")),
+        sqnr_with(QuantizeWeights(view.ToFilters(model.params().at("up_weight")), {8 / groups})) +
+            2);
+
+    const auto mean_error = [&] {
+      return MeanError(RunModel(bench.Int8().WithOutputs({"act1_output"}), data), expected);
+    };
+    const double before = mean_error();
+    bench.recipe =
+        BiasCorrector(*bench.recipe.graph, bench.samples).Correct(bench.quantizer, bench.recipe);
+    EXPECT_TRUE(bench.recipe.biases.contains("up"));
+    EXPECT_LT(mean_error(), before / 3);
+  }
+  const Model curved = QuantizeModel(Decoder(1, "tanh"), data, {.calib_mode = CalibMode::kNaive});
+  EXPECT_TRUE(NodeFor(curved, "up").attributes.contains("__layer_range__"));
+}
+
+TEST(Auto, FindsChannelsOnTheLastAxis) {
+  TensorMap params = {{"fc0_weight", RandomFloats({8, 6}, 1)},
+                      {"fc1_weight", RandomFloats({4, 8}, 2)}};
+  for (int64_t i = 0; i < 6; ++i) params["fc0_weight"].values<float>()[i] *= 300;
+  for (int64_t i = 0; i < 4; ++i) params["fc1_weight"].values<float>()[8 * i] /= 300;
+  const auto dense = [](const Symbol& x, int64_t outputs, const char* name) {
+    return FullyConnected(x,
+                          {.num_hidden = outputs, .no_bias = true, .flatten = false, .name = name});
+  };
+  // As many tokens as channels, so that only the axis tells them apart.
+  const Symbol hidden = Relu(dense(Variable("data"), 8, "fc0"), "relu0");
+  const Model model(dense(Call("transpose", {hidden}, {{"axes", "(1, 0, 2)"}}), 4, "fc1"), params);
+  const Tensor data = RandomFloats({48, 8, 6}, 3);
+  Bench bench(model, data);
+  const ChannelFactors factors =
+      FindChannelFactors(bench.quantizer.Plan(bench.recipe), *bench.recipe.ranges->statistics(),
+                         bench.quantizer.plan_options.input_shapes);
+  EXPECT_EQ(factors.at("relu0_output").axis, 2);
+  const Model scaled(std::make_shared<Graph>(ApplyChannelFactors(*bench.recipe.graph, factors)));
+  for (const std::string name : {"relu0_output", "fc1_output"}) {
+    EXPECT_TRUE(NearRelative(RunModel(scaled.WithOutputs({name}), data),
+                             RunModel(model.WithOutputs({name}), data)));
+  }
+  EXPECT_EQ(BiasCorrector(*bench.recipe.graph, bench.samples)
+                .Correct(bench.quantizer, bench.recipe)
+                .biases.size(),
+            2);
+
+  const CalibrationData saved{
+      .num_samples = 1, .statistics = *bench.recipe.ranges->statistics(), .kept = [&] {
+        SampleReservoir kept(1 << 20);
+        kept.Add(bench.samples[0]);
+        return kept;
+      }()};
+  EXPECT_EQ(ParseCalibration(SerializeCalibration(saved)).statistics, saved.statistics);
+}
+
 TEST(Auto, RescuesChannelsOfUnlikeSizeAndTapsStayTrue) {
   Network network;
   const Symbol symbol = SmallClassifier(network);
@@ -212,6 +311,16 @@ TEST(Auto, KeepsAStepOnlyIfItHelps) {
     EXPECT_GT(best, report.steps[0].sqnr_db + 1);
     EXPECT_EQ(report.fidelity->samples, 20);
   }
+}
+
+TEST(Auto, CutsSamplesAlongTheAxisThatTheModelKeepsApart) {
+  // Time comes first, and the layers see sums over it.
+  const Symbol sums = Call("cumsum", {Variable("data")}, {{"axis", "0"}});
+  const Model model = RandomModel(FullyConnected(sums, {.num_hidden = 4, .flatten = false}), {{"data", {20, 1, 6}}});
+  const Tensor feed = RandomFloats({20, 30, 6}, 1, 0, 1);
+  const Model int8 = QuantizeModel(model, feed);
+  EXPECT_EQ(ReportOf(int8)->calibration_samples, 30);
+  EXPECT_GT(SqnrDb(RunModel(int8, feed), RunModel(model, feed)), 40);
 }
 
 }  // namespace

@@ -58,6 +58,51 @@ TEST(BatchSlices, ProfileCoversTheWholeBatchInTheMemoryOfASlice) {
   EXPECT_EQ(six.working_bytes, one.working_bytes);
 }
 
+TEST(BatchSlices, MovingDataBetweenLayersKeepsMemoryFlat) {
+  const auto conv = [](const Symbol& x) {
+    return Convolution(x, {.kernel = {3, 3}, .num_filter = 16});
+  };
+  const auto move = [](const char* op, const Attributes& attributes) {
+    return [=](const Symbol& x) { return Call(op, {x}, attributes); };
+  };
+  const auto through_batch_last = [&](const Symbol& x) {
+    return Call("transpose", {Call("transpose", {x})});
+  };
+  const auto computed_reshape = [](const Symbol& x) {
+    return Call("onnx_Reshape", {x, Call("shape_array", {x})});
+  };
+  const std::vector<std::function<Symbol(const Symbol&)>> moves = {
+      move("transpose", {{"axes", "(0, 1, 3, 2)"}}),
+      move("slice_axis", {{"axis", "1"}, {"begin", "2"}, {"end", "14"}}),
+      move("Pad", {{"mode", "reflect"}, {"pad_width", "(0, 0, 0, 0, 1, 1, 1, 1)"}}),
+      through_batch_last, computed_reshape};
+  const Tensor images = Images(16, 192);
+  for (const auto& between : moves) {
+    const Model model = RandomModel(conv(between(conv(Variable("data")))), {{"data", kImage}});
+    const Model int8 = QuantizeModel(model, images.Slice(0, 1), {.calib_mode = CalibMode::kNaive});
+    for (const Model& form : {model, int8}) {
+      const Session session(form, {.threads = 1});
+      EXPECT_EQ(session.RunProfiled({{"data", images}}, 1).working_bytes,
+                session.RunProfiled({{"data", images.Slice(0, 1)}}, 1).working_bytes);
+      EXPECT_TRUE(
+          SameBits(session.Run(images)[0].Slice(15, 16), session.Run(images.Slice(15, 16))[0]));
+    }
+  }
+}
+
+TEST(BatchSlices, AnInputWithoutSamplesGoesWholeToEachSlice) {
+  const Symbol scaled = Call("broadcast_mul", {Activation(Variable("data")), Variable("gains")});
+  const Model model(Activation(Activation(Activation(scaled))), {});
+  const Tensor images = Images(8);
+  const Tensor gains = RandomFloats({3, 1, 1}, 2, 1, 2);
+  ASSERT_GT(ChooseSliceSize(model.graph(), std::vector{images, gains}, 2), 0);
+  const Session session(model, {.threads = 2});
+  EXPECT_TRUE(SameBits(session.Run({{"data", images}, {"gains", gains}})[0].Slice(7, 8),
+                       session.Run({{"data", images.Slice(7, 8)}, {"gains", gains}})[0]));
+  // As long as the batch, but along the channels.
+  EXPECT_EQ(ChooseSliceSize(model.graph(), std::vector{Images(3), gains}, 1), 0);
+}
+
 TEST(BatchSlices, SamplesThatAffectEachOtherStayTogether) {
   const Symbol x = Activation(Activation(Activation(Activation(Variable("data")))));
   const auto slice_of = [](const Symbol& net, const TensorMap& params = {}) {
@@ -73,6 +118,12 @@ TEST(BatchSlices, SamplesThatAffectEachOtherStayTogether) {
   EXPECT_EQ(slice_of(Call("broadcast_add", {x, Variable("offsets")}),
                      {{"offsets", RandomFloats({8, 1, 1, 1}, 1)}}),
             0);
+  const Symbol count = Call("Cast", {Call("size_array", {x})}, {{"dtype", "float32"}});
+  EXPECT_EQ(slice_of(Call("broadcast_div", {x, count})), 0);
+  const Symbol places = Call("_contrib_arange_like", {x});
+  EXPECT_EQ(slice_of(x + places), 0);
+  EXPECT_EQ(slice_of(Call("slice_axis", {x}, {{"axis", "0"}, {"begin", "0"}, {"end", "8"}})), 0);
+  EXPECT_EQ(slice_of(Call("transpose", {x})), 0);
   // A range that is found at run time spans the batch.
   EXPECT_EQ(SliceOf(QuantizeModel(Network(), {.calib_mode = CalibMode::kNone}), 8, 2), 0);
 }

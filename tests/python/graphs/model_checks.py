@@ -34,8 +34,8 @@ def rounded_values(int8):
     return {value.name: value for value in values if value.dtype.itemsize == 1}
 
 
-def assert_layers_match_their_twins(int8, batch):
-    """Feeds each layer of the simulated twin what the INT8 model gave its own, and compares."""
+def assert_layers_match_simulation(int8, batch):
+    """Feeds each fake-quantized layer what the INT8 model gave its own, and compares."""
     rounded = rounded_values(int8)
     inner = int8.symbol.get_internals()
     taps = octavo.Model(sym.Group([*(inner[name] for name in rounded), int8.symbol]), int8.params)
@@ -45,24 +45,24 @@ def assert_layers_match_their_twins(int8, batch):
         for (name, value), codes in zip(rounded.items(), results, strict=False)
     }
 
-    twin = octavo.simulate_quantized(int8)
-    assert not twin.is_quantized
+    fake = octavo.simulate_quantized(int8)
+    assert not fake.is_quantized
     symbols, simulated = {}, {}
-    for node in twin.nodes():
+    for node in fake.nodes():
         inputs = [symbols.setdefault(name, sym.Variable(name)) for name in node.inputs]
         name = node.outputs[0].name
         symbols[name] = getattr(sym, node.op)(*inputs, name=node.name, **node.attributes)
         if name in rounded:
             simulated[name], symbols[name] = symbols[name], sym.Variable(name)
-    ends = [symbols[value.name] for value in twin.outputs]
+    ends = [symbols[value.name] for value in fake.outputs]
     cut = sym.Group([*(simulated[name] for name in rounded), *ends])
-    known = {**twin.params, **real, "data": batch}
-    weights = {name: known[name] for name in cut.list_inputs() if name in twin.params}
+    known = {**fake.params, **real, "data": batch}
+    weights = {name: known[name] for name in cut.list_inputs() if name in fake.params}
     expected = run(
         octavo.Model(cut, weights), {n: known[n] for n in cut.list_inputs() if n not in weights}
     )
 
-    for (name, value), twins in zip(rounded.items(), expected, strict=False):
-        assert_allclose(real[name], twins, rtol=0, atol=1.001 * value.scale, err_msg=name)
-    for actual, twins in zip(run(int8, batch), expected[len(rounded) :], strict=True):
-        assert_allclose(actual, twins, rtol=0, atol=1e-4 * max(np.abs(twins).max(), 1))
+    for (name, value), simulated in zip(rounded.items(), expected, strict=False):
+        assert_allclose(real[name], simulated, rtol=0, atol=1.001 * value.scale, err_msg=name)
+    for actual, simulated in zip(run(int8, batch), expected[len(rounded) :], strict=True):
+        assert_allclose(actual, simulated, rtol=0, atol=1e-4 * max(np.abs(simulated).max(), 1))

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from model_checks import (
     assert_float_results,
-    assert_layers_match_their_twins,
+    assert_layers_match_simulation,
     quantize,
     rounded_values,
     run,
@@ -43,7 +43,7 @@ def checked(network, *outputs, **options):
     int8 = quantize(network, model, **options)
     assert [value.name for value in int8.outputs] == [value.name for value in model.outputs]
     assert_near_float(network, int8)
-    assert_layers_match_their_twins(int8, network.batch)
+    assert_layers_match_simulation(int8, network.batch)
     return int8
 
 
@@ -208,7 +208,7 @@ def test_every_set_of_exclusions(excluded):
     assert "dequantize" not in sources
     if in_int8:
         assert_near_float(net, int8)
-        assert_layers_match_their_twins(int8, net.batch)
+        assert_layers_match_simulation(int8, net.batch)
     else:
         assert_float_results(net, int8)
 
@@ -277,7 +277,7 @@ def test_each_mode_and_type(mode, dtype):
         assert dtype != "int8" or not value.zero_point
     assert_near_float(net, int8)
     if mode != "none":
-        assert_layers_match_their_twins(int8, net.batch)
+        assert_layers_match_simulation(int8, net.batch)
 
 
 class Doubled(affine.Observer):
@@ -315,7 +315,7 @@ def test_an_observer_supplies_the_scale_and_zero_point(net, make, as_instance):
     assert f"q{value.dtype}" == observer.dtype
     assert (value.scale, value.zero_point) == (pytest.approx(scale, rel=1e-5), zero_point)
     assert_near_float(net, int8, FLOOR_DB - 6)  # Some of these use only 7 bits.
-    assert_layers_match_their_twins(int8, net.batch)
+    assert_layers_match_simulation(int8, net.batch)
 
 
 def test_observers_can_be_chosen_by_name_and_may_fail(net):

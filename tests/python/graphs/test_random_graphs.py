@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
-from model_checks import assert_float_results, assert_layers_match_their_twins, quantize, run
+from model_checks import assert_float_results, assert_layers_match_simulation, quantize, run
 from networks import ACTIVATIONS, Network
 from numpy.testing import assert_array_equal
 
@@ -122,12 +122,12 @@ def test_folding_and_fusion_keep_float_results(net):
 
 @seeded
 @given(networks(), OPTIONS, st.data())
-def test_each_int8_layer_matches_its_simulated_twin(net, options, data):
+def test_each_int8_layer_matches_its_simulation(net, options, data):
     model = net.model()
     excluded = data.draw(st.lists(st.sampled_from([n.name for n in model.nodes()]), max_size=1))
     int8 = quantize(net, model, excluded_sym_names=excluded, **options)
     assume(int8.is_quantized)
-    assert_layers_match_their_twins(int8, net.batch)
+    assert_layers_match_simulation(int8, net.batch)
 
 
 @seeded

@@ -121,10 +121,10 @@ TEST(QuantizeRules, KeepEachPatternInInt8AndMatchTheFakeQuantizedModel) {
       const Tensor actual = Output(int8, data);
       EXPECT_GT(SqnrDb(actual, expected), 25);
 
-      // The twin repeats every rounding, so it is far closer than float, but for a few near ties.
-      const Model twin = SimulateQuantized(int8);
-      EXPECT_EQ(twin.is_quantized(), !calibrated);
-      EXPECT_GT(SqnrDb(Output(twin, data), actual), 50);
+      // Simulation repeats every rounding, so it is far closer than float, but for a few near ties.
+      const Model simulated = SimulateQuantized(int8);
+      EXPECT_EQ(simulated.is_quantized(), !calibrated);
+      EXPECT_GT(SqnrDb(Output(simulated, data), actual), 50);
     }
   }
 }
@@ -156,16 +156,17 @@ TEST(Simulate, KeepsValueNamesAndSpellsOutEpilogues) {
   const Model int8 =
       QuantizeModel(WithRandomWeights(Conv(Activation(Conv(x, "inner") + x, {.name = "relu"}))),
                     data, {.calib_mode = CalibMode::kNaive, .threads = 1});
-  const Model twin = SimulateQuantized(int8);
-  EXPECT_EQ(twin.outputs()[0].name, int8.outputs()[0].name);
-  EXPECT_EQ(Count(twin, "Convolution"), 3);
-  EXPECT_EQ(Count(twin, "elemwise_add"), 1);
-  EXPECT_EQ(Count(twin, "Activation"), 1);
+  const Model simulated = SimulateQuantized(int8);
+  EXPECT_EQ(simulated.outputs()[0].name, int8.outputs()[0].name);
+  EXPECT_EQ(Count(simulated, "Convolution"), 3);
+  EXPECT_EQ(Count(simulated, "elemwise_add"), 1);
+  EXPECT_EQ(Count(simulated, "Activation"), 1);
   // Three weights, the input and three 8-bit values.
-  EXPECT_EQ(Count(twin, "fake_quantize"), 7);
+  EXPECT_EQ(Count(simulated, "fake_quantize"), 7);
   for (const char* name : {"stem_output", "pool_output", "inner_output", "relu_output"}) {
     EXPECT_GT(
-        SqnrDb(Output(twin.WithOutputs({name}), data), Output(int8.WithOutputs({name}), data)), 50)
+        SqnrDb(Output(simulated.WithOutputs({name}), data), Output(int8.WithOutputs({name}), data)),
+        50)
         << name;
   }
 }
