@@ -10,7 +10,6 @@ dependencies:
   - lld=22.1
   # Libraries
   - onednn 3.13.* threadpool*
-  - tbb-devel=2023.1
   - dmlc=0.6
   - libboost-headers=1.91
   - libhwy=1.4
