@@ -151,12 +151,14 @@ class PlainSteps {
   }
   /// As (tokens, batch, heads, channels).
   Value Heads(const std::vector<Value>& inputs, const Projection& projection) {
-    const Value split = Reshape(inputs[projection.slot], {0, 0, heads(), projection.parts, -1});
+    // Copying "the rest" of the axes, of which there are none, makes any other rank an error.
+    const Value by_head = Reshape(inputs[projection.slot], {0, 0, -4, heads(), -1, -2});
+    const Value split = Reshape(by_head, {0, 0, 0, -4, projection.parts, -1, -2});
     const Value part = Apply("slice_axis", {split},
                              {{"axis", "3"},
                               {"begin", FormatAttribute(projection.part)},
                               {"end", FormatAttribute(projection.part + 1)}});
-    return Reshape(part, {0, 0, 0, -1});
+    return Apply("squeeze", {part}, {{"axis", "3"}});
   }
   int64_t heads() const { return node_.params<InterleavedParams>().heads; }
 

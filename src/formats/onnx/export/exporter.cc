@@ -240,6 +240,10 @@ Name NodeExport::Reshape(const Name& tensor, const Shape& shape) {
   return Emit("Reshape", {tensor, Ints(shape)});
 }
 
+Name NodeExport::ReshapeToSizes(const Name& tensor, const Name& sizes) {
+  return Emit("Reshape", {tensor, sizes}, {{"allowzero", int64_t{1}}});
+}
+
 Name NodeExport::Transpose(const Name& tensor, const Shape& axes) {
   return std::ranges::is_sorted(axes) ? tensor : Emit("Transpose", {tensor}, {{"perm", axes}});
 }

@@ -116,6 +116,8 @@ class NodeExport {
   Name Floats(const std::vector<float>& numbers);
   Name Cast(const Name& tensor, DType from, DType to);
   Name Reshape(const Name& tensor, const Shape& shape);
+  /// To a list of sizes, in which a 0 is a size too.
+  Name ReshapeToSizes(const Name& tensor, const Name& sizes);
   Name Transpose(const Name& tensor, const Shape& axes);
   /// Some dimensions of an input as a list: a constant if they hold at any size.
   Name Dimensions(SlotRef slot, int64_t begin, int64_t end);

@@ -70,8 +70,8 @@ Names FullyConnected(NodeExport& out) {
   const int64_t leading = params.flatten ? 1 : rank - 1;
   const Name product = multiply(out.Emit("Flatten", {out.In()}, {{"axis", leading}}));
   if (params.flatten) return {product};
-  return {out.Emit("Reshape", {product, out.Join({out.Dimensions(0, 0, leading),
-                                                  out.Ints({params.num_hidden})})})};
+  return {out.ReshapeToSizes(
+      product, out.Join({out.Dimensions(0, 0, leading), out.Ints({params.num_hidden})}))};
 }
 
 /// An input with its last two axes exchanged, if the parameter says so.

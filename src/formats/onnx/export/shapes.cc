@@ -69,7 +69,7 @@ Names ReshapeLike(NodeExport& out) {
   add(0, 0, bound(0, "lhs_begin", false));
   add(1, bound(1, "rhs_begin", false), bound(1, "rhs_end", true));
   add(0, bound(0, "lhs_end", true), out.RankOf(0));
-  return {out.Emit("Reshape", {out.In(), out.Join(dims)})};
+  return {out.ReshapeToSizes(out.In(), out.Join(dims))};
 }
 
 Names Squeeze(NodeExport& out) {

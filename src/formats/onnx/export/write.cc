@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/check.h"
+#include "core/shape.h"
 #include "formats/onnx/export/exporter.h"
 #include "formats/onnx/export/qdq_form.h"
 #include "formats/onnx/onnx.h"
@@ -18,23 +19,40 @@ bool LacksExportRule(const Node& node) {
   return !AllExportRules().contains(node.op()->name) || !EpilogueOf(node).steps.empty();
 }
 
-/// ONNX needs the rank of every input, and a checkpoint declares none. This takes the first rank
-/// that the graph accepts, which is that of images if anything slides a window.
+/// Ways to give `count` inputs a rank each, the likeliest first: all alike, and then every mix.
+std::vector<Shape> RankGuesses(const Shape& ranks, size_t count) {
+  constexpr size_t kMostMixed = 4;
+  std::vector<Shape> guesses;
+  for (const int64_t rank : ranks) guesses.emplace_back(count, rank);
+  if (count < 2 || count > kMostMixed) return guesses;
+  const int64_t mixes = NumElements(Shape(count, Rank(ranks)));
+  for (int64_t mix = 0; mix < mixes; ++mix) {
+    Shape& guess = guesses.emplace_back();
+    for (int64_t rest = mix; guess.size() < count; rest /= Rank(ranks)) {
+      guess.push_back(ranks[rest % Rank(ranks)]);
+    }
+  }
+  return guesses;
+}
+
+/// ONNX needs the rank of every input, and a checkpoint declares none. This takes the first ranks
+/// that the graph accepts, which are those of images if anything slides a window.
 InfoMap RankedInputs(const Graph& graph) {
+  InfoMap inputs;
+  std::vector<ValueInfo*> open;
+  for (const NodePtr& input : graph.inputs()) {
+    ValueInfo& info = inputs[input->name()] = DeclaredInfo(*input);
+    if (!info.shape && input->attributes().contains(kDeclaredKey)) info.shape = Shape();
+    if (!info.shape) open.push_back(&info);
+  }
+  if (open.empty()) return inputs;
   const bool has_windows = std::ranges::any_of(graph.nodes(), [](const NodePtr& node) {
     return LinearFormOf(*node).value_or(LinearForm()).window || node->Is("Pooling");
   });
   std::string first_refusal;
-  for (const int rank : {has_windows ? 4 : 2, has_windows ? 2 : 4, 3, 5, 1}) {
-    InfoMap inputs;
-    bool guessed = false;
-    for (const NodePtr& input : graph.inputs()) {
-      ValueInfo& info = inputs[input->name()] = DeclaredInfo(*input);
-      if (!info.shape && input->attributes().contains(kDeclaredKey)) info.shape = Shape();
-      guessed |= !info.shape;
-      if (!info.shape) info.shape = Shape(rank, kUnknownDim);
-    }
-    if (!guessed) return inputs;
+  for (const Shape& ranks :
+       RankGuesses({has_windows ? 4 : 2, has_windows ? 2 : 4, 3, 5, 1}, open.size())) {
+    for (size_t i = 0; i < open.size(); ++i) open[i]->shape = Shape(ranks[i], kUnknownDim);
     try {
       Infer(graph, inputs);
       return inputs;

@@ -3,6 +3,7 @@
 
 #include "core/check.h"
 #include "formats/onnx/import/importer.h"
+#include "formats/onnx/import/lower_dynamic.h"
 #include "formats/onnx/import/lower_qdq.h"
 #include "formats/onnx/onnx.h"
 #include "formats/onnx/structure.h"
@@ -67,7 +68,7 @@ Graph Read(OnnxModel model, const std::vector<std::string>& outputs, const Regis
   RequireKnownOpset(model.opset, nodes);
   RequireSupport(nodes, [](const OnnxNode& node) { return AllImportRules().contains(node.op); });
   if (!outputs.empty()) DropUnusedInputs(model.graph, nodes);
-  return LowerQdq(Import(model, nodes, registry), registry);
+  return LowerDynamicLayers(LowerQdq(Import(model, nodes, registry), registry), registry);
 }
 
 }  // namespace
