@@ -8,7 +8,7 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,36 @@ class Worker:
         """The median seconds of a run, over about that long."""
         print(duration, file=self._process.stdin, flush=True)
         return float(self.answer())
+
+
+@contextlib.contextmanager
+def start_worker(
+    engine: str, command: Sequence[object], threads: int, description: str
+) -> Iterator[Worker]:
+    """Runs a module, given with its arguments, in the engine's environment."""
+    if engine == "octavo":
+        python, variables = Path(sys.executable), dict(os.environ)
+    else:
+        python = mxnet_python() if engine == "mxnet" else runtimes_python()
+        variables = peer_variables()
+    # Installers differ in whether they compile Python files, and start-up must not show that.
+    variables.pop("PYTHONDONTWRITEBYTECODE", None)
+    variables["PYTHONPYCACHEPREFIX"] = str(FOLDER / "bytecode")
+    if threads:
+        variables["OMP_NUM_THREADS"] = str(threads)
+    with (
+        LOG.open("a") as log,
+        subprocess.Popen(
+            list(map(str, [python, "-m", *command])),
+            cwd=ROOT,
+            env=variables,
+            text=True,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+        ) as process,
+    ):
+        yield Worker(process, description)
 
 
 @dataclass(frozen=True)
@@ -72,29 +102,8 @@ class Contestant:
         """The worker's first answer follows its first result, and is its peak megabytes."""
         return self._start("serve", threads, self.subject.images, batch, threads)
 
-    @contextlib.contextmanager
-    def _start(self, action: str, threads: int, *arguments: object) -> Iterator[Worker]:
-        if self.engine == "octavo":
-            python, variables = Path(sys.executable), dict(os.environ)
-        else:
-            python = mxnet_python() if self.engine == "mxnet" else runtimes_python()
-            variables = peer_variables()
-        # Installers differ in whether they compile Python files, and start-up must not show that.
-        variables.pop("PYTHONDONTWRITEBYTECODE", None)
-        variables["PYTHONPYCACHEPREFIX"] = str(FOLDER / "bytecode")
-        if threads:
-            variables["OMP_NUM_THREADS"] = str(threads)
-        command = [python, "-m", "benchmark.worker", action, self.engine, self.folder, *arguments]
-        with (
-            LOG.open("a") as log,
-            subprocess.Popen(
-                list(map(str, command)),
-                cwd=ROOT,
-                env=variables,
-                text=True,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-            ) as process,
-        ):
-            yield Worker(process, f"{self.label} on {self.subject.name}")
+    def _start(
+        self, action: str, threads: int, *arguments: object
+    ) -> contextlib.AbstractContextManager[Worker]:
+        command = ["benchmark.worker", action, self.engine, self.folder, *arguments]
+        return start_worker(self.engine, command, threads, f"{self.label} on {self.subject.name}")

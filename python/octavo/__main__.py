@@ -7,6 +7,8 @@ from pathlib import Path
 
 def main() -> None:
     bundled = Path(__file__).with_name("_octavo")
+    # The command calls back into this package to tokenize text.
+    os.environ["OCTAVO_PYTHON"] = sys.executable
     os.execvp(bundled if bundled.exists() else "octavo", ["octavo", *sys.argv[1:]])
 
 

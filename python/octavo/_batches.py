@@ -79,11 +79,17 @@ def _count(items: Any) -> int:
     return 0
 
 
+def _takes_text(model: Model) -> bool:
+    sequences = (value for value in model.inputs if value.shape is None or len(value.shape) == 2)
+    takes_ids = any(value.dtype in ("int32", "int64") for value in sequences)
+    return takes_ids or TOKENIZER_KEY in model.metadata
+
+
 def _holds_texts(data: Any, models: Iterable[Model | None]) -> bool:
     if isinstance(data, str | os.PathLike):
         # A list of images may be a .txt file too.
         is_named_so = os.fsdecode(data).lower().endswith(TEXT_SUFFIXES)
-        return is_named_so and any(m and TOKENIZER_KEY in m.metadata for m in models)
+        return is_named_so and any(model and _takes_text(model) for model in models)
     first = data[0] if isinstance(data, list | tuple) and data else None
     return isinstance(first[0] if isinstance(first, list | tuple) and first else first, str)
 

@@ -30,6 +30,8 @@ _LABEL_NAME = re.compile(
 )
 _ID_NAME = re.compile(r"|#|no\.?|idx|index|row|(.*[ _-]|\w?)id\d?|unnamed: 0", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_MISSING = re.compile(r"|-|nan|n/?a|null|#(div/0!|n/a|value!|ref!|num!|name\?)", re.IGNORECASE)
+_MOST_WORDS_IN_A_NAME = 4
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 #: A separator that the file's name does not promise must split this share of its rows alike.
 _REGULAR_SHARE = 0.6
@@ -97,14 +99,22 @@ def _rows(content: str, suffix: str) -> list[Row]:
     ]
 
 
+def _without_titles(rows: list[Row], wanted: Sequence[Column]) -> list[Row]:
+    """A spreadsheet pads a title with empty cells, and then it looks like a text with no label."""
+    filled = [(number, list(filter(None, cells))) for number, cells in rows]
+    if _usual_width(filled)[0] <= 1:
+        return rows
+    start = next(i for i, (_, cells) in enumerate(filled) if len(cells) > 1)
+    while start < len(rows) - 1 and rows[start][1][0].startswith("# "):
+        start += 1
+    if start == 0:
+        return rows
+    (number, cells), width = rows[start - 1], _usual_width(rows)[0]
+    stands_apart = len(cells) < width or cells[0].startswith("#") or rows[start][0] > number + 1
+    return rows[start:] if stands_apart or _has_header(_rectangle(rows[start:]), wanted) else rows
+
+
 def _rectangle(rows: list[Row]) -> list[Row]:
-    """Without title lines and comments, and with as many cells in each row."""
-    filled = [(number, [cell for cell in cells if cell]) for number, cells in rows]
-    if _usual_width(filled)[0] > 1:
-        start = next(i for i, (_, cells) in enumerate(filled) if len(cells) > 1)
-        while start < len(rows) - 1 and re.match("# ", rows[start][1][0]):
-            start += 1
-        rows = rows[start:]
     width = _usual_width(rows)[0]
     for number, cells in rows:
         if any(cells[width:]) or len(cells) < width:
@@ -129,7 +139,9 @@ class _Column:
         return self.name is not None and bool(pattern.fullmatch(self.name))
 
     def holds_numbers(self) -> bool:
-        return all(as_number(cell) is not None for cell in self.cells if cell)
+        """By most of its cells, lest one slip turn labels into texts."""
+        numbers = [as_number(cell) for cell in self.cells if not _MISSING.fullmatch(cell)]
+        return numbers.count(None) * 2 < max(len(numbers), 1)
 
     def holds_class_names(self) -> bool:
         names = {cell.casefold() for cell in self.cells if cell}
@@ -155,9 +167,11 @@ def _has_header(rows: list[Row], wanted: Sequence[Column]) -> bool:
         _TEXT_NAME.fullmatch(c) or _LABEL_NAME.fullmatch(c) or c.casefold() in names for c in first
     ):
         return True
+    if len(first) == 1 or any(len(cell.split()) > _MOST_WORDS_IN_A_NAME for cell in first):
+        return False
     below = [_Column(0, None, [cells[i] for _, cells in rows[1:]]) for i in range(len(first))]
-    return len(first) > 1 and any(
-        cell and any(column.cells) and column.holds_numbers()
+    return any(
+        not _MISSING.fullmatch(cell) and any(column.cells) and column.holds_numbers()
         for cell, column in zip(first, below, strict=True)
     )
 
@@ -203,14 +217,26 @@ def _label_column(others: list[_Column]) -> _Column | None:
     return found[0] if found else None
 
 
+def _label_cells(column: _Column, rows: list[Row]) -> list[str]:
+    """Empty where a label is missing."""
+    if not column.holds_numbers():
+        return column.cells
+    cells = ["" if _MISSING.fullmatch(cell) else cell for cell in column.cells]
+    for (number, _), cell in zip(rows, cells, strict=True):
+        if cell and as_number(cell) is None:
+            raise Error(f"line {number} has the label {cell!r:.40}, where the others are numbers")
+    return cells
+
+
 def _parse(
     content: str, suffix: str, wanted: Sequence[Column], label: Column | None
 ) -> tuple[list[Text], list[str] | None]:
-    rows = _rectangle(_rows(content, suffix))
+    named = [*wanted, label or 0]
+    rows = _rectangle(_without_titles(_rows(content, suffix), named))
     if not rows:
         raise Error("it holds no texts")
     is_table = suffix in (".csv", ".tsv") or len(rows[0][1]) > 1
-    header = rows.pop(0)[1] if is_table and _has_header(rows, [*wanted, label or 0]) else None
+    header = rows.pop(0)[1] if is_table and _has_header(rows, named) else None
     if not rows:
         raise Error("it holds a header and no texts")
     columns = [
@@ -222,7 +248,7 @@ def _parse(
     others = [column for column in columns if column is not labels]
     texts = [_find(columns, column) for column in wanted] or _text_columns(others)
     labels = labels or _label_column([column for column in others if column not in texts])
-    cells = None if labels is None else labels.cells
+    cells = None if labels is None else _label_cells(labels, rows)
     if len(texts) == 1:
         return list(texts[0].cells), cells
     return list(zip(texts[0].cells, texts[1].cells, strict=True)), cells

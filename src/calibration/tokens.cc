@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/shape.h"
-#include "graph/infer.h"
+#include "graph/axis_roles.h"
 
 namespace octavo {
 namespace {
@@ -26,14 +26,13 @@ std::optional<GraphFacts> FactsAtLength(const Graph& graph, const Tokens& tokens
   }
 }
 
-/// Where the length is fixed, only an axis's own length can tell. Channels come last, so in a
-/// square sequence the tokens come first.
-std::vector<int> AxesOfLength(const Shape& shape, int64_t length) {
+/// Where the length is fixed, any axis that is as long counts, unless it holds the channels.
+std::vector<int> AxesOfLength(const Shape& shape, int64_t length, const AxisRoles& roles) {
   std::vector<int> axes;
   for (int axis = 0; axis < Rank(shape); ++axis) {
-    if (shape[axis] == length && (axis > 0 || Rank(shape) > 1)) axes.push_back(axis);
+    const bool holds_channels = axis == roles.channel && Rank(shape) <= 3;
+    if (shape[axis] == length && Rank(shape) > 1 && !holds_channels) axes.push_back(axis);
   }
-  if (Rank(shape) <= 3 && axes.size() > 1) axes = {axes[axes.size() - 2]};
   return axes;
 }
 
@@ -66,13 +65,15 @@ std::vector<std::vector<int>> TokenAxes(const Graph& graph, const Tokens& tokens
   std::optional<GraphFacts> other = FactsAtLength(graph, tokens, sample, other_length);
   if (!other && length > 2) other = FactsAtLength(graph, tokens, sample, other_length = length - 1);
 
+  const std::vector<AxisRoles> roles =
+      other ? std::vector<AxisRoles>() : FindAxisRoles(graph, facts);
   std::vector<std::vector<int>> axes(graph.num_values());
   for (const NodePtr& node : graph.nodes()) {
     for (const Value& value : OutputsOf(node)) {
       const Shape shape = facts[value].shape.value_or(Shape());
       std::vector<int>& found = axes[graph.IdOf(value)];
       if (!other) {
-        if (!node->is_constant()) found = AxesOfLength(shape, length);
+        if (!node->is_constant()) found = AxesOfLength(shape, length, roles[graph.IdOf(value)]);
         continue;
       }
       const Shape changed = (*other)[value].shape.value_or(Shape());

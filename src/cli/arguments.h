@@ -21,6 +21,17 @@ class UsageError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// The first three replace what was saved with the model.
+struct TextFlags {
+  std::string tokenizer;
+  std::optional<int64_t> max_length;
+  std::string pooling;
+  std::vector<std::string> columns;
+  std::string label_column;
+
+  bool operator==(const TextFlags&) const = default;
+};
+
 /// The command line. A command reads the fields that it has flags for.
 struct Arguments {
   int (*command)(const Arguments&) = nullptr;
@@ -37,6 +48,7 @@ struct Arguments {
   bool is_data_set = false;
   PreprocessOverrides image;
   ImageSetOptions image_set;
+  TextFlags text;
   std::optional<int64_t> batch_size;
   std::optional<int64_t> num_batches;
   int64_t skipped_batches = 0;

@@ -133,6 +133,18 @@ FlagGroup ImageGroup(Arguments& arguments) {
            Switch("--no-exif", "Ignores the rotation that a camera recorded", image.exif, false)}};
 }
 
+FlagGroup TextGroup(Arguments& arguments) {
+  TextFlags& text = arguments.text;
+  return {"Text, from a .txt, .tsv or .csv file (by default, as saved with the model)",
+          {{"--tokenizer", "FILE", "A tokenizer.json, or its folder", Store(text.tokenizer)},
+           {"--max-length", "N", "Cuts each text to this many tokens", Count(text.max_length, 1)},
+           {"--pooling", "HOW", "For an Encoder: mean (default), cls, last, max or none",
+            Store(text.pooling)},
+           {"--text-column", "COLUMN", "By name, or counted from 1; give two for pairs",
+            Append(text.columns), Flag::kRepeated},
+           {"--label-column", "COLUMN", "Likewise", Store(text.label_column)}}};
+}
+
 Flag BatchSizeFlag(Arguments& arguments, Text help) {
   return {"--batch-size", "N", help, Count(arguments.batch_size, 1, 1 << 20)};
 }
@@ -244,14 +256,14 @@ std::vector<Command> DescribeCommands(Arguments& a) {
        QuantizeCommand,
        "Calibrates, quantizes, saves, and prints the report",
        "net-symbol.json --calib-dataset photos --rgb-mean 123,117,104 -o int8",
-       {Options(a, {model_output, report}), calibration_data, ImageGroup(a), QuantizeFlags(a),
-        BudgetFlags(a, "Budget (keeps the fewest layers float that meet it)")}},
+       {Options(a, {model_output, report}), calibration_data, ImageGroup(a), TextGroup(a),
+        QuantizeFlags(a), BudgetFlags(a, "Budget (keeps the fewest layers float that meet it)")}},
       {"calibrate",
        CalibrateCommand,
        "Writes a calibration, or one shard of it, for quantize",
        "net.onnx --calib-dataset photos --shard 0/2 -o first.calib",
        {Options(a, {output("The calibration, NAME.calib (required)"), ShardFlag(a)}),
-        calibration_data, ImageGroup(a)}},
+        calibration_data, ImageGroup(a), TextGroup(a)}},
       {"run",
        RunCommand,
        "Runs tensors or images, and prints or saves the outputs",
@@ -272,7 +284,8 @@ std::vector<Command> DescribeCommands(Arguments& a) {
                      Store(a.other_model)},
                     {"--reference-param-file", "FILE", "Its weights, if not PREFIX-NNNN.params",
                      Store(a.other_params)}}),
-        inference_data, ImageGroup(a), BudgetFlags(a, "Limits (exit status 1 if one is missed)")}},
+        inference_data, ImageGroup(a), TextGroup(a),
+        BudgetFlags(a, "Limits (exit status 1 if one is missed)")}},
       {"bench",
        BenchCommand,
        "Measures latency, throughput and memory",

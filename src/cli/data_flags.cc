@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/terminal.h"
+#include "cli/text_data.h"
 
 namespace octavo::cli {
 namespace {
@@ -27,6 +28,12 @@ DataOptions ChooseDataOptions(const Arguments& arguments) {
           .preprocess = arguments.image,
           .images = arguments.image_set,
           .default_preprocess = true};
+}
+
+std::unique_ptr<DataSet> OpenNamedData(const Arguments& arguments, const Model& model,
+                                       const DataOptions& options) {
+  if (NamesTexts(arguments, model)) return std::make_unique<TextData>(arguments);
+  return OpenData(arguments.data, model, options);
 }
 
 std::vector<std::string> ReportSkipped(const DataSet& data) {

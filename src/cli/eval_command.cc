@@ -5,6 +5,7 @@
 #include "cli/model_inputs.h"
 #include "cli/progress_bar.h"
 #include "cli/terminal.h"
+#include "cli/text_data.h"
 
 namespace octavo::cli {
 namespace {
@@ -43,7 +44,7 @@ int EvalCommand(const Arguments& arguments) {
                                                          .outputs = arguments.load.outputs}));
   }
   const auto start = std::chrono::steady_clock::now();
-  const std::unique_ptr<DataSet> data = OpenData(arguments.data, models.front(), options);
+  const std::unique_ptr<DataSet> data = OpenNamedData(arguments, models.front(), options);
   const Evaluation evaluation = EvaluateModel(
       models.front(), *data,
       {options.reference, arguments.session.threads, MakeProgressBar(arguments.quiet)});
@@ -62,6 +63,8 @@ int EvalCommand(const Arguments& arguments) {
                      static_cast<double>(evaluation.samples) / elapsed.count()));
   }
   if (evaluation.accuracy) WarnOfMissingClasses(arguments, models, data->counted_classes());
+  const auto* texts = dynamic_cast<const TextData*>(data.get());
+  if (evaluation.accuracy && texts != nullptr) texts->WarnOfGuessedClasses();
   for (const std::string& limit : missed) Complain(limit);
   return missed.empty() ? kSuccess : kBadInput;
 }

@@ -23,7 +23,8 @@ bool IsSameFile(const std::string& a, const std::string& b) {
 
 std::vector<std::string> FilesRead(const Arguments& arguments) {
   std::vector<std::string> files = {arguments.model, arguments.load.params,
-                                    arguments.image_set.class_names};
+                                    arguments.image_set.class_names, arguments.text.tokenizer,
+                                    arguments.text.tokenizer + "/tokenizer.json"};
   const std::vector<std::string> model = ModelFiles(arguments.model);
   files.push_back(model.front());
   if (arguments.load.params.empty()) files.push_back(model.back());

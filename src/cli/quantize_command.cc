@@ -4,6 +4,7 @@
 #include "cli/paths.h"
 #include "cli/progress_bar.h"
 #include "cli/terminal.h"
+#include "cli/text_data.h"
 #include "octavo/report.h"
 
 namespace octavo::cli {
@@ -48,7 +49,16 @@ Arguments SortOutCalibrations(Arguments arguments) {
   if (arguments.image != PreprocessOverrides{}) {
     throw UsageError("a calibration already holds its preprocessing; leave out the image flags");
   }
+  if (arguments.text != TextFlags{}) {
+    throw UsageError("a calibration already holds its tokenizer; leave out the text flags");
+  }
   return arguments;
+}
+
+Model WithTextFlags(Model model, const Arguments& arguments) {
+  for (const auto& [key, text] : TextData(arguments).metadata())
+    model = model.WithMetadata(key, text);
+  return model;
 }
 
 Model Quantize(const Arguments& arguments, const Model& model, DataSet* data) {
@@ -61,6 +71,7 @@ Model Quantize(const Arguments& arguments, const Model& model, DataSet* data) {
   if (!arguments.calibrations.empty()) {
     return QuantizeModel(model, MergeCalibrations(arguments.calibrations), options);
   }
+  if (arguments.text != TextFlags{}) return QuantizeModel(WithTextFlags(model, arguments), options);
   return QuantizeModel(WithImageFlags(model, arguments.image), options);
 }
 
@@ -71,7 +82,7 @@ int QuantizeCommand(const Arguments& given) {
   CheckOutputs(arguments, ModelFiles(RequireOutput(arguments)));
   const Model model = Load(arguments.model, arguments.load);
   std::unique_ptr<DataSet> data;
-  if (!arguments.data.empty()) data = OpenData(arguments.data, model, ChooseDataOptions(arguments));
+  if (!arguments.data.empty()) data = OpenNamedData(arguments, model, ChooseDataOptions(arguments));
   const Model int8 = Quantize(arguments, model, data.get());
   const auto skipped = data ? ReportSkipped(*data) : std::vector<std::string>{};
 
@@ -96,7 +107,7 @@ int CalibrateCommand(const Arguments& arguments) {
   CheckOutputs(arguments, {RequireOutput(arguments)});
   const Model model = Load(arguments.model, arguments.load);
   const std::unique_ptr<DataSet> data =
-      OpenData(arguments.data, model, ChooseDataOptions(arguments));
+      OpenNamedData(arguments, model, ChooseDataOptions(arguments));
   const Calibration calibration = Calibrate(
       model, *data,
       {.threads = arguments.session.threads, .progress = MakeProgressBar(arguments.quiet)});

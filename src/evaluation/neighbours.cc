@@ -6,8 +6,7 @@
 namespace octavo {
 namespace {
 
-/// A shorter vector is a few logits or measurements, and a longer one scores a vocabulary.
-constexpr size_t kNarrowestEmbedding = 8;
+/// A longer vector scores a vocabulary.
 constexpr size_t kWidestEmbedding = 4096;
 /// Cosines as close as this are a tie, as they are between copies of one sample.
 constexpr float kCosineTie = 1e-6F;

@@ -7,6 +7,9 @@
 
 namespace octavo {
 
+/// A shorter vector is a few logits or measurements.
+inline constexpr int kNarrowestEmbedding = 8;
+
 /// Whether a search among embeddings finds what it finds among the reference's.
 class NeighbourMeter {
  public:

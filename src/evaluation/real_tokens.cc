@@ -3,8 +3,22 @@
 #include <algorithm>
 
 #include "core/shape.h"
+#include "graph/axis_roles.h"
 
 namespace octavo {
+namespace {
+
+/// For tokens that no input shows, such as the patches of an image.
+std::vector<std::vector<int>> RowAxesOfLayers(const Graph& graph, const Sample& sample) {
+  const GraphFacts facts = Infer(graph, WithShapes(InputShapes(graph, sample)));
+  std::vector<std::vector<int>> axes;
+  for (const AxisRoles& roles : FindAxisRoles(graph, facts)) {
+    axes.push_back(roles.token ? std::vector{*roles.token} : std::vector<int>());
+  }
+  return axes;
+}
+
+}  // namespace
 
 void PaddingFilter::Learn(std::span<const Sample> samples) {
   if (learnt_) return;
@@ -12,11 +26,11 @@ void PaddingFilter::Learn(std::span<const Sample> samples) {
   if (shown == samples.end()) return;
   learnt_ = true;
   tokens_ = FindTokens(*graph_, samples);
-  if (tokens_) axes_ = TokenAxes(*graph_, *tokens_, *shown);
+  axes_ = tokens_ ? TokenAxes(*graph_, *tokens_, *shown) : RowAxesOfLayers(*graph_, *shown);
 }
 
 std::span<const int> PaddingFilter::AxesOf(const Value& value) const {
-  return tokens_ ? axes_[graph_->IdOf(value)] : std::span<const int>();
+  return learnt_ ? axes_[graph_->IdOf(value)] : std::span<const int>();
 }
 
 bool PaddingFilter::IsAllPadding(const Sample& sample) const {
@@ -25,7 +39,7 @@ bool PaddingFilter::IsAllPadding(const Sample& sample) const {
 
 Tensor PaddingFilter::RealPart(const Tensor& tensor, const Value& value,
                                const Sample& sample) const {
-  if (AxesOf(value).empty()) return tensor;
+  if (!tokens_ || AxesOf(value).empty()) return tensor;
   return KeepPlaces(tensor, AxesOf(value), tokens_->RealPlaces(sample));
 }
 

@@ -154,7 +154,8 @@ void FidelityMeter::Totals::Add(const Tensor& actual, const Tensor& expected,
   }
   if (is_bare_vector && token_axes.empty()) {
     neighbours.Add(actual.values<float>(), expected.values<float>());
-  } else if (!is_bare_vector && !class_axis && expected.rank() == 3 && token_axes.size() == 1) {
+  } else if (!is_bare_vector && !class_axis && token_axes.size() == 1 && expected.rank() == 3 &&
+             expected.size() / expected.shape()[token_axes[0]] >= kNarrowestEmbedding) {
     const Tensor got = MeanOverTokens(actual, token_axes[0]);
     const Tensor wanted = MeanOverTokens(expected, token_axes[0]);
     AddCosine(Compare(got.values<float>().data(), wanted.values<float>().data(), got.size(), 1,

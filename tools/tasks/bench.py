@@ -36,9 +36,12 @@ BENCHMARKS = {
     "affine": Benchmark("batch norm, conversions and observers", "benchmark.affine", ("--peers",)),
     "fidelity": Benchmark("closeness to float against other quantizers", "benchmark.fidelity"),
     "quantize": Benchmark("time and memory of quantizing", "benchmark.quantizer_cost"),
+    "transformers": Benchmark(
+        "four transformers against the peers", "benchmark.transformer_contest"
+    ),
 }
 WITHOUT_PEERS = ["gain", "layers", "serving", "affine"]
-WITH_PEERS = ["speed", "scaling", "affine"]
+WITH_PEERS = ["speed", "scaling", "affine", "transformers"]
 
 
 def main(arguments: list[str]) -> int:
@@ -47,7 +50,7 @@ def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="./run bench",
         description=f"{__doc__}\nWith no arguments it runs {', '.join(WITHOUT_PEERS)}.",
-        epilog="\n".join(f"  {name:10}{each.summary}" for name, each in BENCHMARKS.items()),
+        epilog="\n".join(f"  {name:14}{each.summary}" for name, each in BENCHMARKS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument(

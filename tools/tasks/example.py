@@ -1,53 +1,20 @@
-"""./run example [resnet18|resnet50|MODEL] [OPTIONS]: quantizes a classifier, and compares."""
+"""./run example [resnet18|resnet50|MODEL|--text] [OPTIONS]: quantizes a model, and compares."""
 
 from __future__ import annotations
 
 import argparse
-import hashlib
-import http.client
 import json
-import os
-import shutil
 import sys
-import urllib.request
 from pathlib import Path
 
 from tools.build import build
-from tools.environment import CACHE, ROOT
+from tools.environment import ROOT
+from tools.hub import DOWNLOADS, DownloadError, fetch, minilm
 
-HUB = "https://huggingface.co"
-DOWNLOADS = CACHE / "models"
 WEIGHTS_SHA256 = {
     "resnet18": "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
     "resnet50": "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
 }
-
-
-class DownloadError(Exception):
-    pass
-
-
-def fetch(repository: str, name: str, sha256: str | None = None) -> Path:
-    """A file of a model on the hub, downloaded once into the user's cache."""
-    path = DOWNLOADS / repository / name
-    if path.exists():
-        return path
-    url = f"{HUB}/{repository}/resolve/main/{name}"
-    print(f"Downloading {url}", file=sys.stderr)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{name}.{os.getpid()}.part")
-    try:
-        with urllib.request.urlopen(url, timeout=120) as response, partial.open("wb") as file:
-            shutil.copyfileobj(response, file)
-        if sha256 and hashlib.sha256(partial.read_bytes()).hexdigest() != sha256:
-            raise OSError("its checksum is wrong")
-        partial.replace(path)
-    except (OSError, http.client.HTTPException) as error:
-        advice = f"Download it some other way and save it as\n  {path}"
-        raise DownloadError(f"cannot fetch {url}: {error}\n{advice}") from error
-    finally:
-        partial.unlink(missing_ok=True)
-    return path
 
 
 def resnet_weights(name: str) -> Path:
@@ -68,7 +35,22 @@ def imagenet_labels() -> Path:
     return path
 
 
+def text_example(arguments: list[str]) -> int:
+    defaults: list[object] = ["--output", ROOT / "build/minilm-int8"]
+    if not any(word.partition("=")[0] in ("-h", "--help", "--model") for word in arguments):
+        try:
+            model, tokenizer = minilm()
+        except DownloadError as error:
+            print(f"run: {error}", file=sys.stderr)
+            return 1
+        defaults += ["--model", model, "--tokenizer", tokenizer]
+    script = ROOT / "example/text_embeddings.py"
+    return build(["octavo_python"]).call("python", script, *defaults, *arguments)
+
+
 def main(arguments: list[str]) -> int:
+    if "--text" in arguments:
+        return text_example([word for word in arguments if word != "--text"])
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("-h", "--help", action="store_true")
     for flag in ("--model", "--param-file", "--labels"):

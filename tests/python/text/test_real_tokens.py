@@ -77,9 +77,10 @@ def test_a_row_of_padding_alone_is_left_out():
     assert score(data, head="pooled").sqnr_db == 200
 
 
-def test_a_vector_as_long_as_the_text_is_no_sequence():
+@pytest.mark.parametrize("length", ["tokens", WIDTH])
+def test_a_vector_as_long_as_the_text_is_no_sequence(length):
     texts = sentences(9)
-    found = score(feed(texts, length=WIDTH), 0.5, head="pooled")
+    found = score(feed(texts, length=WIDTH), 0.5, head="pooled", shape=("batch", length))
     exact = np.array([token_vectors(ids_of(text))[0] for text in texts])
     lengths = np.linalg.norm(exact, axis=1) * np.linalg.norm(exact + 0.5, axis=1)
     assert found.mean_cosine == pytest.approx(((exact * (exact + 0.5)).sum(1) / lengths).mean())
@@ -94,6 +95,19 @@ def test_token_types_are_no_mask(causal):
     signal = np.square(octavo.Session(reference).run(data)[0]).mean()
     found = octavo.evaluate(model, data, reference).fidelity.sqnr_db
     assert found == pytest.approx(10 * np.log10(signal / 0.25), abs=1e-3)
+
+
+def test_patches_are_tokens_too():
+    random = np.random.default_rng(0)
+    x, weight = random.normal(size=(20, 5, 3)), random.normal(size=(8, 3))
+    layer = octavo.sym.FullyConnected(octavo.sym.var("x"), num_hidden=8, flatten=False, name="fc")
+    model, reference = (
+        octavo.Model(layer, {"fc_weight": weight, "fc_bias": np.full(8, b)}) for b in (1.0, 0.0)
+    )
+    means = x.mean(1) @ weight.T
+    lengths = np.linalg.norm(means, axis=1) * np.linalg.norm(means + 1, axis=1)
+    found = octavo.evaluate(model, x, reference).fidelity.outputs[0]
+    assert found.mean_cosine == pytest.approx(((means * (means + 1)).sum(1) / lengths).mean())
 
 
 def test_copies_of_a_sample_are_equally_near():

@@ -66,6 +66,12 @@ def test_pairs_with_similarities(read):
     np.testing.assert_array_equal(found.labels, [4.75, 0])
 
 
+@pytest.mark.parametrize("cell", ["", "NaN", "n/a", "#DIV/0!"])
+def test_a_missing_label_loses_no_text(read, cell):
+    found = read("a.csv", f"a cat,{cell}\na dog,1\na bird,0\n")
+    assert (found.texts, found.labels.tolist()) == (["a cat", "a dog", "a bird"], [-1, 1, 0])
+
+
 def test_a_lone_quotation_mark_swallows_no_line(read):
     assert read("a.tsv", '"a cat\t0\nthe dog"\t1\n').texts == ['"a cat', 'the dog"']
 
@@ -88,6 +94,7 @@ def test_columns_and_classes_can_be_named(read):
         ("a.csv", "a cat,1\na cat, a dog,0\na dog,1\n", "line 2 has 3 cells"),
         ("a.csv", 'a cat,1\na dog,1\n"a bird,0\na mat,1\n', "line 4"),
         ("a.csv", "a cat,1,2\na dog,0,3\n", "holds the labels"),
+        ("a.csv", "a cat,1\na dog,about 2\na mat,0\n", "line 2 has the label 'about 2'"),
         ("a.json", "[]", "expected a .txt"),
     ],
 )
