@@ -28,6 +28,8 @@ struct PlanOptions {
   std::function<bool(const std::string&)> calib_layer;
   /// Lifts the pair rule.
   bool full_range_weights = false;
+  /// Whether layers that work on tokens find a range for each in the run.
+  bool per_token = true;
   /// Typical shapes, which let the rules see ranks and channel counts.
   ShapeMap input_shapes;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -53,6 +54,12 @@ struct QuantizeRule {
   /// It is worth a rounding only between INT8 layers: after one, and on the way to a compute-bound
   /// one.
   bool only_inside = false;
+  /// The target reads and writes float32, and has no `out_type`. Only its weights are stored as
+  /// codes, and it rounds its data itself, if at all.
+  bool keeps_floats = false;
+  /// A rule that keeps floats, for where the node works on tokens or follows one that does.
+  std::shared_ptr<const QuantizeRule> per_token;
+  bool reads_tokens = false;
 
   static QuantizeRule StayFloat(std::string reason) { return {.reason = std::move(reason)}; }
 };

@@ -42,6 +42,12 @@ void Registry::SetQuantizeRule(const std::string& name, QuantizeFunction rule) {
   Table::Get()->__REGISTER_OR_GET__(canonical).quantize = std::move(rule);
 }
 
+void Registry::SetRowForm(const std::string& name, Ask<std::optional<RowForm>> rows) {
+  const std::string& canonical = Get(name).name;
+  const ForkSafeLock lock(table_mutex);
+  Table::Get()->__REGISTER_OR_GET__(canonical).rows = std::move(rows);
+}
+
 const Operator* Registry::Find(const std::string& name) const {
   const ForkGuard guard;
   const std::shared_lock lock(table_mutex);

@@ -15,6 +15,8 @@ class Registry {
   void Add(Operator op);
   /// Lets a quantized operator's file say how its reference operator turns into it.
   void SetQuantizeRule(const std::string& name, QuantizeFunction rule);
+  /// Lets one file hold the row forms of operators that know nothing of tokens.
+  void SetRowForm(const std::string& name, Ask<std::optional<RowForm>> rows);
 
   /// Null if there is none.
   const Operator* Find(const std::string& name) const;

@@ -11,6 +11,16 @@ int64_t Window::Overhang(int axis) const {
   return std::max<int64_t>(0, reach - pad_begin[axis] - input[axis] - pad_end[axis]);
 }
 
+Window PointwiseWindow(int64_t height, int64_t width) {
+  return {.input = {height, width},
+          .output = {height, width},
+          .kernel = {1, 1},
+          .stride = {1, 1},
+          .dilation = {1, 1},
+          .pad_begin = {0, 0},
+          .pad_end = {0, 0}};
+}
+
 Window WithThreeAxes(Window window) {
   const int missing = 3 - window.rank();
   for (Shape* list :

@@ -27,6 +27,9 @@ struct Window {
   int64_t Overhang(int axis) const;
 };
 
+/// A 1x1 kernel with no padding.
+Window PointwiseWindow(int64_t height, int64_t width);
+
 /// The same window with leading axes of size 1, so that one loop serves every rank.
 Window WithThreeAxes(Window window);
 

@@ -20,7 +20,7 @@ class DirectKernel final : public ConvolutionKernel {
  public:
   explicit DirectKernel(const KernelRequest& request)
       : ConvolutionKernel(request, "direct"),
-        weights_(request, geometry_),
+        weights_(request.convolution.weights, geometry_, request.vectors, request.weights),
         copies_(geometry_.signed_source || geometry_.y.ReadsPadding() ||
                 geometry_.x.ReadsPadding() || weights_.reads_past_window()),
         width_(copies_ ? geometry_.x.Span(geometry_.x.output) : geometry_.x.input),

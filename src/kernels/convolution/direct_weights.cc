@@ -220,10 +220,8 @@ Tensor DirectWeights::Pack(const Tensor& weights, const VectorKernels& vectors) 
   return packed;
 }
 
-DirectWeights::DirectWeights(const KernelRequest& request, const Geometry& geometry)
-    : geometry_(geometry), segment_bytes_(SegmentBytes(geometry, request.vectors.vnni)) {
-  const VectorKernels& vectors = request.vectors;
-  const Tensor& source = request.convolution.weights;
+DirectWeights::DirectWeights(const Tensor& source, const Geometry& geometry, const VectorKernels& vectors, WeightCache& cache)
+    : geometry_(geometry), segment_bytes_(SegmentBytes(geometry, vectors.vnni)) {
   const int vector_bytes = 4 * vectors.lanes;
   for (int64_t left = CeilDiv(geometry.filters, vectors.lanes); left > 0;
        left -= vectors.direct_vectors) {
@@ -233,7 +231,7 @@ DirectWeights::DirectWeights(const KernelRequest& request, const Geometry& geome
 
   const std::string format = Cat("direct ", vectors.target, " ", geometry.channels, " ",
                                  geometry.taps(), " ", segment_bytes_);
-  packed_ = request.weights.Get(source, format, [&] { return Pack(source, vectors); });
+  packed_ = cache.Get(source, format, [&] { return Pack(source, vectors); });
 
   const int8_t* next = packed_->values<int8_t>().data();
   for (Block& block : blocks_) {

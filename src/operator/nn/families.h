@@ -5,6 +5,7 @@ namespace octavo {
 class Registry;
 
 void RegisterActivations(Registry& registry);
+void RegisterAttention(Registry& registry);
 void RegisterBatchNorm(Registry& registry);
 void RegisterBilinearResize(Registry& registry);
 void RegisterConvolution(Registry& registry);
@@ -21,5 +22,7 @@ void RegisterRotaryEmbedding(Registry& registry);
 void RegisterSequenceMask(Registry& registry);
 void RegisterSoftmax(Registry& registry);
 void RegisterUpSampling(Registry& registry);
+/// After those, and after the tensor operators.
+void DeclareRowForms(Registry& registry);
 
 }  // namespace octavo

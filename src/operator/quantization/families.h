@@ -8,6 +8,7 @@ class Registry;
 void RegisterConversions(Registry& registry);
 void RegisterQuantizedConv(Registry& registry);
 void RegisterQuantizedFullyConnected(Registry& registry);
+void RegisterTokenLayers(Registry& registry);
 void RegisterQuantizedDeconvolution(Registry& registry);
 void RegisterQuantizedPooling(Registry& registry);
 void RegisterQuantizedBatchNorm(Registry& registry);

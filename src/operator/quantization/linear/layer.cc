@@ -24,16 +24,6 @@ void ExpectWeightRange(InferContext& context, int64_t channels) {
 
 }  // namespace
 
-Window PointwiseWindow(int64_t height, int64_t width) {
-  return {.input = {height, width},
-          .output = {height, width},
-          .kernel = {1, 1},
-          .stride = {1, 1},
-          .dilation = {1, 1},
-          .pad_begin = {0, 0},
-          .pad_end = {0, 0}};
-}
-
 std::vector<Slot> QuantizedLayerSlots(std::vector<Slot> float_slots) {
   std::vector<std::string> quantized = {"data", "weight"};
   if (std::ranges::count(float_slots, "addend", &Slot::name) > 0) quantized.emplace_back("addend");

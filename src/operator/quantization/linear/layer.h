@@ -24,9 +24,6 @@ struct Layer {
   int64_t phases = 1;
 };
 
-/// A 1x1 kernel with no padding.
-Window PointwiseWindow(int64_t height, int64_t width);
-
 /// The float layer's slots, then the ranges of data, weight and addend.
 std::vector<Slot> QuantizedLayerSlots(std::vector<Slot> float_slots);
 bool QuantizedLayerHasInput(bool no_bias, const Epilogue& epilogue, const std::string& slot);
