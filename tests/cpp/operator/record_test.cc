@@ -137,7 +137,7 @@ void ForEachSpecimen(Member Operator::* member, const std::function<void(Specime
     std::istringstream names(given.ops);
     for (std::string name; names >> name;) {
       const Operator& op = Operators().Get(name);
-      if (op.*member == Member()) continue;
+      if (!static_cast<bool>(op.*member)) continue;
       std::string trace = name;
       for (const auto& [key, text] : given.attributes) trace += Cat(' ', key, '=', text);
       SCOPED_TRACE(trace);
