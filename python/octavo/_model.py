@@ -77,7 +77,7 @@ class Model:
         return wrap_model(self._handle.with_metadata(key, text))
 
     def with_outputs(self, names: str | Iterable[str]) -> Model:
-        """Cuts or taps the model at values or nodes, by their original names.
+        """Makes outputs of values or nodes, by their original names.
 
         Quantized values come out as float32.
         """

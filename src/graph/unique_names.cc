@@ -48,7 +48,7 @@ bool SameLeaf(const Node& a, const Node& b) {
 Graph MakeNamesUnique(const Graph& graph) {
   Names nodes;
   Names values;
-  // Users feed variables by name and tap computed values, so those choose before constants.
+  // Users feed variables by name and ask for computed values, so those choose before constants.
   for (const NodePtr& node : graph.nodes()) {
     if (node->is_variable()) values.Claim(node->name(), node.get());
   }

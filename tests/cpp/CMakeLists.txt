@@ -20,7 +20,7 @@ file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE
 list(TRANSFORM test_sources REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)
 list(REMOVE_DUPLICATES folders)
 if(OCTAVO_SANITIZERS MATCHES thread)
-  set(folders runtime)
+  set(folders core runtime)
 endif()
 set(test_arguments --gtest_brief=1)
 if(OCTAVO_SANITIZERS)

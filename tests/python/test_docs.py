@@ -1,8 +1,9 @@
 """Runs the manual's snippets.
 
 A page's blocks run in order in one folder, which starts with a small network, as a checkpoint and
-as ONNX, and a folder of photos. Its Python blocks share their variables. Its C++ blocks are whole
-programs. Blocks that only call ./run are what CI itself does.
+as ONNX, a folder of photos, and a small encoder with its tokenizer and texts. Its Python blocks
+share their variables. Its C++ blocks are whole programs. Blocks that only call ./run are what CI
+itself does.
 """
 
 import os
@@ -17,6 +18,7 @@ from PIL import Image
 
 import octavo
 from octavo import sym
+from tests.python.text.text_models import sentences, tokenizer, transformer
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -47,6 +49,10 @@ def lay_out_files():
         pixels = random.integers(0, 256, (6, 8, 3), np.uint8)
         Image.fromarray(pixels).resize((64, 48)).save(folder / f"{number}.jpg")
     Image.open("photos/0/0.jpg").save("cat.jpg")
+    transformer().save("encoder.onnx")
+    tokenizer().save("tokenizer.json")
+    for seed, name in enumerate(["sentences.txt", "others.txt"]):
+        Path(name).write_text("\n".join(sentences(20, seed)))
 
 
 def run_program(code):
@@ -61,6 +67,7 @@ def run_program(code):
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda p: p.name)
 def test_snippets_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("OCTAVO_PYTHON", sys.executable)
     lay_out_files()
     variables = {"__name__": "snippet"}
     for language, code in blocks(page):
