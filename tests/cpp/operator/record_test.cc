@@ -470,7 +470,7 @@ TEST(Record, AnEpilogueIsItsTextWithASlotForEachOperand) {
 }
 
 TEST(Record, AShapeRuleGivesTheOutputsShape) {
-  ForEachSpecimen(&Operator::name, [](Specimen& specimen) {
+  ForEachSpecimen(&Operator::infer, [](Specimen& specimen) {
     const ShapeRule rule = specimen.node->op()->shape_rule;
     Shape shape = specimen.inputs[0].shape();
     for (int slot = 1; slot < std::ssize(specimen.inputs); ++slot) {
@@ -484,7 +484,7 @@ TEST(Record, AShapeRuleGivesTheOutputsShape) {
 }
 
 TEST(Record, ARangeBelongsToAnInputAndGivesItItsScale) {
-  ForEachSpecimen(&Operator::name, [](Specimen& specimen) {
+  ForEachSpecimen(&Operator::infer, [](Specimen& specimen) {
     const Node& node = *specimen.node;
     for (int slot = 0; slot < std::ssize(node.slots()); ++slot) {
       if (node.slots()[slot].kind != SlotKind::kRange) continue;
