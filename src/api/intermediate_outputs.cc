@@ -22,7 +22,7 @@ Value StopAfter(const Node& layer, size_t origin) {
                  " was folded into ", Describe(layer), "; make it an output before quantizing");
   steps.resize(steps.size() - dropped);
   spec.attributes[EpilogueForm::kKey] = FormatEpilogue(steps);
-  if (!layer.op()->reference_op.empty()) {
+  if (std::ranges::count(layer.op()->parameters.fields, "out_type", &ParameterInfo::name) > 0) {
     for (const char* key : {"min_calib_range", "max_calib_range", "scale", "zero_point"}) {
       spec.attributes.erase(key);
     }

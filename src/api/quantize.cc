@@ -54,6 +54,8 @@ class Job {
     plan.excluded_op_names = options.excluded_op_names;
     plan.kept_float = NodesAfter(model.graph(), fused_, options.exclude_after);
     plan.full_range_weights = options.target == Target::kVnni;
+    // The user's observers would have nothing to observe.
+    plan.per_token = !options.observer;
     plan.original = &model.graph();
     if (options.calib_layer) {
       plan.calib_layer = [this](const std::string& name) { return Calibrates(name); };

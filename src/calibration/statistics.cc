@@ -11,6 +11,7 @@
 #include "core/range.h"
 #include "core/shape.h"
 #include "graph/axis_roles.h"
+#include "passes/tokens/token_readers.h"
 
 namespace octavo {
 namespace {
@@ -113,7 +114,8 @@ ValueStatistics ValueStatistics::DividedBy(std::span<const float> factors) const
 StatisticsCollector::StatisticsCollector(const Graph& graph)
     : executor_(graph, SampleOptions(/*observable=*/true)),
       values_(executor_.graph().num_values()),
-      mutexes_(values_.size()) {}
+      mutexes_(values_.size()),
+      may_mask_(FindScoreValues(executor_.graph())) {}
 
 void StatisticsCollector::Add(std::span<const Sample> samples) {
   std::map<ShapeMap, std::vector<int>> earlier = std::exchange(channel_axes_, {});
@@ -150,8 +152,9 @@ void StatisticsCollector::Observe(const LiveValue& live, int axis) {
   if (live.dtype != DType::kFloat32) return;
   const std::optional<ValueStatistics> seen =
       ValueStatistics::Of(static_cast<const float*>(live.data), live.shape, live.layout, axis);
-  OCTAVO_REQUIRE(seen, "the float model computes NaN or infinity in ", Quote(NameOf(live.value)));
   const int id = executor_.graph().IdOf(live.value);
+  if (!seen && may_mask_[id]) return;
+  OCTAVO_REQUIRE(seen, "the float model computes NaN or infinity in ", Quote(NameOf(live.value)));
   const std::scoped_lock lock(mutexes_[id]);
   values_[id].Merge(*seen);
 }

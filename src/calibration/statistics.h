@@ -63,7 +63,8 @@ class StatisticsCollector {
  public:
   explicit StatisticsCollector(const Graph& graph);
 
-  /// Runs the samples in parallel. A value that is not finite is an error that names its batch.
+  /// Runs the samples in parallel. A value that is not finite, other than a mask on its way into
+  /// a softmax, is an error that names its batch.
   void Add(std::span<const Sample> samples);
   Statistics Finish() &&;
 
@@ -76,6 +77,7 @@ class StatisticsCollector {
   /// By value id.
   std::vector<ValueStatistics> values_;
   std::vector<std::mutex> mutexes_;
+  std::vector<bool> may_mask_;
   /// For the input shapes that came last.
   std::map<ShapeMap, std::vector<int>> channel_axes_;
 };

@@ -42,9 +42,16 @@ void CheckShape(const Shape& shape) {
   NumElements(shape);  // Throws past the limit.
 }
 
+bool TakesDataRange(const Node& node) {
+  return std::ranges::any_of(node.slots(), [&](const Slot& slot) {
+    const int of = slot.kind == SlotKind::kRange ? node.FindSlot(slot.range_of) : -1;
+    return slot.kind == SlotKind::kRange && (of < 0 || node.slots()[of].kind == SlotKind::kData);
+  });
+}
+
 /// Only a quantizer takes a range together with float data.
 bool ReadsCodes(const Node& node) {
-  return std::ranges::count(node.slots(), SlotKind::kRange, &Slot::kind) > 0 &&
+  return TakesDataRange(node) &&
          (!node.op()->reference_op.empty() || node.num_outputs() == 1);
 }
 

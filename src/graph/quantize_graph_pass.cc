@@ -67,11 +67,13 @@ class QuantizePass {
       if (IsAnnotation(attribute.first)) spec.attributes.insert(attribute);
     }
     if (layer.writes_float) {
-      spec.attributes["out_type"] = "float32";
+      if (!layer.rule.keeps_floats) spec.attributes["out_type"] = "float32";
     } else if (layer.rule.output_range == OutputRange::kCalibrated) {
       for (auto& [key, text] : OutputAttributes({node})) spec.attributes[key] = std::move(text);
     }
-    ReplaceBias(*node, spec);
+    if (const auto bias = choices_.biases.find(node->name()); bias != choices_.biases.end()) {
+      SetBias(*node, bias->second, spec);
+    }
     spec.inputs.insert(spec.inputs.end(), ranges.begin(), ranges.end());
     const NodePtr quantized = MakeNode(std::move(spec));
     return {layer.writes_float ? Value{quantized} : Dequantize({node}, OutputsAsValue(quantized))};
@@ -113,20 +115,6 @@ class QuantizePass {
     return entry->second;
   }
 
-  void ReplaceBias(const Node& node, NodeSpec& spec) const {
-    const auto chosen = choices_.biases.find(node.name());
-    if (chosen == choices_.biases.end()) return;
-    const std::optional<LinearForm> form = LinearFormOf(node);
-    OCTAVO_REQUIRE(form && !form->with_bias.empty(), Describe(node), " takes no bias");
-    if (form->bias >= 0) {
-      spec.inputs[form->bias] = MakeConstant(NameOf(node.inputs()[form->bias]), chosen->second);
-      return;
-    }
-    for (const auto& [key, text] : form->with_bias) spec.attributes[key] = text;
-    spec.inputs.insert(spec.inputs.begin() + form->weight + 1,
-                       MakeConstant(node.name() + "_bias", chosen->second));
-  }
-
   /// The float form drops out of the graph if only quantized layers read the value.
   Value Dequantize(const Value& old_value, const QuantizedValue& codes) {
     codes_[plan_.graph->IdOf(old_value)] = codes;
@@ -154,6 +142,17 @@ Attributes EncodingAttributes(const Encoding& encoding) {
     attributes["zero_point"] = FormatAttribute(encoding.explicit_params->zero_point);
   }
   return attributes;
+}
+
+void SetBias(const Node& layer, const Tensor& bias, NodeSpec& spec) {
+  const std::optional<LinearForm> form = LinearFormOf(layer);
+  OCTAVO_REQUIRE(form && !form->with_bias.empty(), Describe(layer), " takes no bias");
+  if (form->bias >= 0) {
+    spec.inputs[form->bias] = MakeConstant(NameOf(layer.inputs()[form->bias]), bias);
+    return;
+  }
+  for (const auto& [key, text] : form->with_bias) spec.attributes[key] = text;
+  spec.inputs.insert(spec.inputs.begin() + form->weight + 1, MakeConstant(layer.name() + "_bias", bias));
 }
 
 Graph QuantizeGraph(const QuantizePlan& plan, const QuantizeChoices& choices,

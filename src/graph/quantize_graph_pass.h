@@ -46,6 +46,9 @@ struct BoundaryOperators {
 /// The attributes that make an operator write this encoding.
 Attributes EncodingAttributes(const Encoding& encoding);
 
+/// Replaces the bias in what a layer becomes, or gives it one.
+void SetBias(const Node& layer, const Tensor& bias, NodeSpec& spec);
+
 /// Rewrites the planned graph to INT8. Node N becomes `quantized_N`, and its data keeps its value
 /// name. A float value V is rounded by the node `V_quantize` and read back by `V_dequantize`.
 Graph QuantizeGraph(const QuantizePlan& plan, const QuantizeChoices& choices,

@@ -6,6 +6,7 @@
 #include "graph/algorithms.h"
 #include "graph/exclusions.h"
 #include "graph/infer.h"
+#include "graph/row_form.h"
 
 namespace octavo {
 
@@ -44,11 +45,29 @@ std::vector<Value> ActivationsOf(const LayerPlan& layer) {
 
 namespace {
 
+bool CanWriteCodes(const LayerPlan& layer) { return layer.quantized() && !layer.rule.keeps_floats; }
+
 bool IsReadAsCodes(const QuantizePlan& plan, const Value& value) {
   return std::ranges::any_of(plan.graph->UsesOf(value), [&](const Use& use) {
     const LayerPlan& reader = plan.LayerOf(*use.node);
     return reader.quantized() && reader.rule.roles[use.slot] == InputRole::kActivation;
   });
+}
+
+/// No one range suits all tokens, nor what is pooled from them.
+void UseTokenRules(QuantizePlan& plan, const GraphFacts& facts) {
+  std::vector<bool> follows_tokens(plan.layers.size());
+  const auto follows = [&](const Value& value) {
+    return follows_tokens[plan.graph->IdOf(*value.node)];
+  };
+  for (size_t id = 0; id < plan.layers.size(); ++id) {
+    LayerPlan& layer = plan.layers[id];
+    follows_tokens[id] = std::ranges::any_of(layer.node->inputs(), follows) ||
+                         (layer.rule.reads_tokens && layer.rule.compute_bound) ||
+                         Attends(facts.Of(*layer.node));
+    const std::shared_ptr<const QuantizeRule> own = layer.rule.per_token;
+    if (own && (follows_tokens[id] || layer.rule.reads_tokens)) layer.rule = *own;
+  }
 }
 
 /// A model's input may carry an offset that 8 bits would drown, until a light layer removes it.
@@ -63,7 +82,7 @@ void KeepInputArithmeticFloat(QuantizePlan& plan) {
     const std::vector<Value>& inputs = layer.node->inputs();
     is_raw[id] = !layer.node->is_constant() && std::ranges::all_of(inputs, raw_or_constant) &&
                  !(layer.node->op() != nullptr && layer.node->op()->multiplies) &&
-                 !layer.rule.compute_bound;
+                 !layer.rule.compute_bound && !layer.rule.keeps_floats;
     if (is_raw[id] && layer.quantized() && layer.rule.output_range == OutputRange::kCalibrated) {
       layer.rule = QuantizeRule::StayFloat("it works on a model input before that is rounded");
     }
@@ -96,7 +115,7 @@ void TrimDataMovers(QuantizePlan& plan) {
       layer->rule = QuantizeRule::StayFloat("it only moves data on its way to float");
     }
   }
-  const auto from_int8 = [&](const Value& value) { return plan.LayerOf(*value.node).quantized(); };
+  const auto from_int8 = [&](const Value& value) { return CanWriteCodes(plan.LayerOf(*value.node)); };
   for (LayerPlan& layer : plan.layers) {
     if (!layer.quantized() || std::ranges::any_of(ActivationsOf(layer), from_int8)) continue;
     if (layer.rule.moves_data) layer.rule = QuantizeRule::StayFloat("it only moves float data");
@@ -109,7 +128,7 @@ void DropLightRegions(QuantizePlan& plan) {
   std::vector<Edge> edges;
   for (const LayerPlan& layer : plan.layers) {
     for (const Value& input : ActivationsOf(layer)) {
-      if (plan.LayerOf(*input.node).quantized()) {
+      if (CanWriteCodes(plan.LayerOf(*input.node))) {
         edges.emplace_back(graph.IdOf(*input.node), graph.IdOf(*layer.node));
       }
     }
@@ -121,7 +140,7 @@ void DropLightRegions(QuantizePlan& plan) {
       is_compute_bound[regions[id]] = true;
   }
   for (size_t id = 0; id < plan.layers.size(); ++id) {
-    if (plan.layers[id].quantized() && !is_compute_bound[regions[id]]) {
+    if (CanWriteCodes(plan.layers[id]) && !is_compute_bound[regions[id]]) {
       plan.layers[id].rule =
           QuantizeRule::StayFloat("no INT8 layer next to it would pay for the conversions");
     }
@@ -181,8 +200,11 @@ QuantizePlan PlanQuantization(const Graph& fused, const Registry& registry,
         node->op() == nullptr ? "it is no operator" : exclusions[graph.IdOf(*node)];
     QuantizeRule rule =
         reason.empty() ? AskOperator(*node, facts) : QuantizeRule::StayFloat(reason);
-    if (options.full_range_weights) rule.pairing = {};
     plan.layers.push_back({node, std::move(rule)});
+  }
+  if (options.per_token) UseTokenRules(plan, facts);
+  for (LayerPlan& layer : plan.layers) {
+    if (options.full_range_weights) layer.rule.pairing = {};
   }
   KeepInputArithmeticFloat(plan);
   KeepTailsFloat(plan);
@@ -191,7 +213,7 @@ QuantizePlan PlanQuantization(const Graph& fused, const Registry& registry,
   for (LayerPlan& layer : plan.layers) {
     const Value output{layer.node};
     layer.writes_float = layer.quantized() && !PassesCodesOn(layer) &&
-                         (graph.IsOutput(output) || !IsReadAsCodes(plan, output));
+                         (layer.rule.keeps_floats || graph.IsOutput(output) || !IsReadAsCodes(plan, output));
   }
   FindRangeGroups(plan, options);
   return plan;

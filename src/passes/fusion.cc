@@ -3,6 +3,7 @@
 #include "graph/passes.h"
 #include "passes/decompose.h"
 #include "passes/pass.h"
+#include "passes/tokens/token_readers.h"
 
 namespace octavo {
 
@@ -16,12 +17,21 @@ Graph Fold(const Graph& graph, const Registry& registry) {
     folded = pass.Finish(name);
   };
   run("remove identities", RemoveIdentities);
+  run("join norms", JoinNorms);
   folded = Verified("move channels first", folded, MoveChannelsFirst(folded, registry));
   run("use layer operators", UseLayerOperators);
   run("fold padding", FoldPadding);
   run("join activations", JoinActivations);
+  run("join tanh GELU", JoinTanhGelu);
   run("fold scales backward", FoldScalesBackward);
   run("fold scales forward", FoldScalesForward);
+  run("keep token axes", KeepTokenAxes);
+  run("find attention", FindAttention);
+  if (HasTokenLayers(folded)) {
+    run("narrow masks", NarrowMasks);
+    run("read shapes early", ReadShapesEarly);
+    folded = Verified("merge repeats", folded, MergeRepeats(folded));
+  }
   run("find residual adds", FindResidualAdds);
   return folded;
 }

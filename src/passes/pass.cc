@@ -88,6 +88,10 @@ bool IsBinaryPointwise(const Node& node) {
 
 bool Broadcasts(const Node& node) { return node.op()->shape_rule == ShapeRule::kBroadcast; }
 
+bool IsReshape(const Node& node) {
+  return IsAnyOf(node, {"Reshape", "onnx_Reshape", "Flatten", "expand_dims", "squeeze"});
+}
+
 std::optional<LinearForm> FloatLayerForm(const Node& node) {
   std::optional<LinearForm> form = LinearFormOf(node);
   const bool fits = form && node.op()->reference_op.empty() && !form->view.channels_last &&

@@ -52,6 +52,8 @@ bool IsUnaryPointwise(const Node& node);
 /// Whether it combines its two inputs element by element, with or without broadcasting.
 bool IsBinaryPointwise(const Node& node);
 bool Broadcasts(const Node& node);
+/// Whether it gives the elements of input 0, in their order, under another shape.
+bool IsReshape(const Node& node);
 /// Of a float layer whose channels come before its window, and which can take a bias.
 std::optional<LinearForm> FloatLayerForm(const Node& node);
 
@@ -69,12 +71,19 @@ NodeSpec Respecify(const Node& node, const Rewriter& rewriter, const Attributes&
 
 // Each is described in docs/graph-passes.md. Fold runs them in this order.
 void RemoveIdentities(Pass& pass);
+void JoinNorms(Pass& pass);
 Graph MoveChannelsFirst(const Graph& graph, const Registry& registry);
 void UseLayerOperators(Pass& pass);
 void FoldPadding(Pass& pass);
 void JoinActivations(Pass& pass);
+void JoinTanhGelu(Pass& pass);
 void FoldScalesBackward(Pass& pass);
 void FoldScalesForward(Pass& pass);
+void KeepTokenAxes(Pass& pass);
+void FindAttention(Pass& pass);
+void NarrowMasks(Pass& pass);
+void ReadShapesEarly(Pass& pass);
+Graph MergeRepeats(const Graph& graph);
 void FindResidualAdds(Pass& pass);
 
 void FuseEpilogues(Pass& pass);

@@ -31,6 +31,16 @@ void UseFullyConnected(Pass& pass, const NodePtr& dot) {
   });
 }
 
+void UseTake(Pass& pass, const NodePtr& embedding) {
+  pass.Replace(embedding, [&pass, embedding](const Rewriter& rewriter) {
+    NodeSpec spec = rewriter.MappedSpec(*embedding);
+    spec.op = &pass.registry().Get("take");
+    spec.attributes = {};
+    std::swap(spec.inputs[0], spec.inputs[1]);
+    return Value{MakeNode(std::move(spec))};
+  });
+}
+
 bool AveragesEachChannel(Pass& pass, const NodePtr& mean) {
   const int rank = pass.RankOf(mean->inputs()[0]).value_or(0);
   if (rank < 4 || rank > 5 || !pass.IsFloat32({mean})) return false;
@@ -101,6 +111,8 @@ void UseLayerOperators(Pass& pass) {
   for (const NodePtr& node : pass.graph().nodes()) {
     if (node->Is("dot")) {
       UseFullyConnected(pass, node);
+    } else if (node->Is("Embedding") && FloatConstant(node->input("weight")) != nullptr) {
+      UseTake(pass, node);
     } else if (node->Is("mean") && AveragesEachChannel(pass, node)) {
       UseGlobalPooling(pass, node, !node->params<ReduceParams>().keepdims);
     } else if (node->Is("_contrib_AdaptiveAvgPooling2D") &&

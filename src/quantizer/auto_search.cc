@@ -5,6 +5,7 @@
 
 #include "quantizer/steps/equalization.h"
 #include "quantizer/steps/gptq.h"
+#include "quantizer/steps/shift_and_scale.h"
 
 namespace octavo {
 namespace {
@@ -42,6 +43,12 @@ class Search {
     if (!Candidate("channel scales", informed.value_or(*blind))) return false;
     AddScaledHistograms();
     return true;
+  }
+
+  /// Comes before the weights are fitted, since it changes them.
+  bool TryShiftAndScale() {
+    std::optional<Recipe> recipe = ShiftAndScale(context_.quantizer, best_.recipe, context_.fitting_samples);
+    return recipe && Candidate("shift and scale", Finish(std::move(*recipe)));
   }
 
   bool TryRounding() {
@@ -125,23 +132,25 @@ ScoredRecipe SearchSteps(const SearchContext& context, ScoredRecipe naive, doubl
   const auto tick = [&] {
     if (context.progress) context.progress("trying accuracy steps", stage++, kStages);
   };
-  steps.push_back({"min/max ranges", true, naive.fidelity.sqnr_db});
+  const bool has_ranges = context.corrector != nullptr;
+  steps.push_back({has_ranges ? "min/max ranges" : "a range for each token", true, naive.fidelity.sqnr_db});
   Search search(context, std::move(naive), steps);
 
   // Bias comes first, because its error would mask what the other steps gain.
   tick();
-  search.TryBiases("bias correction", true);
+  if (has_ranges) search.TryBiases("bias correction", true);
   tick();
-  bool changed = search.TryEqualization();
+  bool changed = has_ranges && search.TryEqualization();
+  changed |= search.TryShiftAndScale();
   tick();
   changed |= search.TryRounding();
   tick();
-  if (search.TryRanges("mse ranges", {CalibMode::kMse})) {
+  if (has_ranges && search.TryRanges("mse ranges", {CalibMode::kMse})) {
     changed = true;
     search.TryRanges("percentile ranges", {CalibMode::kPercentile, percentile});
   }
   tick();
-  if (changed) {
+  if (has_ranges && changed) {
     const bool correct = !search.corrects_biases();
     search.TryBiases(correct ? "bias correction, after all" : "no bias correction", correct);
   }

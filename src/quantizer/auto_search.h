@@ -23,7 +23,7 @@ struct SearchContext {
   /// Scores on samples that are not among the others here.
   const Evaluator& evaluator;
   std::span<const Sample> fitting_samples;
-  /// Null unless the mode is `auto`.
+  /// Null unless the mode is `auto` and some value has a calibrated range.
   const BiasCorrector* corrector = nullptr;
   const ProgressCallback& progress;
 

@@ -7,6 +7,7 @@
 #include "core/shape.h"
 #include "kernels/codes/convert.h"
 #include "quantizer/layer_stepper.h"
+#include "quantizer/steps/token_rows.h"
 
 namespace octavo {
 namespace {
@@ -30,6 +31,18 @@ Tensor Rounded(const Tensor& values, const Int8Model& model, const Value& value)
   Tensor codes = Tensor::Uninitialized(encoding->dtype, values.shape());
   QuantizeValues(data, codes.data(), values.size(), encoding->dtype, encoding->params());
   return Dequantized(codes, encoding->params());
+}
+
+Tensor RoundedByToken(const Tensor& values, int64_t width) {
+  Tensor rounded = values.Clone();
+  std::vector<uint8_t> codes(width);
+  for (int64_t at = 0; at < rounded.size(); at += width) {
+    float* row = &rounded.values<float>()[at];
+    const QuantParams params = ToQuantParams(FindExtremes(row, width), DType::kUInt8);
+    QuantizeValues(row, codes.data(), width, DType::kUInt8, params);
+    DequantizeValues(codes.data(), row, width, DType::kUInt8, params);
+  }
+  return rounded;
 }
 
 /// The error of one value over the samples' real tokens.
@@ -128,6 +141,9 @@ bool HasFloatReader(const QuantizePlan& plan, const Value& value) {
 InputEdits RoundedInputs(const Int8Model& model, const LayerPlan& layer) {
   const Node& node = *layer.node;
   InputEdits edits{.values = [&](int slot, const Tensor& values) {
+    if (const std::optional<LinearForm> form = Int8FormOf(layer); form && RoundsTokens(layer) && slot == form->data) {
+      return RoundedByToken(values, FiltersOf(node, *form).shape()[1]);
+    }
     return layer.rule.roles[slot] == InputRole::kActivation
                ? Rounded(values, model, node.inputs()[slot])
                : values;
@@ -138,6 +154,9 @@ InputEdits RoundedInputs(const Int8Model& model, const LayerPlan& layer) {
         DequantizeWeights(fitted != model.choices.weights.end()
                               ? fitted->second
                               : QuantizeWeights(FiltersOf(node, *form), layer.rule.pairing)));
+  } else if (const auto table = std::ranges::find(layer.rule.roles, InputRole::kWeight); table != layer.rule.roles.end()) {
+    const auto slot = static_cast<int>(table - layer.rule.roles.begin());
+    edits.constants[slot] = DequantizeWeights(QuantizeWeights(*ConstantOf(node.inputs()[slot]), layer.rule.pairing));
   }
   return edits;
 }

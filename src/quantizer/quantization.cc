@@ -8,6 +8,7 @@
 #include "quantizer/auto_search.h"
 #include "quantizer/describe.h"
 #include "quantizer/steps/layer_ranges.h"
+#include "quantizer/steps/token_rows.h"
 #include "quantizer/tuning.h"
 #include "report/json.h"
 
@@ -68,14 +69,15 @@ class BudgetKeeper {
 Recipe Refine(Recipe recipe, const Quantizer& quantizer, std::span<const Sample> samples,
               const QuantizeOptions& options, Report& report) {
   const std::shared_ptr<const Graph> fused = recipe.graph;
+  const QuantizePlan plan = quantizer.Plan(recipe);
   // The samples lie in the order of their hashes, so the first few are a random choice.
   const bool searches = options.calib_mode == CalibMode::kAuto && samples.size() >= kHeldOutOneIn &&
-                        !quantizer.Plan(recipe).groups.empty();
+                        (!plan.groups.empty() || std::ranges::any_of(plan.layers, RoundsTokens));
   const size_t judged =
       std::min(kMostJudgedSamples, samples.size() / (searches ? kHeldOutOneIn : 1));
   const Evaluator evaluator(*fused, *quantizer.registry, samples.first(judged));
   std::optional<BiasCorrector> corrector;
-  if (searches) corrector.emplace(*fused, samples.subspan(judged));
+  if (searches && !plan.groups.empty()) corrector.emplace(*fused, samples.subspan(judged));
   const SearchContext context{quantizer, evaluator, samples.subspan(judged),
                               corrector ? &*corrector : nullptr, options.progress};
 

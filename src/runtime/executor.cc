@@ -12,6 +12,7 @@
 #include "core/parallel.h"
 #include "graph/infer.h"
 #include "runtime/runner.h"
+#include "runtime/tokens/token_regions.h"
 
 namespace octavo {
 namespace {
@@ -28,6 +29,8 @@ struct Executor::State {
   ExecutorOptions options;
   std::vector<DType> input_types;
   WeightCache weights;
+  /// Found at the first compile.
+  std::optional<std::optional<TokenGraph>> tokens;
   /// Held while compiling, so that calls whose Program is ready need not wait.
   std::mutex compile_mutex;
   std::mutex cache_mutex;
@@ -45,15 +48,26 @@ struct Executor::State {
     return cache.front();
   }
 
+  std::shared_ptr<Runner> Compile(std::span<const Tensor> inputs) {
+    const ScheduleOptions schedule{options.kernels == Kernels::kOneDnn, options.observable};
+    if (!tokens && !schedule.prefer_onednn && !schedule.observable) {
+      tokens = FuseTokenRegions(graph, weights);
+    }
+    try {
+      if (tokens && *tokens) return std::make_shared<Runner>((*tokens)->graph, inputs, schedule, weights);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+      // The plain graph either runs at these shapes, or names the user's node that does not.
+    }
+    return std::make_shared<Runner>(graph, inputs, schedule, weights);
+  }
+
   std::shared_ptr<Runner> RunnerFor(std::span<const Tensor> inputs) {
     OCTAVO_REQUIRE(inputs.size() == graph.inputs().size(), "the model takes ",
                    graph.inputs().size(), " inputs, not ", inputs.size());
     if (auto runner = Find(inputs)) return runner;
     const ForkSafeLock compiling(compile_mutex);
     if (auto runner = Find(inputs)) return runner;
-    auto runner = std::make_shared<Runner>(
-        graph, inputs, ScheduleOptions{options.kernels == Kernels::kOneDnn, options.observable},
-        weights);
+    std::shared_ptr<Runner> runner = Compile(inputs);
     const ForkSafeLock lock(cache_mutex);
     cache.push_front(runner);
     if (std::ssize(cache) > options.max_programs) cache.pop_back();
@@ -123,9 +137,9 @@ Profile Executor::RunProfiled(std::span<const Tensor> inputs, int repeats) const
   const std::shared_ptr<Runner> runner = state_->RunnerFor(inputs);
   runner->Run(inputs, nullptr);
 
-  std::vector<std::vector<double>> by_step(runner->num_steps());
+  std::vector<std::vector<double>> by_step(runner->num_parts());
   std::vector<double> totals;
-  std::vector<double> seconds(runner->num_steps());
+  std::vector<double> seconds(runner->num_parts());
   for (int repeat = 0; repeat < repeats; ++repeat) {
     runner->Run(inputs, nullptr, seconds);
     for (size_t step = 0; step < seconds.size(); ++step) by_step[step].push_back(seconds[step]);

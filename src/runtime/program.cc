@@ -7,6 +7,7 @@
 #include "core/check.h"
 #include "core/fork_guard.h"
 #include "graph/candidates.h"
+#include "runtime/compound_kernel.h"
 #include "runtime/memory_plan.h"
 #include "runtime/nan_tracker.h"
 #include "runtime/share_buffers.h"
@@ -34,6 +35,10 @@ Tensor CopyOut(const StoredValue& stored, const void* data) {
     std::memcpy(result.data(), data, result.size_bytes());
   }
   return result;
+}
+
+const CompoundKernel* AsCompound(const std::unique_ptr<Kernel>& kernel) {
+  return dynamic_cast<const CompoundKernel*>(kernel.get());
 }
 
 }  // namespace
@@ -71,9 +76,17 @@ void Program::BuildKernels() {
                            [&] { return step.candidate.build(step.placement); });
       step.description.kernel = kernel->name();
     }
+    const CompoundKernel* compound = AsCompound(kernel);
+    first_parts_.push_back(first_parts_.back() + (compound != nullptr ? compound->num_parts() : 1));
     step.candidate = {};
     step.context.reset();
   }
+}
+
+LayerProfile Program::DescriptionOf(size_t part) const {
+  const size_t step = std::ranges::upper_bound(first_parts_, part) - first_parts_.begin() - 1;
+  const CompoundKernel* compound = AsCompound(kernels_[step]);
+  return compound != nullptr ? compound->Part(part - first_parts_[step]) : steps_[step].description;
 }
 
 void Program::LayOutArena() {
@@ -136,9 +149,11 @@ std::unique_ptr<Workspace> Program::NewWorkspace() const {
 }
 
 void Program::RunStep(size_t index, const KernelArgs& args, const ValueObserver& observer,
-                      std::vector<Tensor>& results) const {
+                      std::vector<Tensor>& results, std::span<double> seconds) const {
   const Step& step = steps_[index];
-  if (kernels_[index]) {
+  if (const CompoundKernel* compound = AsCompound(kernels_[index])) {
+    compound->RunParts(args, seconds);
+  } else if (kernels_[index]) {
     try {
       kernels_[index]->Run(args);
     } catch (const std::exception&) {
@@ -169,9 +184,10 @@ std::vector<Tensor> Program::Run(std::span<const Tensor> inputs, Workspace& work
     if (!workspace.has_run && kernels_[i] && !step.description.kernel.starts_with("custom:")) {
       guard.emplace();
     }
-    RunStep(i, args, observer, results);
+    const std::span<double> parts = seconds.empty() ? seconds : seconds.subspan(first_parts_[i], first_parts_[i + 1] - first_parts_[i]);
+    RunStep(i, args, observer, results, parts);
     nans.Follow(step, args, saw_nan);
-    if (!seconds.empty()) seconds[i] = std::chrono::duration<double>(Clock::now() - start).count();
+    if (parts.size() == 1) parts[0] = std::chrono::duration<double>(Clock::now() - start).count();
   }
   workspace.has_run = true;
   if (!nans.spoiled_results().empty()) {

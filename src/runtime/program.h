@@ -28,13 +28,14 @@ class Program {
           WeightCache& weights);
 
   std::unique_ptr<Workspace> NewWorkspace() const;
-  /// `seconds` is empty, or has an entry for each step to hold its time.
+  /// `seconds` is empty, or has an entry for each part to hold its time.
   std::vector<Tensor> Run(std::span<const Tensor> inputs, Workspace& workspace,
                           const ValueObserver& observer, std::span<double> seconds = {}) const;
 
-  size_t num_steps() const { return steps_.size(); }
-  /// Has no kernel name for a step that a profile leaves out.
-  const LayerProfile& DescriptionOf(size_t step) const { return steps_[step].description; }
+  /// A step is one part of a profile, unless its kernel is a compound one.
+  size_t num_parts() const { return first_parts_.back(); }
+  /// Has no kernel name for a part that a profile leaves out.
+  LayerProfile DescriptionOf(size_t part) const;
   size_t arena_bytes() const { return arena_bytes_; }
 
  private:
@@ -47,12 +48,14 @@ class Program {
   void BuildKernels();
   void LayOutArena();
   void RunStep(size_t index, const KernelArgs& args, const ValueObserver& observer,
-               std::vector<Tensor>& results) const;
+               std::vector<Tensor>& results, std::span<double> seconds) const;
 
   std::vector<Step> steps_;
   std::vector<Buffer> buffers_;
   /// By step. Null where nothing runs.
   std::vector<std::unique_ptr<Kernel>> kernels_;
+  /// By step, and then the number of all.
+  std::vector<size_t> first_parts_ = {0};
   /// By buffer, and then each step's scratch.
   std::vector<size_t> offsets_;
   std::vector<CallerInput> caller_inputs_;

@@ -50,8 +50,8 @@ bool Runner::Fits(std::span<const Tensor> inputs) const {
   return threads_ == AvailableThreads() && std::ranges::equal(inputs, signature_, same);
 }
 
-LayerProfile Runner::DescriptionOf(size_t step) const {
-  LayerProfile description = program_.DescriptionOf(step);
+LayerProfile Runner::DescriptionOf(size_t part) const {
+  LayerProfile description = program_.DescriptionOf(part);
   if (slice_ > 0)
     description.multiplies = description.multiplies / slice_ * signature_[0].second[0];
   return description;

@@ -18,13 +18,13 @@ class Runner {
          WeightCache& weights);
 
   bool Fits(std::span<const Tensor> inputs) const;
-  /// `seconds` is empty, or has an entry for each step to hold its share of the run's time.
+  /// `seconds` is empty, or has an entry for each part to hold its share of the run's time.
   std::vector<Tensor> Run(std::span<const Tensor> inputs, const ValueObserver& observer,
                           std::span<double> seconds = {});
 
-  size_t num_steps() const { return program_.num_steps(); }
+  size_t num_parts() const { return program_.num_parts(); }
   /// For the whole batch.
-  LayerProfile DescriptionOf(size_t step) const;
+  LayerProfile DescriptionOf(size_t part) const;
   size_t working_bytes() const { return program_.arena_bytes() * (slice_ > 0 ? threads_ : 1); }
 
  private:

@@ -136,7 +136,7 @@ Graph RestoreInt8(const Graph& graph, const Registry& registry) {
   const Graph real = facts.Collect(graph);
   facts.PassRangesOn(real);
   const Graph fused = Fuse(Fold(real, registry), registry);
-  PlanOptions options;
+  PlanOptions options{.per_token = false};
   for (const NodePtr& node : fused.nodes()) {
     if (node->op() != nullptr && !facts.RanInInt8(*node)) {
       options.kept_float[node->name()] = "it is float in MXNet's file";

@@ -6,6 +6,7 @@ namespace octavo {
 
 void RegisterNnOperators(Registry& registry) {
   RegisterActivations(registry);
+  RegisterAttention(registry);
   RegisterBatchNorm(registry);
   RegisterBilinearResize(registry);
   RegisterConvolution(registry);
@@ -22,6 +23,7 @@ void RegisterNnOperators(Registry& registry) {
   RegisterSequenceMask(registry);
   RegisterSoftmax(registry);
   RegisterUpSampling(registry);
+  DeclareRowForms(registry);
 }
 
 }  // namespace octavo

@@ -8,6 +8,7 @@ void RegisterQuantizationOperators(Registry& registry) {
   RegisterConversions(registry);
   RegisterQuantizedConv(registry);
   RegisterQuantizedFullyConnected(registry);
+  RegisterTokenLayers(registry);
   RegisterQuantizedDeconvolution(registry);
   RegisterQuantizedPooling(registry);
   RegisterQuantizedBatchNorm(registry);

@@ -1,3 +1,5 @@
+#include "operator/tensor/indexing.h"
+
 #include <algorithm>
 #include <cstring>
 
@@ -12,21 +14,10 @@
 namespace octavo {
 namespace {
 
-enum class IndexMode : uint8_t { kClip, kWrap, kRaise };
-
 void DeclareMode(Fields& fields, IndexMode& mode) {
   fields.Choice(
       "mode", mode, {"clip", "wrap", "raise"},
       "What an index out of range does. Under raise, a negative one counts from the end.");
-}
-
-int64_t ResolveIndex(int64_t index, int64_t dim, IndexMode mode, const Value& source) {
-  if (index >= 0 && index < dim) return index;
-  if (dim == 0 || (mode == IndexMode::kRaise && (index >= 0 || index < -dim))) {
-    FailForIndex(index, dim, source);
-  }
-  return mode == IndexMode::kClip ? std::clamp<int64_t>(index, 0, dim - 1)
-                                  : (index % dim + dim) % dim;
 }
 
 /// Makes output 0 of blocks of `block` elements. Block i starts at `source_of(i, indices)` in the
@@ -77,16 +68,6 @@ std::vector<AxisLink> TakeAxes(const NodeFacts& facts, int data, int axis) {
   }
   return links;
 }
-
-struct TakeParams {
-  int64_t axis = 0;
-  IndexMode mode = IndexMode::kClip;
-
-  void Declare(Fields& fields) {
-    fields.Optional("axis", axis, "The axis that the indices refer to.");
-    DeclareMode(fields, mode);
-  }
-};
 
 void InferTake(InferContext& context) {
   const int axis = NormalizeAxis(context.params<TakeParams>().axis, Rank(context.shape(0)));
@@ -232,6 +213,20 @@ std::vector<KernelCandidate> PrepareOneHot(const PrepareContext& context) {
 }
 
 }  // namespace
+
+int64_t ResolveIndex(int64_t index, int64_t dim, IndexMode mode, const Value& source) {
+  if (index >= 0 && index < dim) return index;
+  if (dim == 0 || (mode == IndexMode::kRaise && (index >= 0 || index < -dim))) {
+    FailForIndex(index, dim, source);
+  }
+  return mode == IndexMode::kClip ? std::clamp<int64_t>(index, 0, dim - 1)
+                                  : (index % dim + dim) % dim;
+}
+
+void TakeParams::Declare(Fields& fields) {
+  fields.Optional("axis", axis, "The axis that the indices refer to.");
+  DeclareMode(fields, mode);
+}
 
 void RegisterIndexingOperators(Registry& registry) {
   registry.Add({.name = "take",

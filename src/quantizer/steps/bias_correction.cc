@@ -190,7 +190,7 @@ Recipe BiasCorrector::Correct(const Quantizer& quantizer, Recipe recipe) const {
   recipe.biases.clear();
   for (const LayerPlan& layer : quantizer.Plan(recipe).layers) {
     const std::optional<LinearForm> form = Int8FormOf(layer);
-    if (!form || form->bias >= 0 || form->with_bias.empty()) continue;
+    if (!form || layer.rule.keeps_floats || form->bias >= 0 || form->with_bias.empty()) continue;
     recipe.biases.emplace(layer.node->name(), Tensor(DType::kFloat32, {form->outputs}));
   }
   const Int8Model model = quantizer.Build(recipe);
@@ -198,7 +198,7 @@ Recipe BiasCorrector::Correct(const Quantizer& quantizer, Recipe recipe) const {
   std::map<NodePtr, LayerGoal> corrected;
   for (const LayerPlan& layer : model.plan.layers) {
     const auto node = quantized.find(layer.node->name());
-    if (!Int8FormOf(layer) || node == quantized.end()) continue;
+    if (!Int8FormOf(layer) || layer.rule.keeps_floats || node == quantized.end()) continue;
     const std::optional<LinearForm> form = LinearFormOf(*node->second);
     if (!form || form->bias < 0 || ConstantOf(node->second->inputs()[form->bias]) == nullptr)
       continue;

@@ -1,13 +1,15 @@
 #include "quantizer/steps/gptq.h"
 
 #include <algorithm>
-#include <numeric>
+#include <cmath>
 #include <utility>
 
 #include "calibration/running.h"
 #include "core/shape.h"
 #include "graph/infer.h"
+#include "kernels/codes/convert.h"
 #include "quantizer/steps/gptq_rounding.h"
+#include "quantizer/steps/token_rows.h"
 
 namespace octavo {
 namespace {
@@ -17,20 +19,6 @@ constexpr int64_t kSweepBytes = int64_t{256} << 20;
 constexpr int64_t kRowsForEachInput = 16;
 constexpr int64_t kFewestRows = 512;
 constexpr int64_t kMostRows = 6144;
-
-/// `wanted` of [0, count), spread evenly by the golden ratio, which no width of image can alias.
-std::vector<int64_t> SpreadPositions(int64_t count, int64_t wanted, size_t sample) {
-  std::vector<int64_t> positions(std::min(count, wanted));
-  auto stride = static_cast<int64_t>(0.6180339887 * static_cast<double>(count));
-  while (std::gcd(stride, count) > 1) ++stride;
-  int64_t position =
-      positions.empty() ? 0 : static_cast<int64_t>(sample) * wanted % count * stride % count;
-  for (int64_t& entry : positions) {
-    entry = position;
-    position = (position + stride) % count;
-  }
-  return positions;
-}
 
 /// Collects the patches of one layer.
 class PatchGatherer {
@@ -65,6 +53,18 @@ class PatchGatherer {
   void Gather(const LiveValue& live, size_t sample) {
     by_sample_[sample] = form_.window ? Windows(live, sample) : Rows(live, sample);
     for (uint8_t& code : by_sample_[sample]) code ^= flip_;
+  }
+
+  /// Each token is brought to the same size, as a later norm would do with its error.
+  void GatherTokens(const LiveValue& live, const PaddingFilter& padding, std::span<const Sample> samples, size_t sample) {
+    const std::vector<float> rows = PickTokenRows(live, padding, samples, sample, row_bytes_, rows_a_sample_);
+    for (size_t at = 0; at < rows.size(); at += row_bytes_) {
+      const std::span row = std::span(rows).subspan(at, row_bytes_);
+      const Range extremes = FindExtremes(row.data(), row_bytes_);
+      const float scale = WeightScale(std::max(-extremes.min, extremes.max));
+      by_sample_[sample].resize(at + row_bytes_);
+      QuantizeValues(row.data(), &by_sample_[sample][at], row_bytes_, DType::kUInt8, {scale, zero_point_});
+    }
   }
 
   std::optional<QuantizedWeights> Fit() {
@@ -144,16 +144,20 @@ class PatchGatherer {
   std::vector<std::vector<uint8_t>> by_sample_;
 };
 
-void Sweep(const Graph& graph, std::vector<PatchGatherer> layers, std::span<const Sample> samples,
+void Sweep(const PaddingFilter& padding, std::vector<PatchGatherer> layers, std::span<const Sample> samples,
            std::map<std::string, QuantizedWeights>& fitted) {
   std::multimap<Value, PatchGatherer*> readers;
   for (PatchGatherer& layer : layers) readers.emplace(layer.input(), &layer);
   {
-    const Executor executor(graph, SampleOptions(/*observable=*/true));
+    const Executor executor(padding.graph(), SampleOptions(/*observable=*/true));
     ForEachAlone(samples.size(), [&](size_t sample) {
       executor.Run(samples[sample].inputs, [&](const LiveValue& live) {
         for (auto [reader, end] = readers.equal_range(live.value); reader != end; ++reader) {
-          reader->second->Gather(live, sample);
+          if (live.dtype == DType::kFloat32) {
+            reader->second->GatherTokens(live, padding, samples, sample);
+          } else {
+            reader->second->Gather(live, sample);
+          }
         }
       });
     });
@@ -174,6 +178,8 @@ std::map<std::string, QuantizedWeights> GptqWeights(const Int8Model& model,
   const std::map<std::string, NodePtr> quantized = QuantizedNodes(model);
   const GraphFacts facts =
       Infer(*model.plan.graph, WithShapes(InputShapes(model.graph, samples[0])));
+  PaddingFilter padding(model.graph);
+  if (std::ranges::any_of(model.plan.layers, RoundsTokens)) padding.Learn(samples = SamplesForTokens(model, samples));
   std::map<std::string, QuantizedWeights> fitted;
   std::vector<PatchGatherer> layers;
   int64_t bytes = 0;
@@ -181,7 +187,7 @@ std::map<std::string, QuantizedWeights> GptqWeights(const Int8Model& model,
     const auto node = quantized.find(layer.node->name());
     const std::optional<LinearForm> form = Int8FormOf(layer);
     if (!form || node == quantized.end()) continue;
-    const std::optional<Encoding> encoding = model.EncodingOf(layer.node->inputs()[form->data]);
+    const std::optional<Encoding> encoding = RoundsTokens(layer) ? Encoding{DType::kInt8, {-1, 1}} : model.EncodingOf(layer.node->inputs()[form->data]);
     if (!encoding || ConstantOf(layer.node->inputs()[form->weight])->size() == 0) continue;
     layers.emplace_back(layer, *form, node->second->inputs()[form->data], *encoding,
                         samples.size());
@@ -189,10 +195,10 @@ std::map<std::string, QuantizedWeights> GptqWeights(const Int8Model& model,
     const int64_t windows = NumElements(output) / form->outputs;
     bytes += layers.back().BytesFor(windows);
     if (bytes < kSweepBytes) continue;
-    Sweep(model.graph, std::exchange(layers, {}), samples, fitted);
+    Sweep(padding, std::exchange(layers, {}), samples, fitted);
     bytes = 0;
   }
-  if (!layers.empty()) Sweep(model.graph, std::move(layers), samples, fitted);
+  if (!layers.empty()) Sweep(padding, std::move(layers), samples, fitted);
   return fitted;
 }
 

@@ -105,7 +105,7 @@ Graph NoteLayerRanges(const Int8Model& model, const Recipe& recipe, const Regist
   std::map<NodePtr, Range> ranges;
   for (const LayerPlan& layer : model.plan.layers) {
     const auto node = quantized.find(layer.node->name());
-    if (node == quantized.end() || !layer.rule.compute_bound) continue;
+    if (node == quantized.end() || !layer.rule.compute_bound || layer.rule.keeps_floats) continue;
     if (const auto range = RangeBeforeEpilogue(*layer.node, recipe)) ranges[node->second] = *range;
   }
   NarrowToSummands(model, registry, samples, ranges);

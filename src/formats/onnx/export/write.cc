@@ -6,6 +6,7 @@
 #include "formats/onnx/export/qdq_form.h"
 #include "formats/onnx/onnx.h"
 #include "formats/onnx/symbols.h"
+#include "formats/onnx/token_layers.h"
 #include "graph/passes.h"
 #include "graph/properties.h"
 #include "passes/decompose.h"
@@ -37,7 +38,7 @@ std::vector<Shape> RankGuesses(const Shape& ranks, size_t count) {
 
 /// ONNX needs the rank of every input, and a checkpoint declares none. This takes the first ranks
 /// that the graph accepts, which are those of images if anything slides a window.
-InfoMap RankedInputs(const Graph& graph) {
+InfoMap InputsToExport(const Graph& graph) {
   InfoMap inputs;
   std::vector<ValueInfo*> open;
   for (const NodePtr& input : graph.inputs()) {
@@ -65,7 +66,7 @@ InfoMap RankedInputs(const Graph& graph) {
 
 /// Leaves open the sizes that a checkpoint hints at, unless some node cannot be written without.
 OnnxGraph Export(const Graph& graph) {
-  const InfoMap hinted = RankedInputs(graph);
+  const InfoMap hinted = InputsToExport(graph);
   InfoMap open = hinted;
   for (const NodePtr& input : graph.inputs()) {
     if (input->attributes().contains(kDeclaredKey)) continue;
@@ -89,7 +90,8 @@ int64_t OpsetFor(const Graph& graph) {
 }
 
 std::string Write(const Graph& graph, const Registry& registry) {
-  const Graph floats = IsQuantized(graph) ? Simulate(graph, registry) : graph;
+  const Graph spelled = SpellOutTokenLayers(graph, registry);
+  const Graph floats = IsQuantized(spelled) ? Simulate(spelled, registry) : spelled;
   const Graph plain = ToQdqForm(Decompose(floats, registry, LacksExportRule), registry);
   OnnxModel model{.opset = OpsetFor(plain),
                   .graph = Export(plain),

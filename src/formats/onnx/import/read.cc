@@ -8,6 +8,7 @@
 #include "formats/onnx/onnx.h"
 #include "formats/onnx/structure.h"
 #include "formats/onnx/symbols.h"
+#include "formats/onnx/token_layers.h"
 #include "graph/passes.h"
 
 namespace octavo::onnx_io {
@@ -68,7 +69,8 @@ Graph Read(OnnxModel model, const std::vector<std::string>& outputs, const Regis
   RequireKnownOpset(model.opset, nodes);
   RequireSupport(nodes, [](const OnnxNode& node) { return AllImportRules().contains(node.op); });
   if (!outputs.empty()) DropUnusedInputs(model.graph, nodes);
-  return LowerDynamicLayers(LowerQdq(Import(model, nodes, registry), registry), registry);
+  const Graph graph = RestoreTokenLayers(Import(model, nodes, registry), registry);
+  return LowerDynamicLayers(LowerQdq(graph, registry), registry);
 }
 
 }  // namespace

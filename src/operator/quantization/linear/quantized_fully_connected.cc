@@ -7,6 +7,7 @@
 #include "operator/parameters.h"
 #include "operator/quantization/families.h"
 #include "operator/quantization/linear/layer.h"
+#include "operator/quantization/linear/token_layers.h"
 #include "operator/quantization/output_stage.h"
 
 namespace octavo {
@@ -66,7 +67,7 @@ QuantizeRule DenseRule(const RuleContext& context) {
     rule.pairing.channels = channels;
     rule.attributes["input_channels"] = FormatAttribute(channels);
   }
-  return rule;
+  return WithTokenRule(std::move(rule), context);
 }
 
 }  // namespace

@@ -1,0 +1,203 @@
+#include "kernels/tokens/attention.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "core/parallel.h"
+#include "core/shape.h"
+
+namespace octavo::kernels {
+namespace {
+
+/// Enough to pay for reading a long sequence's keys and values from a far cache.
+constexpr int64_t kQueriesAtOnce = 4 * kTileRows;
+
+/// One head of one sequence, with its keys and values packed as panels.
+class HeadAttention {
+ public:
+  /// Counts the bytes alone if `scratch` is null.
+  HeadAttention(const RowKernels& kernels, const AttentionHeads& heads, int64_t most_keys, std::byte* scratch)
+      : kernels_(kernels), heads_(heads), panel_(kernels.float_panel), value_width_(RoundUp(heads.value_size, panel_)) {
+    const int64_t padded = RoundUp(most_keys, panel_);
+    const auto take = [&](int64_t words) {
+      std::byte* start = scratch == nullptr ? nullptr : scratch + bytes_;
+      bytes_ += RoundUp(4 * words, 64);
+      return start;
+    };
+    keys_ = reinterpret_cast<float*>(take(padded * heads.key_size));
+    values_ = reinterpret_cast<float*>(take(padded * value_width_));
+    scores_ = reinterpret_cast<float*>(take(kQueriesAtOnce * (padded + panel_)));
+    mixed_ = reinterpret_cast<float*>(take(kQueriesAtOnce * value_width_));
+    tokens_ = reinterpret_cast<int32_t*>(take(most_keys));
+    places_ = reinterpret_cast<int32_t*>(take(most_keys));
+  }
+
+  size_t bytes() const { return bytes_; }
+
+  void Run(const AttentionCall& call, const AttendedSequence& sequence, int64_t head, int64_t begin, int64_t end) {
+    if (begin >= end) return;
+    ChooseKeys(call, sequence, head);
+    const int64_t key_head = head / (heads_.heads / heads_.key_heads);
+    PackKeys(call.key.From(sequence.keys.first_row, key_head * heads_.key_size));
+    PackValues(call.value.From(sequence.keys.first_row, key_head * heads_.value_size));
+    for (int64_t first = begin; first < end; first += kQueriesAtOnce) {
+      Attend(call, sequence, head, first, std::min(kQueriesAtOnce, end - first));
+    }
+  }
+
+ private:
+  /// A query that sees no key spreads its weight over all, so then none can be left out.
+  bool EveryQuerySeesAKey(const AttentionCall& call, const AttendedSequence& sequence, int64_t head) const {
+    for (int64_t query = 0; query < sequence.queries.count; ++query) {
+      const auto is_seen = [&](int32_t place) {
+        float sum = 0;
+        for (const ScoreTerm& term : call.terms) {
+          sum += term.Row(sequence.index, head, sequence.queries.PlaceOf(query))[place * term.strides[3]];
+        }
+        return sum > kHidingMask / 8;
+      };
+      if (std::none_of(places_, places_ + count_, is_seen)) return false;
+    }
+    return true;
+  }
+
+  void ChooseKeys(const AttentionCall& call, const AttendedSequence& sequence, int64_t head) {
+    for (const bool all : {false, true}) {
+      count_ = 0;
+      for (int64_t token = 0; token < sequence.keys.count; ++token) {
+        const int64_t place = sequence.keys.PlaceOf(token);
+        if (!all && IsHidden(call.terms, sequence.index, head, sequence.queries, place)) continue;
+        tokens_[count_] = static_cast<int32_t>(token);
+        places_[count_++] = static_cast<int32_t>(place);
+      }
+      if (count_ == sequence.keys.count || EveryQuerySeesAKey(call, sequence, head)) return;
+    }
+  }
+
+  void PackKeys(ConstRows keys) {
+    const int64_t size = heads_.key_size;
+    const int64_t panel = panel_;
+    const float scale = heads_.scale;
+    if (count_ % panel != 0) std::fill_n(keys_ + count_ / panel * panel * size, panel * size, 0.0F);
+    for (int64_t k = 0; k < count_; ++k) {
+      const float* from = keys[tokens_[k]];
+      float* to = keys_ + k / panel * panel * size + k % panel;
+#pragma GCC unroll 4
+      for (int64_t i = 0; i < size; ++i) to[i * panel] = from[i] * scale;
+    }
+  }
+
+  void PackValues(ConstRows values) {
+    for (int64_t column = 0; column < value_width_; column += panel_) {
+      const int64_t width = std::min(panel_, heads_.value_size - column);
+      float* to = values_ + column * count_;
+      if (width < panel_) std::fill_n(to, count_ * panel_, 0.0F);
+      for (int64_t k = 0; k < count_; ++k) std::copy_n(values[tokens_[k]] + column, width, to + k * panel_);
+    }
+  }
+
+  void AddTerm(const float* row, int64_t stride, float* scores) const {
+    if (stride == 1 && places_[count_ - 1] - places_[0] == count_ - 1) {
+      return kernels_.combine(scores, row + places_[0], count_, RowArithmetic::kAdd, scores);
+    }
+    for (int64_t k = 0; k < count_; ++k) scores[k] += row[places_[k] * stride];
+  }
+
+  void Attend(const AttentionCall& call, const AttendedSequence& sequence, int64_t head, int64_t first, int64_t rows) {
+    const int64_t row = sequence.queries.first_row + first;
+    const int64_t padded = RoundUp(count_, panel_);
+    // Rows that lie a power of two apart would share their lines of the cache.
+    const Rows scores = {scores_, padded + panel_};
+    const ConstRows queries = call.query.From(row, head * heads_.key_size);
+    for (int64_t k = 0; k < padded; k += panel_) {
+      kernels_.multiply_plainly(queries, rows, keys_ + k * heads_.key_size, heads_.key_size, scores.From(0, k));
+    }
+    float factors[kQueriesAtOnce];
+    for (int64_t i = 0; i < rows; ++i) {
+      for (const ScoreTerm& term : call.terms) {
+        if (count_ == 0) break;
+        AddTerm(term.Row(sequence.index, head, sequence.queries.PlaceOf(first + i)), term.strides[3], scores[i]);
+      }
+      std::fill(scores[i] + count_, scores[i] + padded, -std::numeric_limits<float>::infinity());
+    }
+    for (int64_t i = 0; i < rows; ++i) factors[i] = kernels_.exponentiate(scores[i], padded);
+    const Rows mixed = {mixed_, value_width_};
+    for (int64_t column = 0; column < value_width_; column += panel_) {
+      kernels_.multiply_plainly(scores, rows, values_ + column * count_, count_, mixed.From(0, column));
+    }
+    const Rows output = call.output.From(row, head * heads_.value_size);
+    for (int64_t i = 0; i < rows; ++i) kernels_.scale(mixed[i], heads_.value_size, factors[i], output[i]);
+  }
+
+  const RowKernels& kernels_;
+  AttentionHeads heads_;
+  int64_t panel_;
+  int64_t value_width_;
+  size_t bytes_ = 0;
+  float* keys_;
+  float* values_;
+  float* scores_;
+  float* mixed_;
+  /// Of the keys that count: which of the sequence's rows they are, and their places.
+  int32_t* tokens_;
+  int32_t* places_;
+  int64_t count_ = 0;
+};
+
+}  // namespace
+
+ScoreTerm::ScoreTerm(const float* values, std::span<const int64_t> shape) : data(values) {
+  int64_t stride = 1;
+  for (size_t back = 1; back <= shape.size(); ++back) {
+    const int64_t size = shape[shape.size() - back];
+    strides[strides.size() - back] = size == 1 ? 0 : stride;
+    stride *= size;
+  }
+}
+
+bool FitsScores(const Shape& term, const Shape& scores) {
+  return term.size() <= scores.size() &&
+         std::equal(term.rbegin(), term.rend(), scores.rbegin(), [](int64_t own, int64_t wanted) {
+           return own == 1 || own == wanted || own == kUnknownDim || wanted == kUnknownDim;
+         });
+}
+
+bool IsHidden(std::span<const ScoreTerm> terms, int64_t sequence, int64_t head, const TokenRun& queries, int64_t place) {
+  return std::ranges::any_of(terms, [&](const ScoreTerm& term) {
+    // From the last, which under a causal mask sees the most.
+    for (int64_t query = queries.count; query-- > 0;) {
+      if (!(term.Row(sequence, head, queries.PlaceOf(query))[place * term.strides[3]] <= kHidingMask)) return false;
+      if (term.strides[2] == 0) break;
+    }
+    return true;
+  });
+}
+
+size_t AttentionScratchBytes(const RowKernels& kernels, const AttentionHeads& heads, int64_t most_keys) {
+  return HeadAttention(kernels, heads, most_keys, nullptr).bytes();
+}
+
+void RunAttention(const RowKernels& kernels, const AttentionCall& call, std::byte* scratch, size_t bytes_a_thread) {
+  const int64_t heads = std::ssize(call.sequences) * call.heads.heads;
+  if (heads == 0) return;
+  int64_t most_keys = 0;
+  int64_t scores = 0;
+  for (const AttendedSequence& sequence : call.sequences) {
+    most_keys = std::max(most_keys, sequence.keys.count);
+    scores += (sequence.queries.count + kTileRows) * sequence.keys.count * call.heads.heads;
+  }
+  // A head is shared out only if there are too few, since each part packs the keys again.
+  const int64_t parts = AvailableThreads() == 1 ? 1 : CeilDiv(2 * AvailableThreads(), heads);
+  const int64_t work = scores / heads / parts * (call.heads.key_size + call.heads.value_size) / 8;
+  ParallelFor(heads * parts, GrainFor(work), [&](int64_t begin, int64_t end, int thread) {
+    HeadAttention attention(kernels, call.heads, most_keys, scratch + thread * bytes_a_thread);
+    for (int64_t item = begin; item < end; ++item) {
+      const AttendedSequence& sequence = call.sequences[item / parts / call.heads.heads];
+      const int64_t queries = sequence.queries.count;
+      attention.Run(call, sequence, item / parts % call.heads.heads, queries * (item % parts) / parts,
+                    queries * (item % parts + 1) / parts);
+    }
+  });
+}
+
+}  // namespace octavo::kernels

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/convolution/vector_kernels.h"
+#include "kernels/tokens/rows.h"
+
+namespace octavo::kernels {
+
+/// What becomes of the sums of one panel of output channels: activation(sum + bias) + addend.
+struct PanelOutput {
+  int64_t rows = 0;
+  /// At most a panel's. The arrays for each channel are padded to a whole one.
+  int64_t columns = 0;
+  const float* bias = nullptr;
+  RowActivation activation;
+  ConstRows addend;
+  Rows output;
+};
+
+/// The int8 weights of one panel, as the direct convolution has them.
+struct IntegerPanel {
+  /// It has no pixels, and its offsets count in quads.
+  DirectJob steps;
+  /// By output channel: the sum of its weights, and their scale.
+  const int32_t* totals = nullptr;
+  const float* scales = nullptr;
+};
+
+/// The loops over tokens for one instruction set.
+struct RowKernels {
+  /// How int8 weights are packed. It has none of the loops.
+  VectorKernels blocking;
+  /// Output channels in a panel of floats.
+  int64_t float_panel;
+
+  /// Rounds a row at its own extremes.
+  void (*quantize)(const float* x, int64_t width, ChannelMap map, CodeRow& row);
+  void (*multiply_codes)(CodeRows input, const IntegerPanel& panel, const PanelOutput& output);
+  /// The panel is (depth, float_panel).
+  void (*multiply_floats)(ConstRows input, const float* panel, int64_t depth, const PanelOutput& output);
+  /// The same with nothing after the sums, which fill whole panels.
+  void (*multiply_plainly)(ConstRows input, int64_t rows, const float* panel, int64_t depth, Rows output);
+  /// Replaces a whole number of panels by exp(x - max x), and gives 1 over their sum. A row of -inf
+  /// becomes zeros.
+  float (*exponentiate)(float* scores, int64_t count);
+
+  // The output of these may be an input.
+
+  /// `beta` is null for an RMS norm, which keeps the mean.
+  void (*normalize)(const float* x, int64_t width, const float* gamma, const float* beta, float eps, float* y);
+  void (*activate)(const float* x, int64_t width, RowActivation activation, float* y);
+  void (*map_channels)(const float* x, int64_t width, ChannelMap map, float* y);
+  void (*combine)(const float* a, const float* b, int64_t width, RowArithmetic arithmetic, float* y);
+  void (*scale)(const float* x, int64_t width, float factor, float* y);
+  void (*decode)(const int8_t* codes, int64_t width, float scale, float* y);
+};
+
+const RowKernels& BestRowKernels();
+
+}  // namespace octavo::kernels
