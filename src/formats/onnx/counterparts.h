@@ -34,6 +34,7 @@ inline constexpr auto kUnaryOperators = std::to_array<Counterpart>({
     {"Tan", "tan"},
     {"Reciprocal", "reciprocal"},
     {"Round", "round_half_even"},
+    {"Det", "onnx_Det"},
 });
 
 /// By the `act_type` of Activation.
@@ -61,6 +62,12 @@ inline constexpr auto kLogicalOperators = std::to_array<Counterpart>({
     {"And", "logical_and"},
     {"Or", "logical_or"},
     {"Xor", "logical_xor"},
+});
+
+inline constexpr auto kBitwiseOperators = std::to_array<Counterpart>({
+    {"BitwiseAnd", "bitwise_and"},
+    {"BitwiseOr", "bitwise_or"},
+    {"BitwiseXor", "bitwise_xor"},
 });
 
 struct ArithmeticCounterpart {

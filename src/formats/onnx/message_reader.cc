@@ -15,6 +15,9 @@ namespace {
 
 using Folder = std::optional<std::string>;
 
+/// Once dense. A few bytes of the file could otherwise ask for all the memory.
+constexpr size_t kMostSparseBytes = size_t{1} << 30;
+
 bool IsDefaultDomain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
 template <class Message>
@@ -87,7 +90,35 @@ Tensor ReadTensor(const onnx::TensorProto& proto, const Folder& folder) {
   return ReadElements(proto, DType::kUInt8, folder).As(DType::kBool);
 }
 
-OnnxAttribute ReadTensorLeniently(const onnx::TensorProto& proto, const Folder& folder) {
+/// An index is a place in the flattened tensor, or a row with one for each axis.
+Tensor ReadTensor(const onnx::SparseTensorProto& proto, const Folder& folder) {
+  const Shape shape = ToVector(proto.dims());
+  OCTAVO_REQUIRE(Rank(shape) <= kMaxRank && IsKnown(shape), "its dimensions are not valid");
+  const Tensor values = ReadTensor(proto.values(), folder);
+  const size_t size = SizeOf(values.dtype());
+  OCTAVO_REQUIRE(NumElements(shape) * size <= kMostSparseBytes, "a sparse tensor of the shape ",
+                 shape, " is past the limit of ", kMostSparseBytes, " bytes");
+  Tensor dense(values.dtype(), shape);
+  if (values.size() == 0) return dense;
+  const Tensor indices = ReadTensor(proto.indices(), folder);
+  const Shape dims = indices.rank() == 1 ? Shape{dense.size()} : shape;
+  OCTAVO_REQUIRE(indices.size() == values.size() * Rank(dims), "it has ", values.size(),
+                 " values, but indices of the shape ", indices.shape());
+  auto index = indices.values<int64_t>().begin();
+  for (int64_t i = 0; i < values.size(); ++i) {
+    int64_t place = 0;
+    for (const int64_t dim : dims) {
+      OCTAVO_REQUIRE(*index >= 0 && *index < dim, "the index ", *index, " lies outside ", shape);
+      place = place * dim + *index++;
+    }
+    std::memcpy(static_cast<char*>(dense.data()) + place * size,
+                static_cast<const char*>(values.data()) + i * size, size);
+  }
+  return dense;
+}
+
+template <class Proto>
+OnnxAttribute ReadTensorLeniently(const Proto& proto, const Folder& folder) {
   try {
     return ReadTensor(proto, folder);
   } catch (const std::exception& error) {
@@ -108,6 +139,8 @@ OnnxAttribute ReadAttribute(onnx::AttributeProto& proto, const Folder& folder) {
       return proto.s();
     case onnx::AttributeProto::TENSOR:
       return ReadTensorLeniently(proto.t(), folder);
+    case onnx::AttributeProto::SPARSE_TENSOR:
+      return ReadTensorLeniently(proto.sparse_tensor(), folder);
     case onnx::AttributeProto::INTS:
       return ToVector(proto.ints());
     case onnx::AttributeProto::FLOATS:
@@ -164,7 +197,7 @@ OnnxGraph ReadGraph(onnx::GraphProto& proto, const Folder& folder) {
     std::string().swap(*tensor.mutable_raw_data());
   }
   for (const onnx::SparseTensorProto& sparse : proto.sparse_initializer()) {
-    add_constant(sparse.values().name(), Unreadable{"sparse tensors are not supported"});
+    add_constant(sparse.values().name(), ReadTensorLeniently(sparse, folder));
   }
   for (onnx::NodeProto& node : *proto.mutable_node()) graph.nodes.push_back(ReadNode(node, folder));
   for (const onnx::ValueInfoProto& input : proto.input()) {

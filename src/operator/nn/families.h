@@ -10,6 +10,7 @@ void RegisterBatchNorm(Registry& registry);
 void RegisterBilinearResize(Registry& registry);
 void RegisterConvolution(Registry& registry);
 void RegisterDeconvolution(Registry& registry);
+void RegisterDeformableConvolutions(Registry& registry);
 void RegisterDropout(Registry& registry);
 void RegisterFullyConnected(Registry& registry);
 void RegisterFusedAdd(Registry& registry);

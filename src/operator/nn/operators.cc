@@ -11,6 +11,7 @@ void RegisterNnOperators(Registry& registry) {
   RegisterBilinearResize(registry);
   RegisterConvolution(registry);
   RegisterDeconvolution(registry);
+  RegisterDeformableConvolutions(registry);
   RegisterDropout(registry);
   RegisterFullyConnected(registry);
   RegisterFusedAdd(registry);

@@ -134,7 +134,9 @@ Slices SlicesOf(const NodeFacts& facts) {
   Slices slices = WholeAxes(shape);
   for (size_t i = 0; i < params.axes.size(); ++i) {
     const int axis = NormalizeAxis(params.axes[i], Rank(shape));
-    slices[axis] = known ? ResolveSlice(shape[axis], (*starts)[i], (*ends)[i], params.steps[i])
+    // Even a backward slice starts no earlier than at the first element.
+    slices[axis] = known ? ResolveSlice(shape[axis], std::max((*starts)[i], -shape[axis]),
+                                        (*ends)[i], params.steps[i])
                          : AxisSlice{.count = kUnknownDim};
   }
   return slices;

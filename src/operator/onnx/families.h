@@ -9,9 +9,11 @@ void RegisterComputedShapeOperators(Registry& registry);
 void RegisterConvIntegerOperator(Registry& registry);
 void RegisterDynamicQuantizeOperator(Registry& registry);
 void RegisterGatherScatterOperators(Registry& registry);
+void RegisterGridSampleOperator(Registry& registry);
 void RegisterMatMulIntegerOperator(Registry& registry);
 void RegisterPoolIndicesOperator(Registry& registry);
 void RegisterRecurrentOperators(Registry& registry);
+void RegisterSpectrumOperator(Registry& registry);
 void RegisterResizeOperator(Registry& registry);
 
 }  // namespace octavo

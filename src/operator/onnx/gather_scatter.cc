@@ -7,8 +7,10 @@
 #include "graph/registry.h"
 #include "operator/onnx/families.h"
 #include "operator/parameters.h"
+#include "operator/tensor/converting.h"
 #include "operator/tensor/dims.h"
 #include "operator/tensor/index_error.h"
+#include "operator/tensor/strided.h"
 
 namespace octavo {
 namespace {
@@ -50,35 +52,64 @@ struct GatherElementsParams {
   void Declare(Fields& fields) { fields.Optional("axis", axis, "The axis that the indices pick."); }
 };
 
-void InferGatherElements(InferContext& context) {
-  const Shape& data = context.shape(0);
-  const Shape& indices = context.shape(1);
-  RequireRank(indices, Rank(data));
-  const int picked = NormalizeAxis(context.params<GatherElementsParams>().axis, Rank(data));
-  for (int axis = 0; axis < Rank(data); ++axis) {
-    OCTAVO_REQUIRE(axis == picked || data[axis] == kUnknownDim || indices[axis] <= data[axis],
-                   "the indices ", indices, " reach past the data ", data);
+/// Where in the data each entry of the indices points, given the axis that it picks along.
+class ElementPlaces {
+ public:
+  ElementPlaces(const NodeFacts& facts, int64_t axis)
+      : reader_(facts),
+        data_(facts.shape(0)),
+        indices_(facts.shape(1)),
+        picked_(NormalizeAxis(axis, Rank(data_))) {
+    RequireRank(indices_, Rank(data_));
+    for (int other = 0; other < Rank(data_); ++other) {
+      OCTAVO_REQUIRE(
+          other == picked_ || data_[other] == kUnknownDim || indices_[other] <= data_[other],
+          "the indices ", indices_, " reach past the data ", data_);
+    }
   }
-  context.SetShape(0, indices);
+
+  /// Calls `visit(position, place)` for each entry, in order.
+  template <class Visit>
+  void ForEach(const KernelArgs& args, const Visit& visit) const {
+    // Along the last axes that both have whole, neighbours lie side by side.
+    int outer = Rank(data_) - 1;
+    while (outer > picked_ + 1 && indices_[outer] == data_[outer]) --outer;
+    const int64_t run = Product(indices_, outer, Rank(data_));
+    const int64_t step = outer == picked_ ? 0 : 1;
+    const int64_t stride = Product(data_, picked_ + 1, Rank(data_));
+    for (int64_t first = 0, count = NumElements(indices_); first < count; first += run) {
+      int64_t start = 0;
+      int64_t size = Product(data_, outer, Rank(data_));
+      for (int64_t axis = outer - 1, rest = first / run; axis >= 0; rest /= indices_[axis--]) {
+        if (axis != picked_) start += rest % indices_[axis] * size;
+        size *= data_[axis];
+      }
+      for (int64_t i = 0; i < run; ++i) {
+        visit(first + i, start + i * step + reader_.At(args, first + i, data_[picked_]) * stride);
+      }
+    }
+  }
+
+ private:
+  IndexReader reader_;
+  Shape data_;
+  Shape indices_;
+  int picked_;
+};
+
+void InferGatherElements(InferContext& context) {
+  const ElementPlaces checked(context, context.params<GatherElementsParams>().axis);
+  context.SetShape(0, context.shape(1));
 }
 
 std::vector<KernelCandidate> PrepareGatherElements(const PrepareContext& context) {
-  const Shape& data = context.shape(0);
-  const Shape& output = context.output_shape();
-  const int picked = NormalizeAxis(context.params<GatherElementsParams>().axis, Rank(data));
-  const size_t size = SizeOf(context.dtype(0));
-  const auto run = [=, indices = IndexReader(context), strides = Strides(data),
-                    count = NumElements(output)](const KernelArgs& args) {
-    for (int64_t position = 0; position < count; ++position) {
-      int64_t offset = indices.At(args, position, data[picked]) * strides[picked];
-      int64_t rest = position;
-      for (int axis = Rank(data) - 1; axis >= 0; --axis) {
-        if (axis != picked) offset += rest % output[axis] * strides[axis];
-        rest /= output[axis];
-      }
-      std::memcpy(args.out<std::byte>() + position * size, args.in<std::byte>(0) + offset * size,
-                  size);
-    }
+  const auto run = [places = ElementPlaces(context, context.params<GatherElementsParams>().axis),
+                    size = SizeOf(context.dtype(0))](const KernelArgs& args) {
+    VisitElementSize(size, [&]<class T>(std::type_identity<T>) {
+      places.ForEach(args, [&](int64_t position, int64_t place) {
+        args.out<T>()[position] = args.in<T>(0)[place];
+      });
+    });
   };
   return {FunctionCandidate("plain:gather_elements", run)};
 }
@@ -143,27 +174,57 @@ std::vector<KernelCandidate> PrepareGatherNd(const PrepareContext& context) {
   return {FunctionCandidate("plain:gather_nd", run)};
 }
 
-struct ScatterNdParams {
+struct ScatterParams {
   enum class Reduction : uint8_t { kNone, kAdd, kMul, kMax, kMin };
+
   Reduction reduction = Reduction::kNone;
 
   void Declare(Fields& fields) {
     fields.Choice("reduction", reduction, {"none", "add", "mul", "max", "min"},
-                  "How an update meets what is there. All but none need float32.");
+                  "How an update meets what is there.");
   }
 };
 
-float Combine(ScatterNdParams::Reduction reduction, float a, float b) {
-  using enum ScatterNdParams::Reduction;
-  if (reduction == kAdd) return a + b;
-  if (reduction == kMul) return a * b;
+template <class T>
+T Combine(ScatterParams::Reduction reduction, T a, T b) {
+  using enum ScatterParams::Reduction;
+  if (reduction == kAdd) return static_cast<T>(Wrapping(a) + Wrapping(b));
+  if (reduction == kMul) return static_cast<T>(Wrapping(a) * Wrapping(b));
   return reduction == kMax ? std::max(a, b) : std::min(a, b);
 }
 
+/// `for_each(args, visit)` calls `visit(update, place)` for each element of the updates.
+template <class ForEach>
+std::vector<KernelCandidate> ScatterCandidates(const PrepareContext& context,
+                                               ScatterParams::Reduction reduction,
+                                               const ForEach& for_each) {
+  const bool replaces = reduction == ScatterParams::Reduction::kNone;
+  const DType dtype = replaces ? context.dtype(0) : ComputeType(context.dtype(0));
+  const auto run = [=, count = NumElements(context.shape(0))](const KernelArgs& args) {
+    if (args.outputs[0] != args.inputs[0]) {
+      std::memcpy(args.outputs[0], args.inputs[0], count * SizeOf(dtype));
+    }
+    if (replaces) {
+      return VisitElementSize(SizeOf(dtype), [&]<class T>(std::type_identity<T>) {
+        for_each(args, [&](int64_t from, int64_t to) { args.out<T>()[to] = args.in<T>(2)[from]; });
+      });
+    }
+    VisitComputeType(dtype, [&]<class T>(std::type_identity<T>) {
+      for_each(args, [&](int64_t from, int64_t to) {
+        args.out<T>()[to] = Combine(reduction, args.out<T>()[to], args.in<T>(2)[from]);
+      });
+    });
+  };
+  KernelCandidate candidate = ConvertingCandidate(
+      "plain:scatter", context, {{dtype, context.dtype(1), dtype}, {dtype}}, run);
+  const std::vector<Value>& inputs = context.node().inputs();
+  if (context.constant(0) == nullptr && std::ranges::count(inputs, inputs[0]) == 1) {
+    candidate.in_place_input = 0;
+  }
+  return {candidate};
+}
+
 void InferScatterNd(InferContext& context) {
-  const bool replaces =
-      context.params<ScatterNdParams>().reduction == ScatterNdParams::Reduction::kNone;
-  if (!replaces) context.ExpectType(0, DType::kFloat32);
   context.ExpectType(2, context.dtype(0));
   context.SetShape(0, context.shape(0));
   if (!context.shape(1).empty() && context.shape(1).back() == kUnknownDim) return;
@@ -171,32 +232,46 @@ void InferScatterNd(InferContext& context) {
 }
 
 std::vector<KernelCandidate> PrepareScatterNd(const PrepareContext& context) {
-  const auto reduction = context.params<ScatterNdParams>().reduction;
   const Addressing axes = AddressingOf(context, 0);
-  const int64_t tuples = NumElements(axes.tuples);
-  const int64_t length = NumElements(axes.sub_array);
-  const size_t size = SizeOf(context.dtype(0));
-  const size_t data_bytes = NumElements(context.shape(0)) * size;
-  const auto run = [=, indices = IndexReader(context)](const KernelArgs& args) {
-    std::memcpy(args.outputs[0], args.inputs[0], data_bytes);
-    for (int64_t tuple = 0; tuple < tuples; ++tuple) {
-      const int64_t to = indices.Flat(args, tuple, axes.addressed) * length;
-      if (reduction == ScatterNdParams::Reduction::kNone) {
-        std::memcpy(args.out<std::byte>() + to * size,
-                    args.in<std::byte>(2) + tuple * length * size, length * size);
-        continue;
-      }
-      for (int64_t i = 0; i < length; ++i) {
-        float& element = args.out<float>()[to + i];
-        element = Combine(reduction, element, args.in<float>(2)[tuple * length + i]);
-      }
-    }
-  };
-  return {FunctionCandidate("plain:scatter_nd", run)};
+  return ScatterCandidates(
+      context, context.params<ScatterParams>().reduction,
+      [=, indices = IndexReader(context), tuples = NumElements(axes.tuples),
+       length = NumElements(axes.sub_array)](const KernelArgs& args, const auto& visit) {
+        for (int64_t tuple = 0; tuple < tuples; ++tuple) {
+          const int64_t to = indices.Flat(args, tuple, axes.addressed) * length;
+          for (int64_t i = 0; i < length; ++i) visit(tuple * length + i, to + i);
+        }
+      });
 }
 
-std::vector<AxisLink> GatherElementsAxes(const NodeFacts& facts) {
-  std::vector<AxisLink> links = AxesBeside(facts, {facts.params<GatherElementsParams>().axis});
+struct ScatterElementsParams : ScatterParams {
+  int64_t axis = 0;
+
+  void Declare(Fields& fields) {
+    fields.Optional("axis", axis, "The axis that the indices pick.");
+    ScatterParams::Declare(fields);
+  }
+};
+
+void InferScatterElements(InferContext& context) {
+  const ElementPlaces checked(context, context.params<ScatterElementsParams>().axis);
+  context.ExpectType(2, context.dtype(0));
+  context.ExpectShape(2, Shape(context.shape(1)));
+  context.SetShape(0, context.shape(0));
+}
+
+std::vector<KernelCandidate> PrepareScatterElements(const PrepareContext& context) {
+  const auto& params = context.params<ScatterElementsParams>();
+  return ScatterCandidates(
+      context, params.reduction,
+      [places = ElementPlaces(context, params.axis)](const KernelArgs& args, const auto& visit) {
+        places.ForEach(args, visit);
+      });
+}
+
+template <class Params>
+std::vector<AxisLink> UnpickedAxes(const NodeFacts& facts) {
+  std::vector<AxisLink> links = AxesBeside(facts, {facts.params<Params>().axis});
   std::erase_if(links, [&](const AxisLink& link) {
     const int64_t dim = facts.shape(0)[link.axis];
     return dim == kUnknownDim || dim != facts.shape(1)[link.axis];
@@ -222,7 +297,7 @@ void RegisterGatherScatterOperators(Registry& registry) {
                 .infer_type = RequireIndexType,
                 .infer = InferGatherElements,
                 .prepare = PrepareGatherElements,
-                .axes = GatherElementsAxes,
+                .axes = UnpickedAxes<GatherElementsParams>,
                 .movement = Moves<Movement::kSelect>});
   registry.Add({.name = "onnx_GatherND",
                 .doc = "The sub-array of data at each tuple along the last axis of indices.",
@@ -235,11 +310,20 @@ void RegisterGatherScatterOperators(Registry& registry) {
                 .movement = Moves<Movement::kSelect>});
   registry.Add({.name = "onnx_ScatterND",
                 .doc = "The data with an update at each tuple along the last axis of indices.",
-                .parameters = ParametersOf<ScatterNdParams>(),
+                .parameters = ParametersOf<ScatterParams>(),
                 .inputs = {{"data"}, {"indices"}, {"updates"}},
                 .infer_type = RequireIndexType,
                 .infer = InferScatterNd,
                 .prepare = PrepareScatterNd});
+  registry.Add({.name = "onnx_ScatterElements",
+                .doc = "The data with output[indices[i, j], j] = updates[i, j] for axis 0, and so "
+                       "for any rank.",
+                .parameters = ParametersOf<ScatterElementsParams>(),
+                .inputs = {{"data"}, {"indices"}, {"updates"}},
+                .infer_type = RequireIndexType,
+                .infer = InferScatterElements,
+                .prepare = PrepareScatterElements,
+                .axes = UnpickedAxes<ScatterElementsParams>});
 }
 
 }  // namespace octavo

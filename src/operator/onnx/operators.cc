@@ -9,9 +9,11 @@ void RegisterOnnxOperators(Registry& registry) {
   RegisterConvIntegerOperator(registry);
   RegisterDynamicQuantizeOperator(registry);
   RegisterGatherScatterOperators(registry);
+  RegisterGridSampleOperator(registry);
   RegisterMatMulIntegerOperator(registry);
   RegisterPoolIndicesOperator(registry);
   RegisterRecurrentOperators(registry);
+  RegisterSpectrumOperator(registry);
   RegisterResizeOperator(registry);
 }
 

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <functional>
+#include <utility>
 
 #include "core/dtype.h"
 #include "graph/properties.h"
@@ -21,8 +22,16 @@ struct Operand {
 };
 
 using RowFunction = void (*)(Operand a, Operand b, void* output, int64_t count);
-/// One function's loop for a result of ComputeType.
+/// One function's loop for a result of OperandType.
 using RowFor = RowFunction (*)(DType compute);
+
+DType OperandType(DType dtype) { return dtype == DType::kUInt64 ? dtype : ComputeType(dtype); }
+
+/// Dividing the lowest integer by it would trap.
+template <class T>
+bool IsMinusOne(T value) {
+  return std::is_signed_v<T> && value == static_cast<T>(-1);
+}
 
 template <class T, class Function>
 void Row(Operand lhs, Operand rhs, void* output, int64_t count) {
@@ -54,7 +63,8 @@ void Row(Operand lhs, Operand rhs, void* output, int64_t count) {
 
 template <class Function>
 RowFor Rows(Function /*function*/) {
-  return [](DType compute) {
+  return [](DType compute) -> RowFunction {
+    if (compute == DType::kUInt64) return Row<uint64_t, Function>;
     return VisitComputeType(
         compute, []<class T>(std::type_identity<T>) -> RowFunction { return Row<T, Function>; });
   };
@@ -64,14 +74,14 @@ constexpr auto kAdd = [](auto a, auto b) { return Wrapping(a) + Wrapping(b); };
 
 constexpr auto kDivide = []<class T>(T a, T b) -> T {
   if constexpr (std::is_integral_v<T>) {
-    if (b == 0 || b == -1) return static_cast<T>(Wrapping(a) * Wrapping(b));
+    if (b == 0 || IsMinusOne(b)) return static_cast<T>(Wrapping(a) * Wrapping(b));
   }
   return a / b;
 };
 
 constexpr auto kTruncatedRemainder = []<class T>(T a, T b) -> T {
   if constexpr (std::is_integral_v<T>) {
-    return b == 0 || b == -1 ? 0 : a % b;
+    return b == 0 || IsMinusOne(b) ? 0 : a % b;
   } else {
     return std::fmod(a, b);
   }
@@ -80,12 +90,12 @@ constexpr auto kTruncatedRemainder = []<class T>(T a, T b) -> T {
 constexpr auto kFlooredRemainder = []<class T>(T a, T b) -> T {
   if (b == 0) return 0;
   const T rest = kTruncatedRemainder(a, b);
-  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+  return rest != 0 && (rest > 0) != (b > 0) ? rest + b : rest;
 };
 
 constexpr auto kPower = []<class T>(T base, T exponent) -> T {
   if constexpr (std::is_integral_v<T>) {
-    if (exponent < 0 && base != 1 && base != -1) return 0;
+    if (std::cmp_less(exponent, 0) && base != 1 && !IsMinusOne(base)) return 0;
     uint64_t result = 1;
     uint64_t square = base;
     for (uint64_t bits = exponent; bits != 0; bits >>= 1, square *= square) {
@@ -115,7 +125,7 @@ constexpr auto kSmoothL1 = []<class T>(T x, T sigma) {
 };
 
 KernelCandidate TensorCandidate(const PrepareContext& context, RowFor rows) {
-  const DType compute = ComputeType(context.dtype(0));
+  const DType compute = OperandType(context.dtype(0));
   const Layout layout = PrevailingLayout(context, 2);
   const StridedLoop loop(context.output_shape(), OperandStrides(context, 2, layout));
   const auto run = [loop, row = rows(compute),
@@ -138,7 +148,7 @@ KernelCandidate TensorCandidate(const PrepareContext& context, RowFor rows) {
 }
 
 KernelCandidate ScalarCandidate(const PrepareContext& context, RowFor rows, bool scalar_first) {
-  const DType compute = ComputeType(context.dtype(0));
+  const DType compute = OperandType(context.dtype(0));
   const Tensor scalar = Tensor({}, std::vector{context.params<ScalarParams>().scalar}).As(compute);
   const auto run = [=, row = rows(compute), size = SizeOf(compute),
                     count = NumElements(context.shape(0))](const KernelArgs& args) {
@@ -346,7 +356,7 @@ void InferAddN(InferContext& context) {
 std::vector<KernelCandidate> PrepareAddN(const PrepareContext& context) {
   const int inputs = context.num_inputs();
   if (inputs == 1) return {ViewCandidate(context.layout(0))};
-  const DType compute = ComputeType(context.dtype(0));
+  const DType compute = OperandType(context.dtype(0));
   const auto run = [=, add = Rows(kAdd)(compute), size = SizeOf(compute),
                     count = NumElements(context.shape(0))](const KernelArgs& args) {
     ParallelFor(count, kElementsPerThread, [&](int64_t begin, int64_t end, int /*thread*/) {

@@ -34,21 +34,22 @@ void InferCumsum(InferContext& context) {
 }
 
 /// Of `size` slices that have `inner` elements each.
-template <class T>
+template <class Combine, int kStart, class T>
 void AccumulateSlices(const CumsumParams& params, const T* input, T* output, int64_t size,
                       int64_t inner) {
   const int64_t step = params.reverse ? -inner : inner;
   int64_t at = params.reverse ? (size - 1) * inner : 0;
-  for (int64_t i = at; i < at + inner; ++i) output[i] = params.exclusive ? T{0} : input[i];
+  for (int64_t i = at; i < at + inner; ++i) output[i] = params.exclusive ? T{kStart} : input[i];
   for (int64_t slice = 1; slice < size; ++slice, at += step) {
     const T* terms = input + (params.exclusive ? at : at + step);
     for (int64_t i = 0; i < inner; ++i) {
-      output[at + step + i] = static_cast<T>(Wrapping(output[at + i]) + Wrapping(terms[i]));
+      output[at + step + i] = static_cast<T>(Combine()(Wrapping(output[at + i]), Wrapping(terms[i])));
     }
   }
 }
 
-std::vector<KernelCandidate> PrepareCumsum(const PrepareContext& context) {
+template <class Combine, int kStart>
+std::vector<KernelCandidate> PrepareCumulative(const PrepareContext& context) {
   const Shape& shape = context.output_shape();
   const int axis = CumsumAxis(context);
   const DType compute = ComputeType(context.output_dtype());
@@ -58,7 +59,7 @@ std::vector<KernelCandidate> PrepareCumsum(const PrepareContext& context) {
     VisitComputeType(compute, [&]<class T>(std::type_identity<T>) {
       ParallelFor(outer, GrainFor(size * inner), [&](int64_t begin, int64_t end, int /*thread*/) {
         for (int64_t at = begin * size * inner; at < end * size * inner; at += size * inner) {
-          AccumulateSlices(params, args.in<T>(0) + at, args.out<T>() + at, size, inner);
+          AccumulateSlices<Combine, kStart>(params, args.in<T>(0) + at, args.out<T>() + at, size, inner);
         }
       });
     });
@@ -69,23 +70,31 @@ std::vector<KernelCandidate> PrepareCumsum(const PrepareContext& context) {
 }  // namespace
 
 void RegisterCumsumOperator(Registry& registry) {
-  registry.Add(
-      {.name = "cumsum",
-       .aliases = {"_np_cumsum"},
-       .doc = "output[i] = a[0] + ... + a[i], along an axis.",
-       .parameters = ParametersOf<CumsumParams>(),
-       .inputs = {{"a"}},
-       .infer_type =
-           [](InferContext& context) {
-             context.SetType(0, context.params<CumsumParams>().dtype.value_or(context.dtype(0)));
-           },
-       .infer = InferCumsum,
-       .prepare = PrepareCumsum,
-       .axes =
-           [](const NodeFacts& facts) {
-             const std::optional<int64_t> axis = facts.params<CumsumParams>().axis;
-             return axis ? PassingScale(AxesBeside(facts, {*axis})) : std::vector<AxisLink>();
-           }});
+  const auto axes = [](const NodeFacts& facts) {
+    const std::optional<int64_t> axis = facts.params<CumsumParams>().axis;
+    return axis ? AxesBeside(facts, {*axis}) : std::vector<AxisLink>();
+  };
+  Operator op = {
+      .name = "cumsum",
+      .aliases = {"_np_cumsum"},
+      .doc = "output[i] = a[0] + ... + a[i], along an axis.",
+      .parameters = ParametersOf<CumsumParams>(),
+      .inputs = {{"a"}},
+      .infer_type =
+          [](InferContext& context) {
+            context.SetType(0, context.params<CumsumParams>().dtype.value_or(context.dtype(0)));
+          },
+      .infer = InferCumsum,
+      .prepare = PrepareCumulative<std::plus<>, 0>,
+      .axes = [=](const NodeFacts& facts) { return PassingScale(axes(facts)); }};
+  registry.Add(op);
+
+  op.name = "cumprod";
+  op.aliases.clear();
+  op.doc = "output[i] = a[0] * ... * a[i], along an axis.";
+  op.prepare = PrepareCumulative<std::multiplies<>, 1>;
+  op.axes = axes;
+  registry.Add(std::move(op));
 }
 
 }  // namespace octavo

@@ -6,10 +6,12 @@ class Registry;
 
 // One for each file of this folder that defines operators.
 void RegisterBinaryOperators(Registry& registry);
+void RegisterBitOperators(Registry& registry);
 void RegisterBoxOperators(Registry& registry);
 void RegisterConcatOperators(Registry& registry);
 void RegisterCreationOperators(Registry& registry);
 void RegisterCumsumOperator(Registry& registry);
+void RegisterDeterminantOperator(Registry& registry);
 void RegisterIdentityOperators(Registry& registry);
 void RegisterIndexingOperators(Registry& registry);
 void RegisterMatrixOperators(Registry& registry);

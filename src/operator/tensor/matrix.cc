@@ -1,7 +1,9 @@
+#include "core/dtype.h"
 #include "graph/properties.h"
 #include "graph/registry.h"
 #include "kernels/onednn/primitive.h"
 #include "operator/parameters.h"
+#include "operator/tensor/converting.h"
 #include "operator/tensor/creation.h"
 #include "operator/tensor/elementwise.h"
 #include "operator/tensor/families.h"
@@ -119,7 +121,9 @@ std::vector<AxisLink> StackedProductAxes(const NodeFacts& facts, const MatrixPro
 /// A product with a constant matrix on the right is a layer.
 std::optional<LinearForm> ProductForm(const NodeFacts& facts, const DotParams& params) {
   const Tensor* matrix = facts.constant(1);
-  if (matrix == nullptr || matrix->rank() != 2 || params.transpose_a) return std::nullopt;
+  if (matrix == nullptr || matrix->rank() != 2 || !IsFloat(matrix->dtype()) || params.transpose_a) {
+    return std::nullopt;
+  }
   return LinearForm{.in_axis = -1,
                     .out_axis = -1,
                     .outputs = matrix->shape()[params.transpose_b ? 0 : 1],
@@ -168,9 +172,42 @@ class MatrixKernel : public Kernel {
   Primitive primitive_;
 };
 
+/// Exact, and wrapping round like other integer arithmetic.
+KernelCandidate IntegerProductCandidate(const PrepareContext& context,
+                                        const MatrixProduct& product) {
+  OCTAVO_REQUIRE(product.alpha == 1, "integers take no alpha");
+  const Matrices result = product.result();
+  Shape shape = result.batch;
+  shape.insert(shape.end(), {result.rows, result.columns});
+  // Each side's strides in the output's axes, and its step along the summed one.
+  const auto walk = [&](const Matrices& matrices, int summed) {
+    Shape strides = BroadcastStrides(matrices.batch, Layout::kPlain, Rank(result.batch));
+    for (int64_t& stride : strides) stride *= matrices.rows * matrices.columns;
+    strides.push_back(matrices.transposed ? 1 : matrices.columns);
+    strides.push_back(matrices.transposed ? matrices.rows : 1);
+    const int64_t step = std::exchange(strides.end()[summed], 0);
+    return std::pair(strides, step);
+  };
+  const auto [a_strides, a_step] = walk(product.a, -1);
+  const auto [b_strides, b_step] = walk(product.b, -2);
+  const auto run = [=, loop = StridedLoop(shape, {Strides(shape), a_strides, b_strides}),
+                    depth = product.a.columns](const KernelArgs& args) {
+    loop.ForEachRun([&](const StridedLoop::Offsets& offsets, int64_t count) {
+      for (int64_t i = 0; i < count; ++i) {
+        const uint64_t* a = args.in<uint64_t>(0) + offsets[1] + i * loop.steps()[1];
+        const uint64_t* b = args.in<uint64_t>(1) + offsets[2] + i * loop.steps()[2];
+        uint64_t& sum = args.out<uint64_t>()[offsets[0] + i] = 0;
+        for (int64_t k = 0; k < depth; ++k) sum += a[k * a_step] * b[k * b_step];
+      }
+    });
+  };
+  return ConvertingCandidate("plain:integer_product", context,
+                             {{DType::kUInt64, DType::kUInt64}, {DType::kUInt64}}, run);
+}
+
 void AddProduct(Registry& registry, Operator op, MatrixProduct (*product_of)(const NodeFacts&)) {
   op.infer_type = [](InferContext& context) {
-    context.ExpectType(0, DType::kFloat32);
+    if (IsFloat(context.dtype(0))) context.ExpectType(0, DType::kFloat32);
     InferSameType(context);
   };
   op.infer = [=](InferContext& context) {
@@ -182,6 +219,7 @@ void AddProduct(Registry& registry, Operator op, MatrixProduct (*product_of)(con
   op.prepare = [=](const PrepareContext& context) -> std::vector<KernelCandidate> {
     const MatrixProduct product = product_of(context);
     if (product.a.columns == 0) return {FillCandidate(context, Tensor(DType::kFloat32, {}))};
+    if (!IsFloat(context.dtype(0))) return {IntegerProductCandidate(context, product)};
     return {{.uses_onednn = true,
              .build = [=](const Placement&) { return std::make_unique<MatrixKernel>(product); }}};
   };

@@ -6,10 +6,12 @@ namespace octavo {
 
 void RegisterTensorOperators(Registry& registry) {
   RegisterBinaryOperators(registry);
+  RegisterBitOperators(registry);
   RegisterBoxOperators(registry);
   RegisterConcatOperators(registry);
   RegisterCreationOperators(registry);
   RegisterCumsumOperator(registry);
+  RegisterDeterminantOperator(registry);
   RegisterIdentityOperators(registry);
   RegisterIndexingOperators(registry);
   RegisterMatrixOperators(registry);

@@ -144,7 +144,8 @@ KernelCandidate ReduceCandidate(const PrepareContext& context, const ReduceParam
                                 ReduceFunction (*reduce_for)(DType)) {
   const Shape& shape = context.shape(0);
   const std::vector<bool> reduced = ReducedAxes(params, Rank(shape));
-  const DType compute = ComputeType(context.dtype(0));
+  // The extreme of nothing is infinite, which saturates to the end of an integer type.
+  const DType compute = NumElements(shape) == 0 ? DType::kFloat64 : ComputeType(context.dtype(0));
   const ReduceFunction reduce = reduce_for(compute);
   const KernelTypes types = {{compute}, {compute}};
 

@@ -32,6 +32,7 @@ struct AlignParams : RegionParams {
   int64_t sample_ratio = -1;
   bool position_sensitive = false;
   bool aligned = false;
+  bool largest_term = false;
 
   void Declare(Fields& fields) {
     RegionParams::Declare(fields);
@@ -40,6 +41,8 @@ struct AlignParams : RegionParams {
     fields.Optional("position_sensitive", position_sensitive,
                     "Gives each bin its own input channels.");
     fields.Optional("aligned", aligned, "Puts pixel centres at halves.");
+    fields.Optional("largest_term", largest_term,
+                    "Takes the largest weighted pixel, as ONNX's mode max. Not in MXNet.");
   }
 };
 
@@ -162,13 +165,32 @@ std::vector<KernelCandidate> PrepareAlign(const PrepareContext& context) {
     const Samples columns(params, bin.region.left, bin.region.right, bin.column, out[3], in[3]);
     const int64_t step = in[1] / out[1];
     const int64_t first = params.position_sensitive ? bin.row * out[3] + bin.column : 0;
+    const int64_t channels = out[1];
+    const float share =
+        params.largest_term ? 1 : 1 / static_cast<float>(rows.count() * columns.count());
+    float* output = bin.output;
+    int64_t taps = 0;
     rows.ForEachTap([&](int64_t y, float y_weight) {
       columns.ForEachTap([&](int64_t x, float x_weight) {
-        const float weight = y_weight * x_weight / rows.count() / columns.count();
+        const float weight = y_weight * x_weight * share;
         const float* pixel = bin.image + (y * in[3] + x) * in[1] + first;
-        for (int64_t c = 0; c < out[1]; ++c) bin.output[c] += weight * pixel[c * step];
+        if (params.largest_term) {
+          for (int64_t c = 0; c < channels; ++c) {
+            output[c] = std::max(taps == 0 ? -HUGE_VALF : output[c], weight * pixel[c * step]);
+          }
+        } else if (step == 1) {
+#pragma omp simd
+          for (int64_t c = 0; c < channels; ++c) output[c] += weight * pixel[c];
+        } else {
+          for (int64_t c = 0; c < channels; ++c) output[c] += weight * pixel[c * step];
+        }
+        ++taps;
       });
     });
+    // A sample outside the image counts as 0.
+    if (params.largest_term && taps < 4 * rows.count() * columns.count()) {
+      for (int64_t c = 0; c < channels; ++c) output[c] = std::max(output[c], 0.0F);
+    }
   };
   return RegionCandidates(context, params.spatial_scale, pool);
 }

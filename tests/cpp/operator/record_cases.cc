@@ -155,6 +155,16 @@ std::vector<RecordCase> RecordCases() {
       {"onnx_GatherElements", {{2, 6}, indices}, {{"axis", "1"}}},
       {"onnx_GatherND", {rows, indices.Reshaped({2, 4, 1})}, {{"batch_dims", "1"}}},
 
+      {"onnx_ScatterElements", {{2, 6}, indices, {2, 4}}, {{"axis", "1"}, {"reduction", "add"}}},
+      // Bits, signals and sampling.
+      {"bitwise_and bitwise_or bitwise_xor left_shift right_shift", {indices, Ints({1, 2, 3, 5})}},
+      {"onnx_BitCast", {rows}, {{"dtype", "int32"}}},
+      {"cumprod", {rows}, {{"axis", "1"}}},
+      {"onnx_Det", {{2, 4, 4}}},
+      {"onnx_DFT", {{2, 6, 4, 2}}, {{"axis", "1"}}},
+      {"onnx_GridSample", {map, {2, 4, 6, 2}}},
+      {"_contrib_DeformableConvolution", {map, {2, 12, 3, 6}}, filters},
+      {"_contrib_ModulatedDeformableConvolution", {map, {2, 12, 3, 6}, {2, 6, 3, 6}}, filters},
       // Boxes.
       {"_contrib_box_nms", {rows}},
       {"_contrib_box_iou", {{2, 6, 4}, {8, 4}}},

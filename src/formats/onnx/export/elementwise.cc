@@ -163,7 +163,9 @@ void AddMaths(ExportRules& rules) {
 void AddActivations(ExportRules& rules) {
   AddUnary(rules, "Activation", Activation);
   AddUnary(rules, "LeakyReLU", LeakyRelu);
-  AddUnary(rules, "relu", Plain("Relu"));
+  AddUnary(rules, "relu", [](NodeExport& out, const Name& x) {
+    return IsFloat(out.facts().dtype(0)) ? out.Emit("Relu", {x}) : With(out, "Max", x, 0);
+  });
   AddUnary(rules, "tanh", Plain("Tanh"));
   AddUnary(rules, "softsign", Plain("Softsign"));
   AddUnary(rules, "sigmoid", Plain("Sigmoid"));
@@ -223,6 +225,21 @@ void AddArithmetic(ExportRules& rules) {
   rules["add_n"] = [](NodeExport& out) { return Names{out.Emit("Sum", out.AllInputs())}; };
 }
 
+void AddBitwise(ExportRules& rules) {
+  for (const Counterpart& bitwise : kBitwiseOperators) {
+    rules[bitwise.octavo] = [=](NodeExport& out) {
+      return Names{out.Emit(bitwise.onnx, out.AllInputs())};
+    };
+  }
+  rules["left_shift"] = rules["right_shift"] = [](NodeExport& out) {
+    return Names{out.Emit("BitShift", out.AllInputs(),
+                          {{"direction", out.node().Is("left_shift") ? "LEFT" : "RIGHT"}})};
+  };
+  AddUnary(rules, "onnx_BitCast", [](NodeExport& out, const Name& x) {
+    return out.Emit("BitCast", {x}, {{"to", OnnxTypeCode(out.facts().output_dtype())}});
+  });
+}
+
 Names Where(NodeExport& out) {
   Name condition = ToBool(out, out.In(0));
   if (out.node().Is("where") && out.RankOf(0) < out.RankOf(1)) {
@@ -257,6 +274,7 @@ void AddElementwiseRules(ExportRules& rules) {
   AddMaths(rules);
   AddActivations(rules);
   AddArithmetic(rules);
+  AddBitwise(rules);
   AddPredicates(rules);
   for (const char* name : {"_copy", "BlockGrad", "MakeLoss", "Dropout", "LinearRegressionOutput",
                            "MAERegressionOutput", "SVMOutput"}) {

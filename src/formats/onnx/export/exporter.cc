@@ -54,6 +54,7 @@ const ExportRules& AllExportRules() {
     AddShapeRules(rules);
     AddMovementRules(rules);
     AddResizeRules(rules);
+    AddSamplingRules(rules);
     AddSequenceRules(rules);
     AddQuantizationRules(rules);
     return rules;

@@ -36,6 +36,7 @@ void AddReductionRules(ExportRules& rules);
 void AddShapeRules(ExportRules& rules);
 void AddMovementRules(ExportRules& rules);
 void AddResizeRules(ExportRules& rules);
+void AddSamplingRules(ExportRules& rules);
 void AddSequenceRules(ExportRules& rules);
 void AddQuantizationRules(ExportRules& rules);
 

@@ -245,6 +245,10 @@ void AddMovementRules(ExportRules& rules) {
   rules["gather_nd"] = GatherNd;
   rules["onnx_GatherElements"] = WithInteger("GatherElements", "axis", "axis");
   rules["onnx_GatherND"] = WithInteger("GatherND", "batch_dims", "batch_dims");
+  rules["onnx_ScatterElements"] = [](NodeExport& out) {
+    return Names{out.Emit("ScatterElements", out.AllInputs(),
+                          {{"axis", out.Axis("axis")}, {"reduction", out.Text("reduction")}})};
+  };
   rules["onnx_ScatterND"] = [](NodeExport& out) {
     return Names{out.Emit("ScatterND", out.AllInputs(), {{"reduction", out.Text("reduction")}})};
   };

@@ -7,7 +7,7 @@
 namespace octavo::onnx_io {
 namespace {
 
-Names CumSum(NodeExport& out) {
+Names Cumulative(NodeExport& out) {
   const auto axis = out.Parameter<std::optional<int64_t>>("axis");
   const DType dtype = out.facts().output_dtype();
   // ONNX sums no integers narrower than 32 bits.
@@ -15,7 +15,7 @@ Names CumSum(NodeExport& out) {
   const Name x =
       out.Cast(axis ? out.In() : out.Reshape(out.In(), {-1}), out.facts().dtype(0), wide);
   const Name sums =
-      out.Emit("CumSum", {x, out.Scalar(static_cast<double>(axis.value_or(0)), DType::kInt64)},
+      out.Emit(out.node().Is("cumsum") ? "CumSum" : "CumProd", {x, out.Scalar(static_cast<double>(axis.value_or(0)), DType::kInt64)},
                {{"exclusive", int64_t{out.Parameter<bool>("exclusive")}},
                 {"reverse", int64_t{out.Parameter<bool>("reverse")}}});
   return {out.Cast(sums, wide, dtype)};
@@ -70,7 +70,7 @@ Names RotaryEmbedding(NodeExport& out) {
 }  // namespace
 
 void AddSequenceRules(ExportRules& rules) {
-  rules["cumsum"] = CumSum;
+  rules["cumsum"] = rules["cumprod"] = Cumulative;
   rules["SequenceMask"] = SequenceMask;
   rules["rotary_embedding"] = RotaryEmbedding;
 }

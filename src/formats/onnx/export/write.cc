@@ -5,6 +5,7 @@
 #include "formats/onnx/export/exporter.h"
 #include "formats/onnx/export/qdq_form.h"
 #include "formats/onnx/onnx.h"
+#include "formats/onnx/structure.h"
 #include "formats/onnx/symbols.h"
 #include "formats/onnx/token_layers.h"
 #include "graph/passes.h"
@@ -89,6 +90,18 @@ int64_t OpsetFor(const Graph& graph) {
   return drops_windows ? 22 : 19;
 }
 
+/// The oldest opset in which the nodes mean what they were written to.
+int64_t OldestOpset(const OnnxGraph& graph) {
+  static const std::map<std::string, int64_t> kSince = {
+      {"DFT", 20}, {"GridSample", 20}, {"BitCast", 26}, {"CumProd", 26}};
+  int64_t opset = 0;
+  for (const OnnxNode& node : graph.nodes) {
+    if (kSince.contains(node.op)) opset = std::max(opset, kSince.at(node.op));
+    for (const OnnxGraph* inner : Subgraphs(node)) opset = std::max(opset, OldestOpset(*inner));
+  }
+  return opset;
+}
+
 std::string Write(const Graph& graph, const Registry& registry) {
   const Graph spelled = SpellOutTokenLayers(graph, registry);
   const Graph floats = IsQuantized(spelled) ? Simulate(spelled, registry) : spelled;
@@ -96,6 +109,7 @@ std::string Write(const Graph& graph, const Registry& registry) {
   OnnxModel model{.opset = OpsetFor(plain),
                   .graph = Export(plain),
                   .metadata = WithoutSymbols(graph.metadata())};
+  model.opset = std::max(model.opset, OldestOpset(model.graph));
   for (OnnxPort& port : model.graph.inputs) RestoreSymbols(port, graph.metadata());
   for (OnnxPort& port : model.graph.outputs) RestoreSymbols(port, graph.metadata());
   // Runtimes let users fix a dimension only by its name.

@@ -19,8 +19,8 @@ Values Constant(NodeImport& in) {
     const auto& numbers = in.Attribute<std::vector<float>>("value_floats");
     return {in.Constant(Tensor({std::ssize(numbers)}, numbers))};
   }
-  OCTAVO_REQUIRE(in.HasAttribute("value"), "only dense numeric constants are supported");
-  return {in.Constant(in.Attribute<Tensor>("value"))};
+  const char* name = in.HasAttribute("sparse_value") ? "sparse_value" : "value";
+  return {in.Constant(in.Attribute<Tensor>(name))};
 }
 
 Values Dropout(NodeImport& in) {

@@ -5,7 +5,7 @@
 
 #include "core/shape.h"
 #include "formats/onnx/counterparts.h"
-#include "formats/onnx/import/importer.h"
+#include "formats/onnx/import/formulas.h"
 
 namespace octavo::onnx_io {
 namespace {
@@ -40,9 +40,19 @@ Value Accumulate(NodeImport& in, std::string_view op) {
 
 Values Pow(NodeImport& in) {
   const DType base = in.TypeOf(in.Input(0));
-  const DType common = in.TypeOf(in.Input(1)) == DType::kFloat32 ? DType::kFloat32 : base;
+  // float32 holds too few of the integers.
+  const bool mixes = base != DType::kFloat32 && in.TypeOf(in.Input(1)) == DType::kFloat32;
+  const DType common = mixes ? DType::kFloat64 : base;
   return {in.Cast(Arithmetic(in, "Pow", in.Cast(in.Input(0), common), in.Cast(in.Input(1), common)),
                   base)};
+}
+
+Values Mod(NodeImport& in) {
+  if (in.Int("fmod", 0) != 0) return in.ApplyAll("broadcast_fmod", in.inputs());
+  const Term rest = TermOf(in, in.Apply("broadcast_mod", in.inputs()));
+  if (in.TypeOf(rest) != DType::kFloat32) return {rest};
+  // Octavo's operator gives 0 for a divisor of 0, as MXNet's does.
+  return {InputTerm(in, 1).Where(rest, rest.Number(std::numeric_limits<double>::quiet_NaN()))};
 }
 
 Values Clip(NodeImport& in) {
@@ -134,12 +144,31 @@ Values ThresholdedRelu(NodeImport& in) {
   return {in.Apply("_npi_where", {in.Cast(above, DType::kBool), in.Input(0), in.Scalar(0)})};
 }
 
+Values Shrink(NodeImport& in) {
+  const Term x = TermOf(in, in.Cast(in.Input(0), DType::kFloat32));
+  const float threshold = in.Float("lambd", 0.5F);
+  const float bias = in.Float("bias", 0);
+  const Term upper = x.Is("greater", threshold).Where(x - bias, x.Number(0));
+  return {in.Cast(x.Is("lesser", -threshold).Where(x + bias, upper), in.TypeOf(in.Input(0)))};
+}
+
+/// `gate` of the first input, times the second.
+ImportRule Gated(const ImportRule& gate) {
+  return [gate](NodeImport& in) {
+    return in.ApplyAll("broadcast_mul", {gate(in).front(), in.Input(1)});
+  };
+}
+
 void AddActivations(ImportRules& rules) {
   for (const Counterpart& activation : kActivations) {
     rules[activation.onnx] = [=](NodeImport& in) {
       return Values{Activate(in, activation.octavo)};
     };
   }
+  rules["Relu"] = [on_floats = rules["Relu"]](NodeImport& in) {
+    return in.TypeOf(in.Input(0)) == DType::kFloat32 ? on_floats(in)
+                                                     : in.ApplyAll("relu", in.inputs());
+  };
   rules["HardSwish"] = [](NodeImport& in) { return Values{Activate(in, "hard_swish")}; };
   rules["Swish"] = [](NodeImport& in) {
     return Values{Activate(in, "swish", {{"alpha", FormatAttribute(in.Float("alpha", 1))}})};
@@ -157,6 +186,9 @@ void AddActivations(ImportRules& rules) {
   rules["HardSigmoid"] = HardSigmoid;
   rules["ThresholdedRelu"] = ThresholdedRelu;
   rules["Clip"] = Clip;
+  rules["Shrink"] = Shrink;
+  rules["SwiGLU"] = Gated(rules["Swish"]);
+  rules["GeGLU"] = Gated(Gelu);
 }
 
 void AddArithmetic(ImportRules& rules) {
@@ -173,9 +205,9 @@ void AddArithmetic(ImportRules& rules) {
     return Values{in.ApplyScalar("_div_scalar", Accumulate(in, "Add"), count)};
   };
   rules["Pow"] = Pow;
-  rules["Mod"] = [](NodeImport& in) {
-    return in.ApplyAll(in.Int("fmod", 0) != 0 ? "broadcast_fmod" : "broadcast_mod", in.inputs());
-  };
+  rules["Mod"] = Mod;
+  rules["Log1p"] = [](NodeImport& in) { return in.ApplyAll("log1p", in.inputs()); };
+  rules["Expm1"] = [](NodeImport& in) { return in.ApplyAll("expm1", in.inputs()); };
 }
 
 ImportRule Predicate(const std::string& op) {

@@ -5,6 +5,8 @@
 #include "core/dtype.h"
 #include "core/limits.h"
 #include "core/shape.h"
+#include "formats/onnx/import/formulas.h"
+#include "formats/onnx/import/known_attributes.h"
 #include "formats/onnx/structure.h"
 #include "formats/onnx/symbols.h"
 #include "graph/infer.h"
@@ -43,7 +45,13 @@ const ImportRules& AllImportRules() {
     AddFusedAttentionRules(rules);
     AddFusionRules(rules);
     AddIntegerProductRules(rules);
-    // Last, since it builds on the others.
+    AddIndexingRules(rules);
+    AddLossRules(rules);
+    AddNgramRule(rules);
+    AddSamplingRules(rules);
+    AddSignalRules(rules);
+    // Last, since they build on the others.
+    AddBitRules(rules);
     AddQuantizationRules(rules);
     return rules;
   }();
@@ -88,6 +96,7 @@ void Importer::AddNode(const OnnxNode& node) {
   WithContext(Describe(node), [&] {
     const auto rule = AllImportRules().find(node.op);
     OCTAVO_REQUIRE(rule != AllImportRules().end(), "the operator is not supported");
+    RequireKnownAttributes(node);
     NodeImport import(*this, node);
     const Values results = import.Name(rule->second(import));
     for (size_t i = 0; i < node.outputs.size(); ++i) {

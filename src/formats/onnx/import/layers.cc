@@ -3,6 +3,7 @@
 #include "formats/onnx/import/layers.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/shape.h"
 #include "formats/onnx/import/importer.h"
@@ -89,6 +90,8 @@ Value FullyConnected(NodeImport& in, const Values& inputs) {
 }
 
 Value Scaled(NodeImport& in, const Value& value, float factor) {
+  OCTAVO_REQUIRE(in.TypeOf(value) == DType::kFloat32 || factor == std::floor(factor),
+                 "integers cannot be scaled by ", factor);
   return factor == 1 ? value : in.ApplyScalar("_mul_scalar", value, factor);
 }
 

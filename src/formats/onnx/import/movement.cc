@@ -44,7 +44,15 @@ Value SliceBetween(NodeImport& in, const Value& starts, const Value& ends, Shape
   OCTAVO_REQUIRE(LengthOf(in, ends) == count && steps.size() == count,
                  "starts, ends and steps differ in length");
   if (count == 0) return x;
-  if (ConstantOf(starts) == nullptr || ConstantOf(ends) == nullptr) {
+  // Going backwards from before the first element, ONNX takes that one and Python none.
+  const auto may_start_outside = [&] {
+    const Shape first = ToInts(*ConstantOf(starts));
+    for (size_t i = 0; i < count; ++i) {
+      if (steps[i] < 0 && first[i] < -1) return true;
+    }
+    return false;
+  };
+  if (ConstantOf(starts) == nullptr || ConstantOf(ends) == nullptr || may_start_outside()) {
     return in.Apply("onnx_Slice", {x, starts, ends},
                     {{"axes", FormatAttribute(axes)}, {"steps", FormatAttribute(steps)}});
   }
@@ -118,20 +126,17 @@ Values Split(NodeImport& in) {
   return outputs;
 }
 
-Values Pad(NodeImport& in) {
-  const Value x = in.Input(0);
+Value PadWith(NodeImport& in, const Value& x, float fill) {
   const Value pads = in.Has(1) ? in.Input(1) : in.IntList(in.Attribute<Shape>("pads"));
   const int rank = in.RankOf(x);
   const Shape axes = NormalizedAxes(in.IntsOrInput("axes", 3), LengthOf(in, pads) / 2, rank);
   OCTAVO_REQUIRE(LengthOf(in, pads) == 2 * (in.Has(3) ? axes.size() : rank),
                  "pads needs two entries for each axis");
-  const float fill =
-      in.Has(2) ? ToFloat(in.ConstantInput(2, "constant_value")) : in.Float("value", 0);
   Attributes attributes = {{"mode", in.Text("mode", "constant")},
                            {"constant_value", FormatAttribute(fill)}};
   if (ConstantOf(pads) == nullptr) {
     attributes["axes"] = FormatAttribute(axes);
-    return {in.Apply("onnx_Pad", {x, pads}, attributes)};
+    return in.Apply("onnx_Pad", {x, pads}, attributes);
   }
   const Shape numbers = ToInts(*ConstantOf(pads));
   Shape widths(2 * static_cast<size_t>(rank));
@@ -140,7 +145,21 @@ Values Pad(NodeImport& in) {
     widths[2 * axes[i] + 1] = numbers[axes.size() + i];
   }
   attributes["pad_width"] = FormatAttribute(widths);
-  return {in.Apply("Pad", {x}, attributes)};
+  return in.Apply("Pad", {x}, attributes);
+}
+
+Values Pad(NodeImport& in) {
+  const Value x = in.Input(0);
+  if (!in.Has(2) || NumElements(in.DeclaredShape(in.Input(2))) == 0) {
+    return {PadWith(in, x, in.Float("value", 0))};
+  }
+  const Tensor* fill = ConstantOf(in.Input(2));
+  if (fill != nullptr && (fill->dtype() == DType::kFloat32 || std::abs(ToFloat(*fill)) < 0x1p16F)) {
+    return {PadWith(in, x, ToFloat(*fill))};
+  }
+  // No attribute can hold the value.
+  const Value inside = PadWith(in, in.Apply("ones_like", {x}), 0);
+  return {in.Apply("_npi_where", {inside, PadWith(in, x, 0), in.Reshape(in.Input(2), {})})};
 }
 
 Values Tile(NodeImport& in) {
@@ -153,11 +172,23 @@ Attributes BlockSize(const NodeImport& in) {
   return {{"block_size", FormatAttribute(in.Attribute<int64_t>("blocksize"))}};
 }
 
-Values DepthToSpace(NodeImport& in) {
-  Value x = in.Input(0);
+bool HasChannelsOutermost(const NodeImport& in) {
   const std::string mode = in.Text("mode", "DCR");
   OCTAVO_REQUIRE(mode == "DCR" || mode == "CRD", "unknown mode ", Quote(mode));
-  if (mode == "CRD") {
+  return mode == "CRD";
+}
+
+Values SpaceToDepth(NodeImport& in) {
+  const Value deep = in.Apply("space_to_depth", in.inputs(), BlockSize(in));
+  if (!HasChannelsOutermost(in)) return {deep};
+  const int64_t block = in.Attribute<int64_t>("blocksize");
+  const Value blocks = in.Reshape(deep, {0, -4, NumElements({block, block}), -1, 0, 0});
+  return {in.Reshape(in.Transpose(blocks, {0, 2, 1, 3, 4}), {0, -3, 0, 0})};
+}
+
+Values DepthToSpace(NodeImport& in) {
+  Value x = in.Input(0);
+  if (HasChannelsOutermost(in)) {
     // The channels run (channel, place in the block), and the operator wants the reverse.
     const int64_t block = in.Attribute<int64_t>("blocksize");
     const Value blocks = in.Reshape(x, {0, -4, -1, NumElements({block, block}), 0, 0});
@@ -238,7 +269,12 @@ Values Resize(NodeImport& in) {
     target = in.Constant(constant->Slice(1, constant->size()));
     attributes["axes"] = FormatAttribute(Shape(axes.begin() + 1, axes.end()));
   }
-  return {in.Apply("onnx_Resize", {x, target}, attributes)};
+  if (in.TypeOf(x) == DType::kFloat32 ||
+      (attributes["mode"] == "nearest" && !attributes.contains("roi"))) {
+    return {in.Apply("onnx_Resize", {x, target}, attributes)};
+  }
+  const Value real = in.Apply("onnx_Resize", {in.Cast(x, DType::kFloat32), target}, attributes);
+  return {in.Cast(in.Apply("round_half_even", {real}), in.TypeOf(x))};
 }
 
 /// For an operator of Octavo's that has ONNX's inputs and one integer attribute.
@@ -271,9 +307,7 @@ void AddMovementRules(ImportRules& rules) {
                        {{"reduction", in.Text("reduction", "none")}});
   };
   rules["Expand"] = [](NodeImport& in) { return in.ApplyAll("onnx_Expand", in.inputs()); };
-  rules["SpaceToDepth"] = [](NodeImport& in) {
-    return in.ApplyAll("space_to_depth", in.inputs(), BlockSize(in));
-  };
+  rules["SpaceToDepth"] = SpaceToDepth;
   rules["DepthToSpace"] = DepthToSpace;
   rules["Slice"] = Slice;
   rules["Split"] = Split;

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "core/shape.h"
-#include "formats/onnx/import/importer.h"
+#include "formats/onnx/import/formulas.h"
 
 namespace octavo::onnx_io {
 namespace {
@@ -107,15 +107,19 @@ Values GroupNormalization(NodeImport& in) {
 
 Values MeanVarianceNormalization(NodeImport& in) {
   const Shape axes = in.HasAttribute("axes") ? in.Ints("axes") : Shape{0, 2, 3};
-  return {Standardize(in, in.Input(0), axes, 1e-18F).data};
+  const Term centred = InputTerm(in, 0) - InputTerm(in, 0).Reduce("mean", axes, true);
+  const Term deviation = centred.Apply("square").Reduce("mean", axes, true).Apply("sqrt");
+  return {centred / (deviation + in.Float("epsilon", 1e-9F))};
 }
 
 Values LpNormalization(NodeImport& in) {
   const int64_t order = in.Int("p", 2);
   OCTAVO_REQUIRE(order == 1 || order == 2, "p must be 1 or 2, not ", order);
-  const Value terms = in.Apply(order == 1 ? "abs" : "square", {in.Input(0)});
-  Value norm = in.Reduce("sum", terms, {in.Int("axis", -1)});
-  if (order == 2) norm = in.Apply("sqrt", {norm});
+  // It sums in double precision, where the squares of tiny numbers are not lost.
+  Value norm = in.Apply("norm", {in.Input(0)},
+                        {{"ord", FormatAttribute(order)},
+                         {"axis", FormatAttribute(in.Int("axis", -1))},
+                         {"keepdims", "True"}});
   // A vector of zeros stays as it is.
   norm = in.ApplyScalar("_maximum_scalar", norm, std::numeric_limits<float>::min());
   return {in.Apply("broadcast_div", {in.Input(0), norm})};
@@ -135,9 +139,10 @@ ImportRule Softmax(const std::string& op) {
       return in.Apply(op, {x}, {{"axis", FormatAttribute(axis)}});
     };
     const Value x = in.Input(0);
-    if (in.opset() >= 13) return {along(x, in.Int("axis", -1))};
+    // QLinearSoftmax names the opset that it follows.
+    if (in.Int("opset", in.opset()) >= 13) return {along(x, in.Int("axis", -1))};
     // Earlier opsets take all the trailing axes as one.
-    const int64_t axis = TrailingAxes(in, 1).front();
+    const int64_t axis = TrailingAxes(in, in.HasAttribute("opset") ? -1 : 1).front();
     const Shape& shape = in.ShapeOf(x);
     if (Product(shape, static_cast<int>(axis) + 1, Rank(shape)) == 1) return {along(x, axis)};
     Shape merged(axis + 1, 0);

@@ -1,6 +1,9 @@
 // Quantized models. Everything here becomes float operators between pairs of quantize_v2 and
 // dequantize, which LowerQdq then turns into quantized operators.
 
+#include <algorithm>
+#include <numeric>
+
 #include "core/dtype.h"
 #include "core/range.h"
 #include "core/shape.h"
@@ -118,10 +121,12 @@ Value RealInput(NodeImport& in, size_t index, int64_t axis = 1) {
   return Dequantize(in, in.Input(index), ScalingAt(in, index + 1, axis));
 }
 
-/// An int32 bias, in steps of the data's scale times the weight's.
+/// An int32 bias, in steps of the data's scale times the weight's, and QGemm's alpha.
 Value RealBias(NodeImport& in, size_t index) {
-  return Dequantize(in, in.Input(index),
-                    {.scale = in.Apply("broadcast_mul", {in.Input(1), in.Input(4)}), .axis = -1});
+  const Value scale = in.Apply("broadcast_mul", {in.Input(1), in.Input(4)});
+  return Dequantize(
+      in, in.Input(index),
+      {.scale = in.ApplyScalar("_mul_scalar", scale, in.Float("alpha", 1)), .axis = -1});
 }
 
 /// A QLinear operator: `rule` on the real values of its inputs, with the result quantized by the
@@ -129,7 +134,6 @@ Value RealBias(NodeImport& in, size_t index) {
 ImportRule QLinear(const ImportRule& rule, size_t output_scale,
                    const std::function<Values(NodeImport&)>& real_inputs) {
   return [=](NodeImport& in) -> Values {
-    OCTAVO_REQUIRE(in.Int("channels_last", 0) == 0, "channels_last is not supported");
     const bool writes_float = !in.Has(output_scale);
     const Scaling scaling = writes_float ? Scaling{} : ScalingAt(in, output_scale);
     const DType dtype = in.TypeOf(in.Has(output_scale + 1) ? scaling.zero_point : in.Input(0));
@@ -159,7 +163,9 @@ Values ConcatInputs(NodeImport& in) {
 ImportRule OnRealValues(const ImportRule& rule) {
   return [rule](NodeImport& in) {
     const Rounded* rounded = in.FindRounded(in.Input(0));
-    if (rounded == nullptr || (in.node().op == "MaxPool" && in.HasOutput(1))) return rule(in);
+    const bool writes_others = (in.node().op == "MaxPool" && in.HasOutput(1)) ||
+                               in.Text("coordinate_transformation_mode", "") == "tf_crop_and_resize";
+    if (rounded == nullptr || writes_others) return rule(in);
     const DType dtype = in.TypeOf(in.Input(0));
     const QuantParams params = rounded->params;
     Values inputs = {RoundTrip(in, rounded->real, dtype, params)};
@@ -173,6 +179,22 @@ ImportRule OnRealValues(const ImportRule& rule) {
     return results;
   };
 }
+
+/// For pooling that may have its channels last.
+ImportRule InEitherLayout(const ImportRule& rule) {
+  return [rule](NodeImport& in) -> Values {
+    if (in.Int("channels_last", 0) == 0) return rule(in);
+    Shape axes(std::max(in.RankOf(in.Input(0)), 2));
+    std::iota(axes.begin(), axes.end(), 0);
+    Shape back = axes;
+    std::rotate(axes.begin() + 1, axes.end() - 1, axes.end());
+    std::rotate(back.begin() + 1, back.begin() + 2, back.end());
+    in.ReplaceInputs({in.Transpose(in.Input(0), axes)});
+    return {in.Transpose(rule(in).front(), back)};
+  };
+}
+
+Values WhereInputs(NodeImport& in) { return {in.Input(0), RealInput(in, 1), RealInput(in, 4)}; }
 
 ImportRule Applying(const char* op) {
   return [op](NodeImport& in) { return in.ApplyAll(op, in.inputs()); };
@@ -191,18 +213,19 @@ void AddQuantizationRules(ImportRules& rules) {
 
   // ONNX Runtime's quantizer writes these beside the standard ones.
   rules["com.microsoft.QGemm"] = QLinear(rules["Gemm"], 7, [](NodeImport& in) {
-    OCTAVO_REQUIRE(in.Float("alpha", 1) == 1, "only an alpha of 1 is supported");
     return LayerInputs(in, in.Int("transB", 0) != 0 ? 0 : 1, 6);
   });
   rules["com.microsoft.QLinearAdd"] = QLinear(Applying("broadcast_add"), 6, TwoInputs);
   rules["com.microsoft.QLinearMul"] = QLinear(Applying("broadcast_mul"), 6, TwoInputs);
   rules["com.microsoft.QLinearConcat"] = QLinear(rules["Concat"], 0, ConcatInputs);
-  for (const std::string op : {"AveragePool", "GlobalAveragePool", "LeakyRelu", "Sigmoid"}) {
-    rules["com.microsoft.QLinear" + op] = QLinear(rules[op], 3, OneInput);
+  rules["com.microsoft.QLinearWhere"] = QLinear(rules["Where"], 7, WhereInputs);
+  for (const std::string op :
+       {"AveragePool", "GlobalAveragePool", "LeakyRelu", "Sigmoid", "Softmax"}) {
+    rules["com.microsoft.QLinear" + op] = QLinear(InEitherLayout(rules[op]), 3, OneInput);
   }
 
   for (const char* op : {"Flatten", "Identity", "MaxPool", "Reshape", "Slice", "Split", "Squeeze",
-                         "Transpose", "Unsqueeze"}) {
+                         "Transpose", "Unsqueeze", "Resize", "DepthToSpace", "SpaceToDepth", "Gather"}) {
     rules[op] = OnRealValues(rules[op]);
   }
 }

@@ -3,6 +3,7 @@
 
 #include "core/check.h"
 #include "formats/onnx/import/importer.h"
+#include "formats/onnx/import/known_attributes.h"
 #include "formats/onnx/import/lower_dynamic.h"
 #include "formats/onnx/import/lower_qdq.h"
 #include "formats/onnx/onnx.h"
@@ -61,6 +62,29 @@ Graph Import(const OnnxModel& model, const std::vector<const OnnxNode*>& nodes,
   return MakeNamesUnique(Graph(std::move(outputs), std::move(inputs), std::move(metadata)));
 }
 
+/// Returns whether there is a Squeeze to mark.
+bool KeepOpenAxes(OnnxGraph& graph) {
+  bool found = false;
+  for (OnnxNode& node : graph.nodes) {
+    const bool has_axes = node.attributes.contains("axes") || TensorsRead(node).size() > 1;
+    if (node.op != "Squeeze" || has_axes) continue;
+    node.attributes[kKeepsOpenAxesKey] = int64_t{1};
+    found = true;
+  }
+  return found;
+}
+
+/// A Squeeze without axes leaves the rank open along with the batch, and most nodes need one.
+Graph ImportWithRanks(OnnxModel& model, const std::vector<const OnnxNode*>& nodes,
+                      const Registry& registry) {
+  try {
+    return Import(model, nodes, registry);
+  } catch (const Error&) {
+    if (!KeepOpenAxes(model.graph)) throw;
+  }
+  return Import(model, nodes, registry);
+}
+
 Graph Read(OnnxModel model, const std::vector<std::string>& outputs, const Registry& registry) {
   InlineFunctions(model);
   if (!outputs.empty()) CutAt(model.graph, outputs);
@@ -69,7 +93,7 @@ Graph Read(OnnxModel model, const std::vector<std::string>& outputs, const Regis
   RequireKnownOpset(model.opset, nodes);
   RequireSupport(nodes, [](const OnnxNode& node) { return AllImportRules().contains(node.op); });
   if (!outputs.empty()) DropUnusedInputs(model.graph, nodes);
-  const Graph graph = RestoreTokenLayers(Import(model, nodes, registry), registry);
+  const Graph graph = RestoreTokenLayers(ImportWithRanks(model, nodes, registry), registry);
   return LowerDynamicLayers(LowerQdq(graph, registry), registry);
 }
 

@@ -13,7 +13,9 @@ namespace {
 Value Reduce(NodeImport& in, const std::string& op, const Value& x, bool keep) {
   const Shape axes = in.IntsOrInput("axes", 1);
   if (axes.empty() && in.Int("noop_with_empty_axes", 0) != 0) return x;
-  return in.Reduce(op, x, axes, keep);
+  if (in.TypeOf(x) != DType::kBool) return in.Reduce(op, x, axes, keep);
+  // The largest of no booleans is false, which is the lowest uint8.
+  return in.Cast(in.Reduce(op, in.Cast(x, DType::kUInt8), axes, keep), DType::kBool);
 }
 
 bool KeepsDimensions(const NodeImport& in) { return in.Int("keepdims", 1) != 0; }

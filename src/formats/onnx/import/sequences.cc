@@ -6,14 +6,14 @@
 namespace octavo::onnx_io {
 namespace {
 
-Values CumSum(NodeImport& in) {
+Values Cumulative(NodeImport& in) {
   const Shape axis = ToInts(in.ConstantInput(1, "axis"));
   OCTAVO_REQUIRE(axis.size() == 1, "axis must be one number");
   Attributes attributes = {{"axis", FormatAttribute(axis[0])}};
   for (const char* flag : {"exclusive", "reverse"}) {
     if (in.Int(flag, 0) != 0) attributes[flag] = "True";
   }
-  return {in.Apply("cumsum", {in.Input(0)}, attributes)};
+  return {in.Apply(ToLower(in.node().op), {in.Input(0)}, attributes)};
 }
 
 Values Trilu(NodeImport& in) {
@@ -69,7 +69,7 @@ Values MicrosoftRotaryEmbedding(NodeImport& in) {
 }  // namespace
 
 void AddSequenceRules(ImportRules& rules) {
-  rules["CumSum"] = CumSum;
+  rules["CumSum"] = rules["CumProd"] = Cumulative;
   rules["Trilu"] = Trilu;
   rules["RotaryEmbedding"] = RotaryEmbedding;
   rules["com.microsoft.RotaryEmbedding"] = MicrosoftRotaryEmbedding;

@@ -5,6 +5,7 @@
 #include "core/limits.h"
 #include "core/shape.h"
 #include "formats/onnx/import/importer.h"
+#include "formats/onnx/import/known_attributes.h"
 
 namespace octavo::onnx_io {
 namespace {
@@ -71,7 +72,7 @@ Values Squeeze(NodeImport& in) {
       if (shape[axis] == 1) axes.push_back(axis);
     }
     // Whether an open dimension goes too is known only when the model is compiled.
-    if (!IsKnown(shape)) return {in.Apply("squeeze", {x}, {{"allow_scalar", "True"}})};
+    if (!IsKnown(shape) && !in.HasAttribute(kKeepsOpenAxesKey)) return {in.Apply("squeeze", {x}, {{"allow_scalar", "True"}})};
     if (axes.empty()) return {x};
   }
   Attributes attributes = {{"axis", FormatAttribute(axes)}};
