@@ -1,6 +1,7 @@
 #include "api/builtin_operators.h"
 
 #include "core/fork_guard.h"
+#include "operator/control/operators.h"
 #include "operator/nn/operators.h"
 #include "operator/onnx/operators.h"
 #include "operator/quantization/convert/fake_quantize.h"
@@ -16,6 +17,7 @@ Registry& Operators() {
     RegisterTensorOperators(builtin);
     RegisterNnOperators(builtin);
     RegisterOnnxOperators(builtin);
+    RegisterControlOperators(builtin);
     RegisterAffineOperators(builtin);
     // Last, since it gives the others their quantize rules.
     RegisterQuantizationOperators(builtin);

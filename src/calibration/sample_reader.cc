@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "calibration/running.h"
+#include "calibration/whole_feeds.h"
 #include "core/check.h"
 #include "core/parallel.h"
 #include "calibration/tokens.h"
@@ -98,8 +99,21 @@ void SampleReader::SetAsideSharedInputs() {
   }
 }
 
+void SampleReader::StartUncutBatch() {
+  rows_ = is_stack_ ? batched_.begin()->second.shape()[0] : 1;
+  shared_ = is_stack_ ? TensorMap() : std::exchange(batched_, {});
+  next_row_ = 0;
+  labels_.reset();
+  size_ = {};
+  axes_.clear();
+  axes_shapes_.clear();
+  sized_shapes_.clear();
+}
+
 void SampleReader::StartBatch() {
   OCTAVO_REQUIRE(!batched_.empty(), "it holds no inputs");
+  is_stack_ = IsStackOfInputs(executor_.graph(), batched_);
+  if (is_stack_ || IsOneSample(executor_.graph(), batched_)) return StartUncutBatch();
   ShapeMap given;
   for (const auto& [name, input] : batched_) given[name] = input.shape();
   if (given != axes_shapes_) axes_ = FindUnusualSampleAxes(executor_.graph(), given);
@@ -143,6 +157,10 @@ bool SampleReader::IsSharedByAllRows(const std::string& name, const Tensor& inpu
 TensorMap SampleReader::Rows(int64_t begin, int64_t end) const {
   TensorMap rows = shared_;
   for (const auto& [name, input] : batched_) {
+    if (is_stack_) {
+      rows.emplace(name, input.Slice(begin, end).Reshaped({input.shape().begin() + 1, input.shape().end()}));
+      continue;
+    }
     // Along an inferred axis, a sample is one entry.
     const int axis = AxisOf(name);
     rows.emplace(name, axis == 0 ? input.Slice(begin, end) : KeepPlaces(input, {&axis, 1}, {&begin, 1}));

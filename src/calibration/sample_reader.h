@@ -26,6 +26,7 @@ class SampleReader {
  private:
   bool ReadBatch();
   void StartBatch();
+  void StartUncutBatch();
  void SetAsideSharedInputs();
  int AxisOf(const std::string& name) const { return axes_.empty() ? 0 : axes_.at(name); }
   bool IsSharedByAllRows(const std::string& name, const Tensor& input,
@@ -44,6 +45,8 @@ class SampleReader {
   /// Of the batched inputs, unless they are all 0, and the shapes that they were found for.
   std::map<std::string, int> axes_;
   ShapeMap axes_shapes_;
+  /// Whether a sample loses its batch axis.
+  bool is_stack_ = false;
   std::optional<Tensor> labels_;
   int64_t rows_ = 0;
   int64_t next_row_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "evaluation/before_selection.h"
 #include "graph/passes.h"
 #include "graph/properties.h"
 #include "graph/quantize_graph_pass.h"
@@ -46,7 +47,11 @@ std::vector<ScoredOutput> Unwrapped(const ScoredOutput& output, Unwrap unwrap) {
 std::vector<ScoredOutput> FindScoredOutputs(const Graph& graph, Unwrap unwrap) {
   std::vector<ScoredOutput> scored;
   std::vector<ScoredOutput> pending;
-  for (const GraphOutput& output : graph.outputs()) pending.push_back({output.value});
+  if (unwrap == Unwrap::kNothing) {
+    for (const GraphOutput& output : graph.outputs()) pending.push_back({output.value});
+  } else {
+    for (const Value& value : OutputsBeforeSelection(graph)) pending.push_back({value});
+  }
   std::ranges::reverse(pending);
   std::set<Value> seen;
   while (!pending.empty()) {

@@ -6,6 +6,7 @@
 #include "calibration/running.h"
 #include "core/check.h"
 #include "core/shape.h"
+#include "evaluation/before_selection.h"
 #include "graph/properties.h"
 
 namespace octavo {
@@ -116,11 +117,25 @@ void FidelityMeter::Add(const Sample& sample, std::span<const Tensor> actual,
   if (padding_.IsAllPadding(sample)) return;
   for (size_t i = 0; i < totals_.size(); ++i) {
     Totals& totals = totals_[i];
+    const Graph& graph = padding_.graph();
+    if (actual[i].size() != expected[i].size() && ShapeDependsOnData(graph, totals.value, InputShapes(graph, sample))) {
+      totals.AddUnequal(actual[i].values<float>(), expected[i].values<float>());
+      continue;
+    }
     OCTAVO_REQUIRE(actual[i].size() == expected[i].size(), "the output ", Quote(totals.name),
                    " has the shape ", actual[i].shape(), ", but the reference's has ",
                    expected[i].shape());
     totals.Add(padding_.RealPart(actual[i].Reshaped(expected[i].shape()), totals.value, sample),
                padding_.RealPart(expected[i], totals.value, sample), padding_.AxesOf(totals.value));
+  }
+}
+
+void FidelityMeter::Totals::AddUnequal(std::span<const float> actual, std::span<const float> expected) {
+  for (size_t i = 0; i < std::max(actual.size(), expected.size()); ++i) {
+    const double wanted = i < expected.size() ? expected[i] : 0;
+    const double error = (i < actual.size() ? actual[i] : 0) - wanted;
+    signal += wanted * wanted;
+    noise += error * error;
   }
 }
 

@@ -53,6 +53,8 @@ class FidelityMeter {
     NeighbourMeter neighbours;
 
     void Add(const Tensor& actual, const Tensor& expected, std::span<const int> token_axes);
+    /// The shorter counts as going on with zeros.
+    void AddUnequal(std::span<const float> actual, std::span<const float> expected);
     void AddCosine(double cosine);
   };
 

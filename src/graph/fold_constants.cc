@@ -1,4 +1,5 @@
 #include "graph/infer.h"
+#include "graph/operator.h"
 #include "graph/passes.h"
 #include "graph/quantize_graph_pass.h"
 #include "graph/rewrite.h"
@@ -7,7 +8,7 @@ namespace octavo {
 
 Graph FoldConstants(const Graph& graph) {
   return Rewrite(graph, [](const NodePtr& node, const Rewriter& rewriter) -> std::vector<Value> {
-    if (node->op() == nullptr) return {};
+    if (node->op() == nullptr || node->op()->control != Control::kNone) return {};
     std::vector<Tensor> inputs;
     for (const Value& input : node->inputs()) {
       const Tensor* constant = ConstantOf(rewriter.Map(input));

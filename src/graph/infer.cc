@@ -8,6 +8,7 @@
 #include "core/shape.h"
 #include "graph/attributes.h"
 #include "graph/candidates.h"
+#include "graph/control_flow.h"
 #include "graph/operator.h"
 #include "graph/properties.h"
 
@@ -95,11 +96,23 @@ void CarryExplicitParams(const NodeTables& tables) {
   }
 }
 
+void EvaluateWithOpenShapes(const NodeTables& tables, int64_t most) {
+  std::vector<Datum> inputs;
+  for (const ValueInfo* input : tables.inputs) {
+    if (input->constant->size() > most) return;
+    inputs.push_back({*input->constant});
+  }
+  const std::vector<Datum> values = tables.node.op()->evaluate(tables.node, inputs);
+  for (size_t i = 0; i < values.size(); ++i) tables.outputs[i] = ValueInfo::Of(values[i].tensor);
+}
+
 void EvaluateIfConstant(const NodeTables& tables, Evaluate evaluate) {
+  if (ControlOf(tables.node) != Control::kNone) return;
   const int64_t most = evaluate == Evaluate::kAllConstants ? kMaxElements : kSmallConstant;
   for (size_t i = 0; i < tables.inputs.size(); ++i) {
     if (tables.kind(i) != SlotKind::kLabel && !tables.inputs[i]->constant) return;
   }
+  if (tables.node.op()->evaluate) return EvaluateWithOpenShapes(tables, most);
   for (const ValueInfo& output : tables.outputs) {
     if (!output.shape || !IsKnown(*output.shape) || NumElements(*output.shape) > most) return;
   }
@@ -143,10 +156,19 @@ GraphFacts Infer(const Graph& graph, const InfoMap& known, Evaluate evaluate) {
     if (info.shape && !info.constant)
       WithContext(Describe(*node), [&] { CheckShape(*info.shape); });
   }
+  std::optional<Scopes> scopes;
   for (int sweep = 0; sweep < kMostSweeps; ++sweep) {
     const size_t settled = std::erase_if(open, [&](const NodePtr& node) {
       const NodeTables tables = TablesOf(graph, node, infos);
-      Settle(tables, evaluate);
+      try {
+        Settle(tables, evaluate);
+      } catch (const Error&) {
+        // A branch need not suit inputs for which it is not taken. It fails if it runs.
+        if (!scopes) scopes = FindScopes(graph);
+        if (scopes->scope_of[graph.IdOf(*node)] == 0) throw;
+        for (ValueInfo& output : tables.outputs) output = {.dtype = output.dtype};
+        return true;
+      }
       return tables.outputs[0].shape.has_value();
     });
     if (settled == 0) break;

@@ -15,6 +15,7 @@ namespace octavo {
 
 // graph/properties.h has what the record says of an operator, and graph/row_form.h its row form.
 struct AxisLink;
+struct Datum;
 struct EpilogueForm;
 struct Head;
 struct LinearForm;
@@ -45,6 +46,9 @@ enum class ShapeRule : uint8_t {
   kBroadcast,
 };
 
+/// An operator's part in control flow. graph/control_flow.h says what its slots mean.
+enum class Control : uint8_t { kNone, kBranch, kLoopBegin, kLoopEnd, kSequence };
+
 /// All that Octavo knows about one operator.
 struct Operator {
   std::string name;
@@ -73,6 +77,9 @@ struct Operator {
   bool infers_inputs = false;
   /// The ways to run a node, best first.
   std::function<std::vector<KernelCandidate>(const PrepareContext&)> prepare;
+  /// In place of `prepare`, for outputs whose shapes are known only once they are computed.
+  std::function<std::vector<Datum>(const Node&, const std::vector<Datum>&)> evaluate;
+  Control control = Control::kNone;
   /// Multiply-adds in one run. Called only with known shapes.
   std::function<int64_t(const NodeFacts&)> multiplies;
 

@@ -8,6 +8,7 @@
 #include "graph/infer.h"
 #include "graph/operator.h"
 #include "quantizer/layer_errors.h"
+#include "quantizer/sample_trace.h"
 #include "report/wording.h"
 
 namespace octavo {
@@ -121,8 +122,7 @@ std::vector<std::string> Warnings(const Report& report) {
 void DescribeModel(const Int8Model& model, const Statistics& statistics,
                    std::span<const Sample> samples, Report& report) {
   const Graph& graph = *model.plan.graph;
-  const GraphFacts facts =
-      Infer(graph, samples.empty() ? InfoMap() : WithShapes(InputShapes(graph, samples[0])));
+  const GraphFacts facts = FactsOfFirstSample(graph, samples);
   const std::vector<LayerError> errors = samples.empty()
                                              ? std::vector<LayerError>(graph.nodes().size())
                                              : MeasureLayerErrors(model, samples);

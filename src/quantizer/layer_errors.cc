@@ -123,6 +123,7 @@ std::optional<double> OutputError(const Int8Model& model, const NodePtr& node,
                                   ErrorMeter meter) {
   const std::optional<Encoding> encoding = model.EncodingOf({node});
   for (size_t i = 0; i < actual.size(); ++i) {
+    if (expected[i].empty()) continue;
     if (actual[i].dtype() == DType::kFloat32) {
       meter.Add(i, actual[i], expected[i][0]);
     } else if (encoding) {
@@ -172,6 +173,7 @@ std::optional<double> OwnError(const Int8Model& model, const LayerPlan& layer,
   if (!computes && !rounds_output) return std::nullopt;
   const Outputs actual = computes ? stepper.Run(layer.node, RoundedInputs(model, layer)) : expected;
   for (size_t i = 0; i < actual.size(); ++i) {
+    if (actual[i].empty()) continue;
     meter.Add(i, rounds_output ? Rounded(actual[i][0], model, output) : actual[i][0],
               expected[i][0]);
   }
@@ -193,7 +195,8 @@ std::vector<LayerError> MeasureLayerErrors(const Int8Model& model,
     const LayerPlan& layer = model.plan.layers[id];
     if (!stepper.Computes(*layer.node)) continue;
     Outputs expected = stepper.Run(layer.node);
-    if (expected[0][0].dtype() == DType::kFloat32) {
+    const auto reached = std::ranges::find_if_not(expected, &std::vector<Tensor>::empty);
+    if (reached->front().dtype() == DType::kFloat32) {
       const ErrorMeter meter(padding, {layer.node}, samples);
       errors[id].output_sqnr_db = OutputError(model, layer.node, actual[id], expected, meter);
       if (layer.quantized())

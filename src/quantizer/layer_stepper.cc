@@ -8,6 +8,8 @@
 #include "core/dtype.h"
 #include "core/shape.h"
 #include "graph/attributes.h"
+#include "graph/control_flow.h"
+#include "quantizer/sample_trace.h"
 
 namespace octavo {
 namespace {
@@ -77,6 +79,10 @@ LayerStepper::LayerStepper(const Graph& graph, std::span<const Sample> samples)
       values_[graph.IdOf(Value{graph.inputs()[i]})].push_back(sample.inputs[i]);
     }
   }
+  if (HasDynamicNodes(graph)) {
+    FollowTraces(samples);
+    return;
+  }
   const auto is_wanted = [&](const Value& value) {
     const auto varies = [&](const GraphFacts& facts) { return !facts[value].constant; };
     return (graph.IsOutput(value) || reads_left_[graph.IdOf(value)] > 0) &&
@@ -90,6 +96,45 @@ LayerStepper::LayerStepper(const Graph& graph, std::span<const Sample> samples)
   }
 }
 
+void LayerStepper::FollowTraces(std::span<const Sample> samples) {
+  const auto is_traced = [&](const NodePtr& node) {
+    return node->op() != nullptr && (IsDynamic(*node) || std::ranges::any_of(OutputsOf(node), [&](const Value& value) {
+      const DType dtype = *facts_[0][value].dtype;
+      return !IsFloat(dtype) && !Is8Bit(dtype);
+    }));
+  };
+  std::vector<bool> keeps;
+  for (const NodePtr& node : graph_.nodes()) keeps.insert(keeps.end(), node->num_outputs(), is_traced(node));
+  std::vector<SampleTrace> traces = TraceSamples(graph_, samples, keeps);
+  const Scopes scopes = FindScopes(graph_);
+
+  for (const NodePtr& node : graph_.nodes()) {
+    const int id = graph_.IdOf(*node);
+    // What lies deeper in a loop may last have run in another iteration than its inputs.
+    int loop_distance = 0;
+    for (int scope = scopes.scope_of[id], distance = 1; scope > 0; scope = scopes.scopes[scope].parent, ++distance) {
+      if (ControlOf(*graph_.nodes()[scopes.scopes[scope].owner]) == Control::kLoopEnd) loop_distance = distance;
+    }
+    repeats_.push_back(loop_distance > 0);
+    const bool is_stepped = node->op() != nullptr && !keeps[graph_.IdOf(Value{node})];
+    std::vector<bool>& reached = reached_.emplace_back(samples.size(), node->op() == nullptr);
+    for (size_t sample = 0; sample < samples.size() && node->op() != nullptr; ++sample) {
+      const GraphFacts& facts = facts_[shape_sets_[sample]];
+      const auto is_at_hand = [&](const Value& input) {
+        return facts[input].constant || reached_[graph_.IdOf(*input.node)][sample];
+      };
+      for (const Value& value : OutputsOf(node)) {
+        std::optional<SeenValue>& seen = traces[sample][graph_.IdOf(value)];
+        if (seen) reached[sample] = !is_stepped || (loop_distance <= 1 && std::ranges::all_of(node->inputs(), is_at_hand));
+        if (!is_stepped) values_[graph_.IdOf(value)].push_back(seen ? *seen->contents : Tensor());
+        computes_[id] = computes_[id] || (is_stepped && reached[sample] && !facts[value].constant);
+      }
+    }
+    if (!computes_[id]) continue;
+    for (const Value& input : node->inputs()) ++reads_left_[graph_.IdOf(input)];
+  }
+}
+
 Outputs LayerStepper::Run(const NodePtr& node, const InputEdits& edits) const {
   std::vector<std::shared_ptr<const NodeProgram>> programs;
   for (const GraphFacts& facts : facts_) {
@@ -99,6 +144,7 @@ Outputs LayerStepper::Run(const NodePtr& node, const InputEdits& edits) const {
   }
   Outputs outputs(shape_sets_.size());
   ForEachAlone(outputs.size(), [&](size_t sample) {
+    if (!reached_.empty() && !reached_[graph_.IdOf(*node)][sample]) return;
     const NodeProgram& program = *programs[shape_sets_[sample]];
     std::vector<Tensor> inputs;
     for (const int slot : program.fed_slots()) {
@@ -117,7 +163,7 @@ void LayerStepper::Advance(const NodePtr& node, Outputs outputs) {
   for (const Value& value : OutputsOf(node)) {
     if (reads_left_[graph_.IdOf(value)] == 0) continue;
     for (std::vector<Tensor>& sample : outputs) {
-      values_[graph_.IdOf(value)].push_back(std::move(sample[value.index]));
+      values_[graph_.IdOf(value)].push_back(sample.empty() ? Tensor() : std::move(sample[value.index]));
     }
   }
 }

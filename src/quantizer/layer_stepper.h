@@ -33,7 +33,9 @@ class LayerStepper {
 
   /// False for variables, and for nodes that are the same in every run or that nothing needs.
   bool Computes(const Node& node) const { return computes_[graph_.IdOf(node)]; }
-  /// Every output of the node for each sample.
+  /// Whether it lies in a loop, of which only the last iteration is run.
+  bool Repeats(const Node& node) const { return !repeats_.empty() && repeats_[graph_.IdOf(node)]; }
+  /// Every output of the node for each sample, or none for a sample that does not reach it.
   Outputs Run(const NodePtr& node, const InputEdits& edits = {}) const;
   /// Takes these as the node's outputs, and moves on.
   void Advance(const NodePtr& node, Outputs outputs);
@@ -41,12 +43,19 @@ class LayerStepper {
  private:
   class NodeProgram;
 
+  /// Branches, loops and whatever is no real number are taken from a run of the whole graph, so
+  /// that no edit changes a path or a shape.
+  void FollowTraces(std::span<const Sample> samples);
+
   const Graph& graph_;
   /// One for each set of input shapes.
   std::vector<GraphFacts> facts_;
   /// By sample: its place in `facts_`.
   std::vector<size_t> shape_sets_;
   std::vector<bool> computes_;
+  /// By node id, and then by sample. Empty for a graph with no dynamic node.
+  std::vector<bool> repeats_;
+  std::vector<std::vector<bool>> reached_;
   /// By value id.
   std::vector<int> reads_left_;
   /// By value id, then by sample.

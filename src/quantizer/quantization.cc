@@ -7,6 +7,7 @@
 #include "data/text_settings.h"
 #include "quantizer/auto_search.h"
 #include "quantizer/describe.h"
+#include "quantizer/sample_trace.h"
 #include "quantizer/steps/layer_ranges.h"
 #include "quantizer/steps/token_rows.h"
 #include "quantizer/tuning.h"
@@ -108,6 +109,7 @@ Graph QuantizeFused(const Graph& fused, Quantizer quantizer, const CalibrationDa
     statistics = std::make_shared<const Statistics>(calibration->statistics);
     quantizer.plan_options.input_shapes = InputShapes(fused, samples[0]);
     if (options.calib_mode != CalibMode::kNone) {
+      quantizer.plan_options.kept_float.merge(UncalibratedNodes(fused, *statistics));
       const CalibMode mode =
           options.calib_mode == CalibMode::kAuto ? CalibMode::kNaive : options.calib_mode;
       recipe.ranges = std::make_shared<RangeChooser>(

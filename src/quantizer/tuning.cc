@@ -7,6 +7,7 @@
 #include "core/check.h"
 #include "graph/infer.h"
 #include "quantizer/layer_errors.h"
+#include "quantizer/sample_trace.h"
 
 namespace octavo {
 namespace {
@@ -30,8 +31,7 @@ std::vector<Suspect> FindSuspects(const Quantizer& quantizer, const Recipe& reci
                                   std::span<const Sample> samples) {
   const Int8Model model = quantizer.Build(recipe);
   const std::vector<LayerError> errors = MeasureLayerErrors(model, samples);
-  const GraphFacts facts =
-      Infer(*model.plan.graph, WithShapes(quantizer.plan_options.input_shapes));
+  const GraphFacts facts = FactsOfFirstSample(*model.plan.graph, samples);
   std::vector<Suspect> suspects;
   double multiplies = 1;
   for (size_t id = 0; id < errors.size(); ++id) {

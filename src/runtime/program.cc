@@ -45,10 +45,13 @@ const CompoundKernel* AsCompound(const std::unique_ptr<Kernel>& kernel) {
 
 Program::Program(const Graph& graph, std::span<const Tensor> inputs, const ScheduleOptions& options,
                  WeightCache& weights)
+    : Program(graph, InferForInputs(graph, inputs), options, weights) {}
+
+Program::Program(const Graph& graph, const GraphFacts& facts, const ScheduleOptions& options,
+                 WeightCache& weights)
     : graph_outputs_(graph.outputs()),
       graph_inputs_(graph.inputs()),
       tracks_nans_(!options.observable) {
-  const GraphFacts facts = InferForInputs(graph, inputs);
   Schedule schedule = MakeSchedule(graph, facts, options, weights);
   ShareBuffers(schedule);
   steps_ = std::move(schedule.steps);

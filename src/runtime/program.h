@@ -26,6 +26,9 @@ class Program {
  public:
   Program(const Graph& graph, std::span<const Tensor> inputs, const ScheduleOptions& options,
           WeightCache& weights);
+  /// The facts give the shape of every value.
+  Program(const Graph& graph, const GraphFacts& facts, const ScheduleOptions& options,
+          WeightCache& weights);
 
   std::unique_ptr<Workspace> NewWorkspace() const;
   /// `seconds` is empty, or has an entry for each part to hold its time.

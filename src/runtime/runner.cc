@@ -7,6 +7,7 @@
 #include "core/fork_guard.h"
 #include "core/parallel.h"
 #include "core/shape.h"
+#include "graph/control_flow.h"
 #include "runtime/batch_slices.h"
 
 namespace octavo {
@@ -37,10 +38,23 @@ Tensor RoomForBatch(const Tensor& slice, int64_t batch) {
 
 Runner::Runner(const Graph& graph, std::span<const Tensor> inputs, const ScheduleOptions& options,
                WeightCache& weights)
-    : threads_(AvailableThreads()),
-      slice_(options.observable ? 0 : ChooseSliceSize(graph, inputs, threads_)),
-      program_(Compile(graph, inputs, slice_, options, weights)) {
+    : threads_(AvailableThreads()), slice_(0) {
   for (const Tensor& input : inputs) signature_.emplace_back(input.dtype(), input.shape());
+  if (!HasDynamicNodes(graph)) {
+    if (!options.observable) slice_ = ChooseSliceSize(graph, inputs, threads_);
+    try {
+      program_.emplace(Compile(graph, inputs, slice_, options, weights));
+      return;
+    } catch (const Error&) {
+      // Asking only now spares every other model a second inference.
+      if (!HasOpenShapes(graph, inputs)) throw;
+    }
+  }
+  dynamic_ = std::make_unique<DynamicProgram>(graph, inputs, options, weights);
+}
+
+size_t Runner::working_bytes() const {
+  return dynamic_ ? dynamic_->arena_bytes() : program_->arena_bytes() * (slice_ > 0 ? threads_ : 1);
 }
 
 bool Runner::Fits(std::span<const Tensor> inputs) const {
@@ -51,7 +65,8 @@ bool Runner::Fits(std::span<const Tensor> inputs) const {
 }
 
 LayerProfile Runner::DescriptionOf(size_t part) const {
-  LayerProfile description = program_.DescriptionOf(part);
+  if (dynamic_) return dynamic_->DescriptionOf(part);
+  LayerProfile description = program_->DescriptionOf(part);
   if (slice_ > 0)
     description.multiplies = description.multiplies / slice_ * signature_[0].second[0];
   return description;
@@ -59,9 +74,10 @@ LayerProfile Runner::DescriptionOf(size_t part) const {
 
 std::vector<Tensor> Runner::Run(std::span<const Tensor> inputs, const ValueObserver& observer,
                                 std::span<double> seconds) {
+  if (dynamic_) return dynamic_->Run(inputs, observer, seconds);
   if (slice_ > 0) return RunInSlices(inputs, seconds);
   std::unique_ptr<Workspace> workspace = TakeWorkspace();
-  std::vector<Tensor> results = program_.Run(inputs, *workspace, observer, seconds);
+  std::vector<Tensor> results = program_->Run(inputs, *workspace, observer, seconds);
   GiveBack(std::move(workspace));
   return results;
 }
@@ -80,7 +96,7 @@ std::vector<Tensor> Runner::RunInSlices(std::span<const Tensor> inputs, std::spa
     std::vector<double> slice_seconds(seconds.size());
     for (int64_t first = 0; (first = next.fetch_add(slice_)) < batch;) {
       const int64_t repeated = std::max<int64_t>(first + slice_ - batch, 0);
-      const std::vector<Tensor> parts = program_.Run(SliceOfEach(inputs, first - repeated, slice_),
+      const std::vector<Tensor> parts = program_->Run(SliceOfEach(inputs, first - repeated, slice_),
                                                      *workspace, nullptr, slice_seconds);
       {
         const std::scoped_lock lock(results_mutex);
@@ -105,7 +121,7 @@ std::unique_ptr<Workspace> Runner::TakeWorkspace() {
     idle_.pop_back();
     return workspace;
   }
-  return program_.NewWorkspace();
+  return program_->NewWorkspace();
 }
 
 void Runner::GiveBack(std::unique_ptr<Workspace> workspace) {

@@ -2,10 +2,12 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "runtime/dynamic/dynamic_program.h"
 #include "runtime/program.h"
 
 namespace octavo {
@@ -14,6 +16,7 @@ namespace octavo {
 /// for a slice of it, and the workspaces that no call is using. Safe to call from many threads.
 class Runner {
  public:
+  /// The graph and the weights must outlive it.
   Runner(const Graph& graph, std::span<const Tensor> inputs, const ScheduleOptions& options,
          WeightCache& weights);
 
@@ -22,10 +25,10 @@ class Runner {
   std::vector<Tensor> Run(std::span<const Tensor> inputs, const ValueObserver& observer,
                           std::span<double> seconds = {});
 
-  size_t num_parts() const { return program_.num_parts(); }
+  size_t num_parts() const { return dynamic_ ? dynamic_->num_steps() : program_->num_parts(); }
   /// For the whole batch.
   LayerProfile DescriptionOf(size_t part) const;
-  size_t working_bytes() const { return program_.arena_bytes() * (slice_ > 0 ? threads_ : 1); }
+  size_t working_bytes() const;
 
  private:
   std::vector<Tensor> RunInSlices(std::span<const Tensor> inputs, std::span<double> seconds);
@@ -35,7 +38,10 @@ class Runner {
   int threads_;
   /// Samples in a slice, or 0 if the batch runs whole.
   int64_t slice_;
-  Program program_;
+  /// It has the second in place of the first if the graph has control flow, or shapes that depend
+  /// on data.
+  std::optional<Program> program_;
+  std::unique_ptr<DynamicProgram> dynamic_;
   std::vector<std::pair<DType, Shape>> signature_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Workspace>> idle_;

@@ -6,6 +6,7 @@
 
 #include "core/check.h"
 #include "core/limits.h"
+#include "formats/mxnet/control_flow.h"
 #include "formats/mxnet/lower_int8.h"
 #include "formats/mxnet/unequal_padding.h"
 #include "formats/mxnet/upgrade.h"
@@ -75,7 +76,7 @@ class Importer {
 
   bool Supports(const FileNode& node) const {
     return node.is_variable() || registry_.Find(node.op) != nullptr || NeedsLowering(node.op) ||
-           node.op == kMultiCast;
+           node.op == kMultiCast || IsMxnetControlFlow(node.op);
   }
 
   void Import(const std::vector<FileEntry>& roots) {
@@ -83,7 +84,7 @@ class Importer {
     RequireSupported(order);
     int64_t count = 0;
     for (const int id : order) {
-      values_[id] = MakeValues(graph_.nodes[id]);
+      if (values_[id].empty()) values_[id] = MakeValues(graph_.nodes[id]);
       count += std::ssize(values_[id]);
       OCTAVO_REQUIRE(count <= kMaxValues, "the graph is past the limit of ", kMaxValues, " values");
     }
@@ -143,6 +144,28 @@ class Importer {
     return Lower(node, inputs, inner_output, registry_);
   }
 
+  /// The limit on the nesting of JSON bounds this recursion, and a count of nodes its work: the
+  /// condition of a while loop is read twice.
+  std::vector<Value> ReadSubgraph(const FileGraph& subgraph,
+                                  const std::vector<Value>& arguments) const {
+    *subgraph_nodes_ += std::ssize(subgraph.nodes);
+    OCTAVO_REQUIRE(*subgraph_nodes_ <= kMaxNodes, "the subgraphs are past the limit of ", kMaxNodes,
+                   " nodes");
+    const auto variables = std::ranges::count_if(subgraph.nodes, &FileNode::is_variable);
+    OCTAVO_REQUIRE(variables == std::ssize(arguments), "a subgraph takes ", variables,
+                   " inputs, but is given ", arguments.size());
+    Importer inner(subgraph, registry_, nullptr);
+    inner.subgraph_nodes_ = subgraph_nodes_;
+    auto argument = arguments.begin();
+    for (size_t id = 0; id < subgraph.nodes.size(); ++id) {
+      if (subgraph.nodes[id].is_variable()) inner.values_[id] = {*argument++};
+    }
+    inner.Import(subgraph.heads);
+    std::vector<Value> outputs;
+    for (const FileEntry& head : subgraph.heads) outputs.push_back(inner.ValueOf(head));
+    return outputs;
+  }
+
   NodeSpec SpecOf(const FileNode& node) const {
     NodeSpec spec = {
         .op = registry_.Find(node.op), .name = node.name, .attributes = node.attributes};
@@ -166,6 +189,10 @@ class Importer {
     try {
       if (NeedsLowering(node.op)) return {MakeLowered(node)};
       spec = SpecOf(node);
+      if (IsMxnetControlFlow(node.op)) {
+        return LowerControlFlow(node, spec.inputs, std::bind_front(&Importer::ReadSubgraph, this),
+                                registry_);
+      }
     } catch (const Error&) {
       RethrowWithContext(Describe(node));
     }
@@ -176,6 +203,8 @@ class Importer {
   const Registry& registry_;
   const TensorMap* constants_;
   std::vector<std::vector<Value>> values_;
+  /// Shared with the importers of subgraphs.
+  std::shared_ptr<int64_t> subgraph_nodes_ = std::make_shared<int64_t>();
 };
 
 /// The first node that holds each name. Empty if one has none: it may be a name that only the whole

@@ -16,6 +16,8 @@ void WriteTensor(const Tensor& tensor, onnx::TensorProto& proto) {
   proto.mutable_raw_data()->assign(bytes, bytes + tensor.size_bytes());
 }
 
+void WriteGraph(const OnnxGraph& graph, const std::string& name, onnx::GraphProto& proto);
+
 void WriteAttribute(const OnnxAttribute& attribute, onnx::AttributeProto& proto) {
   if (const auto* integer = std::get_if<int64_t>(&attribute)) {
     proto.set_type(onnx::AttributeProto::INT);
@@ -35,6 +37,9 @@ void WriteAttribute(const OnnxAttribute& attribute, onnx::AttributeProto& proto)
   } else if (const auto* reals = std::get_if<std::vector<float>>(&attribute)) {
     proto.set_type(onnx::AttributeProto::FLOATS);
     proto.mutable_floats()->Add(reals->begin(), reals->end());
+  } else if (const auto* graph = std::get_if<std::shared_ptr<const OnnxGraph>>(&attribute)) {
+    proto.set_type(onnx::AttributeProto::GRAPH);
+    WriteGraph(**graph, proto.name(), *proto.mutable_g());
   } else {
     proto.set_type(onnx::AttributeProto::STRINGS);
     for (const std::string& entry : std::get<std::vector<std::string>>(attribute)) {
@@ -64,6 +69,8 @@ void WriteNode(const OnnxNode& node, onnx::GraphProto& graph) {
 
 void WritePort(const OnnxPort& port, onnx::ValueInfoProto& proto) {
   proto.set_name(port.name);
+  // A subgraph may leave its types to inference.
+  if (!port.dtype) return;
   onnx::TypeProto::Tensor& type = *proto.mutable_type()->mutable_tensor_type();
   type.set_elem_type(static_cast<int>(OnnxTypeCode(port.dtype.value())));
   onnx::TensorShapeProto& shape = *type.mutable_shape();
@@ -75,6 +82,13 @@ void WritePort(const OnnxPort& port, onnx::ValueInfoProto& proto) {
       dim.set_dim_value((*port.shape)[axis]);
     }
   }
+}
+
+void WriteGraph(const OnnxGraph& graph, const std::string& name, onnx::GraphProto& proto) {
+  proto.set_name(name);
+  for (const OnnxNode& node : graph.nodes) WriteNode(node, proto);
+  for (const OnnxPort& input : graph.inputs) WritePort(input, *proto.add_input());
+  for (const OnnxPort& output : graph.outputs) WritePort(output, *proto.add_output());
 }
 
 void WriteMetadata(const std::string& key, const std::string& text, onnx::ModelProto& proto) {
@@ -102,11 +116,7 @@ std::string SerializeOnnx(const OnnxModel& model) {
   proto.mutable_opset_import(0)->set_domain("");
   for (const auto& [key, text] : model.metadata) WriteMetadata(key, text, proto);
 
-  onnx::GraphProto& graph = *proto.mutable_graph();
-  graph.set_name("main");
-  for (const OnnxNode& node : model.graph.nodes) WriteNode(node, graph);
-  for (const OnnxPort& input : model.graph.inputs) WritePort(input, *graph.add_input());
-  for (const OnnxPort& output : model.graph.outputs) WritePort(output, *graph.add_output());
+  WriteGraph(model.graph, "main", *proto.mutable_graph());
   OCTAVO_REQUIRE(proto.ByteSizeLong() <= INT_MAX, "an ONNX file cannot be larger than 2 GB");
   return proto.SerializeAsString();
 }

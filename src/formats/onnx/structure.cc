@@ -45,6 +45,18 @@ std::string QuoteAll(const std::set<std::string>& names) {
   return Join(quoted, " and ");
 }
 
+/// Those in the node's subgraphs, at any depth.
+void FindUnsupportedInside(const OnnxNode& node,
+                           const std::function<bool(const OnnxNode&)>& is_supported,
+                           std::vector<const OnnxNode*>& found) {
+  for (const OnnxGraph* graph : Subgraphs(node)) {
+    for (const OnnxNode& inner : graph->nodes) {
+      if (!is_supported(inner)) found.push_back(&inner);
+      FindUnsupportedInside(inner, is_supported, found);
+    }
+  }
+}
+
 }  // namespace
 
 const std::string& NameOf(const OnnxNode& node) {
@@ -68,19 +80,19 @@ std::vector<const OnnxGraph*> Subgraphs(const OnnxNode& node) {
 
 std::vector<std::string> TensorsRead(const OnnxNode& node) {
   std::vector<std::string> tensors = node.inputs;
-  std::unordered_set<std::string> local = {""};
-  for (std::vector<const OnnxGraph*> pending = Subgraphs(node); !pending.empty();) {
-    const OnnxGraph& graph = *pending.back();
-    pending.pop_back();
-    for (const OnnxPort& input : graph.inputs) local.insert(input.name);
-    for (const OnnxPort& output : graph.outputs) tensors.push_back(output.name);
-    for (const OnnxNode& inner : graph.nodes) {
-      tensors.insert(tensors.end(), inner.inputs.begin(), inner.inputs.end());
+  std::erase(tensors, "");
+  // Reading and inlining have bounded the nesting.
+  for (const OnnxGraph* graph : Subgraphs(node)) {
+    std::unordered_set<std::string> local;
+    for (const OnnxPort& input : graph->inputs) local.insert(input.name);
+    for (const OnnxNode& inner : graph->nodes)
       local.insert(inner.outputs.begin(), inner.outputs.end());
-      for (const OnnxGraph* nested : Subgraphs(inner)) pending.push_back(nested);
-    }
+    const auto capture = [&](const std::string& name) {
+      if (local.insert(name).second) tensors.push_back(name);
+    };
+    for (const OnnxNode& inner : graph->nodes) std::ranges::for_each(TensorsRead(inner), capture);
+    for (const OnnxPort& output : graph->outputs) capture(output.name);
   }
-  std::erase_if(tensors, [&](const std::string& name) { return local.contains(name); });
   return tensors;
 }
 
@@ -143,8 +155,13 @@ std::vector<const OnnxNode*> NeededNodes(const OnnxGraph& graph) {
 }
 
 void RequireSupport(const std::vector<const OnnxNode*>& nodes,
-                    const std::function<bool(const OnnxNode&)>& is_supported) {
-  if (std::ranges::all_of(nodes, [&](const OnnxNode* node) { return is_supported(*node); })) return;
+                    const std::function<bool(const OnnxNode&)>& is_supported,
+                    bool in_subgraphs_too) {
+  std::vector<const OnnxNode*> inside;
+  for (const OnnxNode* node : nodes) FindUnsupportedInside(*node, is_supported, inside);
+  if ((inside.empty() || !in_subgraphs_too) &&
+      std::ranges::all_of(nodes, [&](const OnnxNode* node) { return is_supported(*node); }))
+    return;
 
   std::unordered_map<std::string, Reach> reaches;
   std::set<std::string> listed;
@@ -167,6 +184,11 @@ void RequireSupport(const std::vector<const OnnxNode*>& nodes,
       if (!reach.blocked) reach.cut = {output};
       reaches[output] = reach;
     }
+  }
+  for (const OnnxNode* node : inside) {
+    if (!listed.insert(node->op).second) continue;
+    entries.push_back(
+        Cat(Printable(node->op), " (node ", Quote(NameOf(*node)), ", in a subgraph)"));
   }
   Fail(entries.size() == 1 ? "unsupported operator: " : "unsupported operators: ",
        Join(entries, "; "), ". To cut the model, give --output-name, or `outputs` when loading");

@@ -31,6 +31,7 @@ std::vector<const OnnxNode*> NeededNodes(const OnnxGraph& graph);
 /// Throws one error for all the operators that are not supported, each with a node and the tensors
 /// to cut at.
 void RequireSupport(const std::vector<const OnnxNode*>& nodes,
-                    const std::function<bool(const OnnxNode&)>& is_supported);
+                    const std::function<bool(const OnnxNode&)>& is_supported,
+                    bool in_subgraphs_too = false);
 
 }  // namespace octavo::onnx_io

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -172,6 +173,36 @@ struct Lines {
   int64_t step;
 };
 
+/// Puts the indices of the first k in `order`. Numbers that hold both the element and its index
+/// sort several times faster than indices that look their elements up.
+void OrderFloats(const float* x, Lines lines, int64_t k, bool ascending, int64_t* order) {
+  for (int64_t i = 0; i < lines.length; ++i) {
+    const float element = x[i * lines.step];
+    const auto bits = std::bit_cast<int32_t>(element);
+    const int32_t rank = std::isnan(element) ? INT32_MAX : bits < 0 ? -(bits & INT32_MAX) : bits;
+    order[i] = int64_t{ascending ? rank : -rank} * (int64_t{1} << 32) + i;
+  }
+  if (k < lines.length / 64) {
+    std::partial_sort(order, order + k, order + lines.length);
+  } else {
+    std::nth_element(order, order + k, order + lines.length);
+    std::sort(order, order + k);
+  }
+  for (int64_t i = 0; i < lines.length; ++i) order[i] &= UINT32_MAX;
+}
+
+template <class T>
+void OrderLine(const T* x, Lines lines, int64_t k, bool ascending, int64_t* order) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (lines.length <= UINT32_MAX) return OrderFloats(x, lines, k, ascending, order);
+  }
+  std::iota(order, order + lines.length, 0);
+  std::partial_sort(order, order + k, order + lines.length, [&](int64_t a, int64_t b) {
+    if (Below(x[a * lines.step], x[b * lines.step])) return ascending;
+    return Below(x[b * lines.step], x[a * lines.step]) ? !ascending : a < b;
+  });
+}
+
 template <class T>
 void RunTopK(const TopKParams& params, Lines lines, const KernelArgs& args) {
   const int64_t k = params.k > 0 ? params.k : lines.length;
@@ -181,11 +212,7 @@ void RunTopK(const TopKParams& params, Lines lines, const KernelArgs& args) {
       return line / lines.step * length * lines.step + line % lines.step;
     };
     const T* x = args.in<T>(0) + start(lines.length);
-    std::iota(order, order + lines.length, 0);
-    std::partial_sort(order, order + k, order + lines.length, [&](int64_t a, int64_t b) {
-      if (Below(x[a * lines.step], x[b * lines.step])) return params.is_ascend;
-      return Below(x[b * lines.step], x[a * lines.step]) ? !params.is_ascend : a < b;
-    });
+    OrderLine(x, lines, k, params.is_ascend, order);
     if (params.ret_typ == TopKParams::Result::kMask) {
       for (int64_t i = 0; i < lines.length; ++i) {
         args.out<T>()[start(lines.length) + order[i] * lines.step] = i < k ? 1 : 0;
@@ -240,6 +267,51 @@ Operator Sorting(const char* name, const std::string& doc) {
       .axes = [](const NodeFacts& facts) { return LineAxes(facts, facts.params<Params>().axis); }};
 }
 
+struct ComputedTopKParams {
+  int64_t axis = -1;
+  bool largest = true;
+
+  void Declare(Fields& fields) {
+    fields.Optional("axis", axis, "The axis to sort along.");
+    fields.Optional("largest", largest, "Puts the largest first.");
+  }
+};
+
+/// Its k is kUnknownDim until that input is known.
+TopKParams ComputedTopK(const NodeFacts& facts) {
+  const auto& params = facts.params<ComputedTopKParams>();
+  TopKParams plain{params.axis, kUnknownDim, TopKParams::Result::kBoth, !params.largest,
+                   DType::kInt64};
+  if (const Tensor* count = facts.constant(1)) {
+    OCTAVO_REQUIRE(count->size() == 1, "k must be one number");
+    plain.k = count->As(DType::kInt64).values<int64_t>()[0];
+    OCTAVO_REQUIRE(plain.k >= 0, "k cannot be ", plain.k);
+  }
+  return plain;
+}
+
+Operator TopKOfComputedCount() {
+  return {
+      .name = "onnx_TopK",
+      .doc = "The k largest elements along an axis, in order, and their indices. k is computed.",
+      .parameters = ParametersOf<ComputedTopKParams>(),
+      .inputs = {{"data"}, {"k"}},
+      .outputs = [](const Node&) { return std::vector<std::string>{"values", "indices"}; },
+      .infer_type = [](InferContext& context) { context.SetType(1, DType::kInt64); },
+      .infer =
+          [](InferContext& context) {
+            const TopKParams params = ComputedTopK(context);
+            InferTopK(params, context);
+            Shape shape = context.shape(0);
+            shape[NormalizeAxis(*params.axis, Rank(shape))] = params.k;
+            for (const int output : {0, 1}) context.SetShape(output, shape);
+          },
+      .prepare =
+          [](const PrepareContext& context) {
+            return std::vector{TopKCandidate(ComputedTopK(context), context)};
+          }};
+}
+
 }  // namespace
 
 void RegisterOrderingOperators(Registry& registry) {
@@ -257,6 +329,7 @@ void RegisterOrderingOperators(Registry& registry) {
        .axes = [](const NodeFacts& facts) { return LineAxes(facts, 1); },
        .head = [](const NodeFacts&) { return Head{.class_axis = 1}; }});
   registry.Add(Sorting<TopKParams>("topk", "The k largest elements along an axis, in order."));
+  registry.Add(TopKOfComputedCount());
   registry.Add(Sorting<SortParams>("sort", "The data, sorted along an axis."));
   registry.Add(Sorting<ArgsortParams>("argsort", "The indices that sort the data along an axis."));
 }

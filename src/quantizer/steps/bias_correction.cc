@@ -81,6 +81,12 @@ ChannelResponse SumsOf(const std::vector<Tensor>& outputs, int axis) {
   return sums;
 }
 
+/// Of the samples that reach a layer.
+Outputs Reached(Outputs outputs) {
+  std::erase_if(outputs, [](const std::vector<Tensor>& sample) { return sample.empty(); });
+  return outputs;
+}
+
 ChannelResponse ResponseOf(const Outputs& outputs, int axis) {
   std::vector<ChannelResponse> sums(outputs.size());
   ForEachAlone(outputs.size(), [&](size_t i) { sums[i] = SumsOf(outputs[i], axis); });
@@ -136,7 +142,7 @@ std::vector<double> ProbedSlopes(const LayerStepper& stepper, const NodePtr& nod
   Tensor bias = ConstantOf(node->inputs()[target.form.bias])->Clone();
   for (float& entry : bias.values<float>()) entry += probe;
   std::vector<double> slopes =
-      ResponseOf(stepper.Run(node, {.constants = {{target.form.bias, bias}}}), target.output.axis)
+      ResponseOf(Reached(stepper.Run(node, {.constants = {{target.form.bias, bias}}})), target.output.axis)
           .mean;
   for (size_t c = 0; c < slopes.size(); ++c) slopes[c] = (slopes[c] - response.mean[c]) / probe;
   return slopes;
@@ -149,7 +155,7 @@ std::optional<Tensor> CorrectedBias(const LayerStepper& stepper, const NodePtr& 
   ChannelResponse response;
   bool only_saturates = false;
   {
-    const Outputs outputs = stepper.Run(node);
+    const Outputs outputs = Reached(stepper.Run(node));
     const Tensor& first = outputs[0][0];
     if (NormalizeAxis(target.form.out_axis, first.rank()) != target.output.axis)
       return std::nullopt;
@@ -213,7 +219,7 @@ Recipe BiasCorrector::Correct(const Quantizer& quantizer, Recipe recipe) const {
     if (corrected.empty()) break;
     if (!stepper.Computes(*node)) continue;
     InputEdits edits;
-    if (const auto target = corrected.find(node); target != corrected.end()) {
+    if (const auto target = corrected.find(node); target != corrected.end() && !stepper.Repeats(*node)) {
       if (const std::optional<Tensor> bias = CorrectedBias(stepper, node, target->second)) {
         recipe.biases[target->second.layer] = edits.constants[target->second.form.bias] = *bias;
       }

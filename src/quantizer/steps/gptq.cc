@@ -192,7 +192,7 @@ std::map<std::string, QuantizedWeights> GptqWeights(const Int8Model& model,
     layers.emplace_back(layer, *form, node->second->inputs()[form->data], *encoding,
                         samples.size());
     const Shape output = facts[{layer.node}].shape.value_or(Shape());
-    const int64_t windows = NumElements(output) / form->outputs;
+    const int64_t windows = IsKnown(output) ? NumElements(output) / form->outputs : kMostRows;
     bytes += layers.back().BytesFor(windows);
     if (bytes < kSweepBytes) continue;
     Sweep(padding, std::exchange(layers, {}), samples, fitted);

@@ -22,6 +22,7 @@
 #include "octavo/image_set.h"
 #include "octavo/quantize.h"
 #include "octavo/session.h"
+#include "runtime/dynamic/dynamic_plan.h"
 
 namespace octavo {
 namespace {
@@ -59,10 +60,26 @@ void UseIfSmall(const Model& model) {
     inputs[input.name] = CountingTensor(input.dtype, shape, -2);
   }
   int64_t multiplies = 0;
+  // A loop, or a shape that the data gives, may take any time and memory, so it is only planned.
+  bool may_grow = false;
+  const auto is_settled = [](const ValueSummary& value) {
+    return value.shape && IsKnown(*value.shape);
+  };
   for (const NodeSummary& node : model.Nodes(shapes)) {
     if (!std::ranges::all_of(node.outputs, IsSmall, &ValueSummary::shape)) return;
     if (node.multiplies > kMostMultiplies) return;
     multiplies += node.multiplies;
+    may_grow |= node.op == "_loop_end" ||
+                (node.op.starts_with("onnx_") && !node.op.starts_with("onnx_Non") &&
+                 !std::ranges::all_of(node.outputs, is_settled));
+  }
+  if (may_grow) {
+    std::vector<Tensor> ordered;
+    for (const ValueSummary& input : model.inputs()) ordered.push_back(inputs[input.name]);
+    PlanDynamicRun(model.graph(), ordered, /*observable=*/false);
+    SaveToMemory(model);
+    WriteOnnx(model.graph(), Operators());
+    return;
   }
   Session(model, {.threads = 1}).Run(inputs);
   if (multiplies > 0 && !model.is_quantized()) {

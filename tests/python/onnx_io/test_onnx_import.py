@@ -73,7 +73,7 @@ def with_tail():
     nodes = [
         node("Relu", "x", "boxes", name="decode"),
         node("Sigmoid", "x", "scores"),
-        node("NonMaxSuppression", "boxes scores limit", "kept", name="nms"),
+        node("TfIdfVectorizer", "boxes scores limit", "kept", name="nms"),
         node("Neg", "kept", "negated"),
         node("Loss", "negated label", "y", name="loss", domain="custom"),
     ]
@@ -85,7 +85,7 @@ def test_unsupported_operators_come_in_one_error_with_where_to_cut(tmp_path):
         load(with_tail(), tmp_path)
     for piece in (
         "model.onnx",
-        "NonMaxSuppression (node 'nms', cut at 'boxes' and 'scores')",
+        "TfIdfVectorizer (node 'nms', cut at 'boxes' and 'scores')",
         "custom.Loss (node 'loss'",
         "--output-name",
     ):

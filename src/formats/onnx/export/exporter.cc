@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/shape.h"
+#include "formats/onnx/export/control_flow.h"
 #include "formats/onnx/structure.h"
 
 namespace octavo::onnx_io {
@@ -56,6 +57,7 @@ const ExportRules& AllExportRules() {
     AddResizeRules(rules);
     AddSamplingRules(rules);
     AddSequenceRules(rules);
+    AddControlFlowRules(rules);
     AddQuantizationRules(rules);
     return rules;
   }();
@@ -163,7 +165,7 @@ OnnxGraph Exporter::Run() && {
   std::ranges::sort(needed);
   OnnxGraph graph{.inputs = onnx_.inputs, .outputs = onnx_.outputs};
   for (const OnnxNode* node : needed) graph.nodes.push_back(*node);
-  return graph;
+  return NestControlFlow(std::move(graph), tensor_names_);
 }
 
 NodeExport::NodeExport(Exporter& exporter, const Node& node)

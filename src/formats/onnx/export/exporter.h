@@ -38,6 +38,7 @@ void AddMovementRules(ExportRules& rules);
 void AddResizeRules(ExportRules& rules);
 void AddSamplingRules(ExportRules& rules);
 void AddSequenceRules(ExportRules& rules);
+void AddControlFlowRules(ExportRules& rules);
 void AddQuantizationRules(ExportRules& rules);
 
 /// Gives out names that nobody has.

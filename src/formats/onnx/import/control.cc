@@ -1,10 +1,6 @@
-// Constants, operators that do nothing in inference, and branches that are settled on loading.
+// Constants, and operators that do nothing in inference.
 
-#include <algorithm>
-
-#include "core/shape.h"
 #include "formats/onnx/import/importer.h"
-#include "formats/onnx/structure.h"
 
 namespace octavo::onnx_io {
 namespace {
@@ -32,51 +28,12 @@ Values Dropout(NodeImport& in) {
   return {in.Input(0), in.opset() < 10 ? ones : in.Cast(ones, DType::kBool)};
 }
 
-const OnnxGraph& Branch(const NodeImport& in, bool condition) {
-  return *in.Attribute<std::shared_ptr<const OnnxGraph>>(condition ? "then_branch" : "else_branch");
-}
-
-/// The one node of a branch that is no constant, if it applies `op`.
-const OnnxNode* SoleNode(const OnnxGraph& branch, const std::string& op) {
-  const auto computes = [](const OnnxNode& node) { return node.op != "Constant"; };
-  if (std::ranges::count_if(branch.nodes, computes) != 1) return nullptr;
-  const OnnxNode& node = *std::ranges::find_if(branch.nodes, computes);
-  return node.op == op ? &node : nullptr;
-}
-
-/// PyTorch writes squeeze(axis) as "if that dimension is 1, Squeeze, else Identity". A rank cannot
-/// vary, so the axis goes unless it is known not to be 1, and Squeeze refuses any other size.
-bool SqueezeApplies(NodeImport& in) {
-  const OnnxGraph& branch = Branch(in, true);
-  const OnnxNode* squeeze = SoleNode(branch, "Squeeze");
-  OCTAVO_REQUIRE(squeeze != nullptr && SoleNode(Branch(in, false), "Identity") != nullptr,
-                 "its condition must follow from constants and the declared input shapes");
-  for (const OnnxNode& node : branch.nodes) {
-    if (&node != squeeze) in.importer().AddNode(node);
-  }
-  const NodeImport inner(in.importer(), *squeeze);
-  const Shape& shape = inner.DeclaredShape(inner.Input(0));
-  return std::ranges::all_of(inner.IntsOrInput("axes", 1), [&](int64_t axis) {
-    return shape[NormalizeAxis(axis, Rank(shape))] <= 1;
-  });
-}
-
-Values If(NodeImport& in) {
-  const std::optional<Tensor>& condition = in.Declared(in.Input(0)).constant;
-  const OnnxGraph& branch = Branch(in, condition ? ToFloat(*condition) != 0 : SqueezeApplies(in));
-  for (const OnnxNode& node : branch.nodes) in.importer().AddNode(node);
-  Values outputs;
-  for (const OnnxPort& output : branch.outputs) outputs.push_back(in.importer().Find(output.name));
-  return outputs;
-}
-
 }  // namespace
 
 void AddControlRules(ImportRules& rules) {
   rules["Constant"] = Constant;
   rules["Identity"] = [](NodeImport& in) { return Values{in.Input(0)}; };
   rules["Dropout"] = Dropout;
-  rules["If"] = If;
 }
 
 }  // namespace octavo::onnx_io

@@ -39,6 +39,9 @@ const ImportRules& AllImportRules() {
     AddShapeRules(rules);
     AddMovementRules(rules);
     AddControlRules(rules);
+    AddBranchRule(rules);
+    AddLoopRules(rules);
+    AddDynamicShapeRules(rules);
     AddSequenceRules(rules);
     AddAttentionRules(rules);
     AddEinsumRule(rules);
@@ -210,9 +213,16 @@ Values NodeImport::Add(const NodePtr& made) {
     for (const ValueInfo& info : always) constants.push_back(Constant(*info.constant));
     return constants;
   }
-  declared = InferNode(*made, std::move(declared), Evaluate::kSmallConstants);
+  try {
+    declared = InferNode(*made, std::move(declared), Evaluate::kSmallConstants);
+  } catch (const Error&) {
+    if (!importer_.is_conditional_) throw;
+    declared = always;
+  }
   std::vector<Importer::Facts> facts;
-  for (size_t i = 0; i < always.size(); ++i) facts.push_back({always[i], declared[i]});
+  for (int i = 0; i < made->num_outputs(); ++i) {
+    facts.push_back({always[i], declared[i], importer_.GivesSequence(*made, i)});
+  }
   made_.push_back(made.get());
   importer_.Remember(made, std::move(facts));
   return OutputsOf(made);
@@ -326,6 +336,10 @@ Values NodeImport::Name(Values results) {
     if (named_early_.contains(i)) continue;
     Value& result = results[i];
     const bool is_new = std::ranges::find(made_, result.node.get()) != made_.end();
+    if (!is_new && importer_.IsSequence(result)) {
+      named_early_[i] = result;
+      continue;
+    }
     // So that the file's name for a value that only passes through can still be asked for.
     if (!is_new && !result.node->is_constant()) result = Apply("_copy", {result});
   }

@@ -32,6 +32,9 @@ void AddReductionRules(ImportRules& rules);
 void AddShapeRules(ImportRules& rules);
 void AddMovementRules(ImportRules& rules);
 void AddControlRules(ImportRules& rules);
+void AddBranchRule(ImportRules& rules);
+void AddLoopRules(ImportRules& rules);
+void AddDynamicShapeRules(ImportRules& rules);
 void AddSequenceRules(ImportRules& rules);
 void AddAttentionRules(ImportRules& rules);
 void AddEinsumRule(ImportRules& rules);
@@ -58,6 +61,12 @@ class Importer {
   void AddNode(const OnnxNode& node);
   /// The value of a tensor of the file.
   const Value& Find(const std::string& tensor) const;
+  /// Adds a subgraph's nodes and gives its outputs. Unless it is certain to run, it need not suit
+  /// the declared sizes.
+  Values AddBody(const OnnxGraph& body, const Values& arguments, bool is_certain = false);
+  /// What holds at any size of the inputs.
+  const ValueInfo& Always(const Value& value) const { return FactsOf(value).always; }
+  bool IsSequence(const Value& value) const { return FactsOf(value).is_sequence; }
 
  private:
   friend class NodeImport;
@@ -67,8 +76,11 @@ class Importer {
     ValueInfo always;
     /// What holds at the sizes that the file declares.
     ValueInfo declared;
+    bool is_sequence = false;
   };
 
+  /// A sequence where the node takes a tensor is an error.
+  bool GivesSequence(const Node& node, int output) const;
   Value Remember(NodePtr node, std::vector<Facts> facts);
   const Facts& FactsOf(const Value& value) const { return facts_.at(value.node)[value.index]; }
 
@@ -79,6 +91,9 @@ class Importer {
   /// Why an optional output has no value.
   std::unordered_map<std::string, std::string> missing_;
   std::map<Value, Rounded> rounded_;
+  int nesting_ = 0;
+  bool is_conditional_ = false;
+  int64_t body_nodes_ = 0;
 };
 
 /// One ONNX node on its way in: what a rule reads and builds with.
@@ -113,6 +128,7 @@ class NodeImport {
   int64_t Int(const std::string& name, int64_t otherwise) const;
   float Float(const std::string& name, float otherwise) const;
   std::string Text(const std::string& name, const std::string& otherwise) const;
+  const OnnxGraph& Subgraph(const std::string& name) const;
   /// Empty if there is none.
   Shape Ints(const std::string& name) const;
   /// A list that old opsets give as an attribute and new ones as a constant input.

@@ -57,6 +57,8 @@ Graph Import(const OnnxModel& model, const std::vector<const OnnxNode*>& nodes,
   std::vector<GraphOutput> outputs;
   for (const OnnxPort& port : model.graph.outputs) {
     outputs.push_back({port.name, importer.Find(port.name)});
+    OCTAVO_REQUIRE(!importer.IsSequence(outputs.back().value), "the output ", Quote(port.name),
+                   " is a sequence, and a model gives only tensors");
     StoreSymbols(port, metadata);
   }
   return MakeNamesUnique(Graph(std::move(outputs), std::move(inputs), std::move(metadata)));
@@ -91,10 +93,17 @@ Graph Read(OnnxModel model, const std::vector<std::string>& outputs, const Regis
   OCTAVO_REQUIRE(!model.graph.outputs.empty(), "the graph has no outputs");
   const std::vector<const OnnxNode*> nodes = NeededNodes(model.graph);
   RequireKnownOpset(model.opset, nodes);
-  RequireSupport(nodes, [](const OnnxNode& node) { return AllImportRules().contains(node.op); });
+  const auto has_rule = [](const OnnxNode& node) { return AllImportRules().contains(node.op); };
+  RequireSupport(nodes, has_rule);
   if (!outputs.empty()) DropUnusedInputs(model.graph, nodes);
-  const Graph graph = RestoreTokenLayers(ImportWithRanks(model, nodes, registry), registry);
-  return LowerDynamicLayers(LowerQdq(graph, registry), registry);
+  try {
+    const Graph graph = RestoreTokenLayers(ImportWithRanks(model, nodes, registry), registry);
+    return LowerDynamicLayers(LowerQdq(graph, registry), registry);
+  } catch (const Error&) {
+    // Only now, since a branch that is never taken may hold anything.
+    RequireSupport(nodes, has_rule, /*in_subgraphs_too=*/true);
+    throw;
+  }
 }
 
 }  // namespace

@@ -1,0 +1,9 @@
+#pragma once
+
+namespace octavo {
+
+class Registry;
+
+void RegisterControlOperators(Registry& registry);
+
+}  // namespace octavo
