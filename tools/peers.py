@@ -23,7 +23,13 @@ def runtimes_python() -> Path:
         "runtimes",
         ["python=3.12", "pytorch-cpu=2.13", "torchvision=0.28", "pip"],
         ["onnx==1.24.*", "onnxruntime==1.32.*", "openvino==2026.5.*", "nncf==3.4.*"],
-        ["safetensors==0.8.*", "huggingface_hub==2.8.*", "pillow", "pyyaml", "transformers==5.27.*"],
+        [
+            "safetensors==0.8.*",
+            "huggingface_hub==2.8.*",
+            "pillow",
+            "pyyaml",
+            "transformers==5.27.*",
+        ],
         # With its dependencies, pip could replace PyTorch by the much larger CUDA build.
         ["--no-deps", "timm==1.0.32"],
     )

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 #include <optional>
-#include <string>
 #include <set>
+#include <string>
 #include <utility>
 
 #include "core/check.h"
 #include "core/shape.h"
-#include "graph/infer.h"
 #include "graph/axis_roles.h"
+#include "graph/infer.h"
 
 namespace octavo {
 namespace {

@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "calibration/running.h"
+#include "calibration/tokens.h"
 #include "calibration/whole_feeds.h"
 #include "core/check.h"
 #include "core/parallel.h"
-#include "calibration/tokens.h"
 
 namespace octavo {
 namespace {
@@ -87,7 +87,7 @@ void SampleReader::SetAsideSharedInputs() {
   const auto lead = std::ranges::max_element(batched_, {}, prominence);
   OCTAVO_REQUIRE(lead->second.rank() > 0, "the data is one number, and needs a batch axis");
   rows_ = lead->second.shape()[0];
-  
+
   for (auto entry = batched_.begin(); entry != batched_.end();) {
     if (entry != lead && IsSharedByAllRows(entry->first, entry->second, lead->first)) {
       shared_.insert(batched_.extract(entry++));
@@ -158,12 +158,14 @@ TensorMap SampleReader::Rows(int64_t begin, int64_t end) const {
   TensorMap rows = shared_;
   for (const auto& [name, input] : batched_) {
     if (is_stack_) {
-      rows.emplace(name, input.Slice(begin, end).Reshaped({input.shape().begin() + 1, input.shape().end()}));
+      rows.emplace(
+          name, input.Slice(begin, end).Reshaped({input.shape().begin() + 1, input.shape().end()}));
       continue;
     }
     // Along an inferred axis, a sample is one entry.
     const int axis = AxisOf(name);
-    rows.emplace(name, axis == 0 ? input.Slice(begin, end) : KeepPlaces(input, {&axis, 1}, {&begin, 1}));
+    rows.emplace(name,
+                 axis == 0 ? input.Slice(begin, end) : KeepPlaces(input, {&axis, 1}, {&begin, 1}));
   }
   return rows;
 }

@@ -27,8 +27,8 @@ class SampleReader {
   bool ReadBatch();
   void StartBatch();
   void StartUncutBatch();
- void SetAsideSharedInputs();
- int AxisOf(const std::string& name) const { return axes_.empty() ? 0 : axes_.at(name); }
+  void SetAsideSharedInputs();
+  int AxisOf(const std::string& name) const { return axes_.empty() ? 0 : axes_.at(name); }
   bool IsSharedByAllRows(const std::string& name, const Tensor& input,
                          const std::string& lead) const;
   TensorMap Rows(int64_t begin, int64_t end) const;

@@ -118,7 +118,8 @@ void FidelityMeter::Add(const Sample& sample, std::span<const Tensor> actual,
   for (size_t i = 0; i < totals_.size(); ++i) {
     Totals& totals = totals_[i];
     const Graph& graph = padding_.graph();
-    if (actual[i].size() != expected[i].size() && ShapeDependsOnData(graph, totals.value, InputShapes(graph, sample))) {
+    if (actual[i].size() != expected[i].size() &&
+        ShapeDependsOnData(graph, totals.value, InputShapes(graph, sample))) {
       totals.AddUnequal(actual[i].values<float>(), expected[i].values<float>());
       continue;
     }
@@ -130,7 +131,8 @@ void FidelityMeter::Add(const Sample& sample, std::span<const Tensor> actual,
   }
 }
 
-void FidelityMeter::Totals::AddUnequal(std::span<const float> actual, std::span<const float> expected) {
+void FidelityMeter::Totals::AddUnequal(std::span<const float> actual,
+                                       std::span<const float> expected) {
   for (size_t i = 0; i < std::max(actual.size(), expected.size()); ++i) {
     const double wanted = i < expected.size() ? expected[i] : 0;
     const double error = (i < actual.size() ? actual[i] : 0) - wanted;

@@ -52,8 +52,7 @@ bool TakesDataRange(const Node& node) {
 
 /// Only a quantizer takes a range together with float data.
 bool ReadsCodes(const Node& node) {
-  return TakesDataRange(node) &&
-         (!node.op()->reference_op.empty() || node.num_outputs() == 1);
+  return TakesDataRange(node) && (!node.op()->reference_op.empty() || node.num_outputs() == 1);
 }
 
 void InferTypes(const NodeTables& tables) {

@@ -152,7 +152,8 @@ void SetBias(const Node& layer, const Tensor& bias, NodeSpec& spec) {
     return;
   }
   for (const auto& [key, text] : form->with_bias) spec.attributes[key] = text;
-  spec.inputs.insert(spec.inputs.begin() + form->weight + 1, MakeConstant(layer.name() + "_bias", bias));
+  spec.inputs.insert(spec.inputs.begin() + form->weight + 1,
+                     MakeConstant(layer.name() + "_bias", bias));
 }
 
 Graph QuantizeGraph(const QuantizePlan& plan, const QuantizeChoices& choices,

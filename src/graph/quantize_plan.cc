@@ -115,7 +115,9 @@ void TrimDataMovers(QuantizePlan& plan) {
       layer->rule = QuantizeRule::StayFloat("it only moves data on its way to float");
     }
   }
-  const auto from_int8 = [&](const Value& value) { return CanWriteCodes(plan.LayerOf(*value.node)); };
+  const auto from_int8 = [&](const Value& value) {
+    return CanWriteCodes(plan.LayerOf(*value.node));
+  };
   for (LayerPlan& layer : plan.layers) {
     if (!layer.quantized() || std::ranges::any_of(ActivationsOf(layer), from_int8)) continue;
     if (layer.rule.moves_data) layer.rule = QuantizeRule::StayFloat("it only moves float data");
@@ -212,8 +214,9 @@ QuantizePlan PlanQuantization(const Graph& fused, const Registry& registry,
   DropLightRegions(plan);
   for (LayerPlan& layer : plan.layers) {
     const Value output{layer.node};
-    layer.writes_float = layer.quantized() && !PassesCodesOn(layer) &&
-                         (layer.rule.keeps_floats || graph.IsOutput(output) || !IsReadAsCodes(plan, output));
+    layer.writes_float =
+        layer.quantized() && !PassesCodesOn(layer) &&
+        (layer.rule.keeps_floats || graph.IsOutput(output) || !IsReadAsCodes(plan, output));
   }
   FindRangeGroups(plan, options);
   return plan;

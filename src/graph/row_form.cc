@@ -8,13 +8,15 @@ std::optional<RowForm> RowFormOf(const NodeFacts& facts) {
   const Operator* op = facts.node().op();
   if (op == nullptr || facts.num_outputs() != 1) return std::nullopt;
   const ValueInfo& output = facts.output();
-  if (output.dtype != DType::kFloat32 || output.constant || !output.shape || output.shape->size() < 2 || output.shape->back() <= 0) {
+  if (output.dtype != DType::kFloat32 || output.constant || !output.shape ||
+      output.shape->size() < 2 || output.shape->back() <= 0) {
     return std::nullopt;
   }
   if (std::optional<RowForm> own = op->rows ? op->rows(facts) : std::nullopt) return own;
   const std::optional<ScalarForm> scalar = ScalarFormOf(facts.node());
   if (!scalar || !scalar->function || facts.dtype(0) != DType::kFloat32) return std::nullopt;
-  return RowForm{{{scalar->step ? RowFunctionOf(*scalar->step) : kernels::RowFunction{.scalar = scalar->function}}}};
+  return RowForm{{{scalar->step ? RowFunctionOf(*scalar->step)
+                                : kernels::RowFunction{.scalar = scalar->function}}}};
 }
 
 bool Attends(const NodeFacts& facts) {

@@ -25,8 +25,8 @@ struct RowForm {
   std::vector<RowStep> steps;
 };
 
-/// From the operator's `rows`, or else its scalar function. nullopt unless the output is float32 and
-/// the length of its rows is known.
+/// From the operator's `rows`, or else its scalar function. nullopt unless the output is float32
+/// and the length of its rows is known.
 std::optional<RowForm> RowFormOf(const NodeFacts& facts);
 
 /// Whether its tokens look at each other.

@@ -74,20 +74,21 @@ std::vector<ValueInfo> InputInfos(const NodeFacts& facts) {
 
 /// Only a node whose inputs are all constants is run as it stands.
 KernelCandidate EvaluatingCandidate(const PrepareContext& context, const Registry& registry) {
-  return FunctionCandidate("plain:composite", [body = Body(context.node(), registry),
-                                               infos = InputInfos(context)](const KernelArgs& args) {
-    std::vector<ValueInfo> inputs;
-    for (size_t i = 0; i < infos.size(); ++i) {
-      inputs.push_back(
-          ValueInfo::Of(Tensor::View(*infos[i].dtype, *infos[i].shape, args.inputs[i])));
-    }
-    size_t index = 0;
-    for (const ValueInfo& output : body.Outputs(inputs, Evaluate::kAllConstants)) {
-      const Tensor& result = output.constant.value();
-      std::copy_n(static_cast<const std::byte*>(result.data()), result.size_bytes(),
-                  static_cast<std::byte*>(args.outputs[index++]));
-    }
-  });
+  return FunctionCandidate(
+      "plain:composite",
+      [body = Body(context.node(), registry), infos = InputInfos(context)](const KernelArgs& args) {
+        std::vector<ValueInfo> inputs;
+        for (size_t i = 0; i < infos.size(); ++i) {
+          inputs.push_back(
+              ValueInfo::Of(Tensor::View(*infos[i].dtype, *infos[i].shape, args.inputs[i])));
+        }
+        size_t index = 0;
+        for (const ValueInfo& output : body.Outputs(inputs, Evaluate::kAllConstants)) {
+          const Tensor& result = output.constant.value();
+          std::copy_n(static_cast<const std::byte*>(result.data()), result.size_bytes(),
+                      static_cast<std::byte*>(args.outputs[index++]));
+        }
+      });
 }
 
 }  // namespace

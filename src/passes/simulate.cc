@@ -127,19 +127,24 @@ class Simulator {
   }
 
   Value RealTokens(const Node& layer, const Value& data) const {
-    const RoundedTokens tokens = RoundTokens(registry_, layer.name(), TokenRowsOf(registry_, layer, data));
-    const Value steps = registry_.Apply("broadcast_sub", layer.name() + "_centred", {tokens.codes, tokens.zero_point});
+    const RoundedTokens tokens =
+        RoundTokens(registry_, layer.name(), TokenRowsOf(registry_, layer, data));
+    const Value steps = registry_.Apply("broadcast_sub", layer.name() + "_centred",
+                                        {tokens.codes, tokens.zero_point});
     return registry_.Apply("broadcast_mul", layer.name() + "_rounded", {steps, tokens.scale});
   }
 
   /// Any input of a quantized node, as real numbers.
   Value Real(const Node& node, int slot, const Rewriter& rewriter) {
     const Value& input = node.inputs()[slot];
-    if (node.Is("quantized_token_fully_connected") && slot == 0) return RealTokens(node, rewriter.Map(input));
+    if (node.Is("quantized_token_fully_connected") && slot == 0)
+      return RealTokens(node, rewriter.Map(input));
     const int min = RangeSlotOf(node, slot);
-    if (facts_[input].dtype == DType::kFloat32 || CodesOf(input) || min < 0) return rewriter.Map(input);
+    if (facts_[input].dtype == DType::kFloat32 || CodesOf(input) || min < 0)
+      return rewriter.Map(input);
     const QuantizedValue codes{input, node.inputs()[min], node.inputs()[min + 1]};
-    const std::optional<LinearForm> form = node.Is("quantized_take") ? LinearForm{.weight = 0} : LinearFormOf(node);
+    const std::optional<LinearForm> form =
+        node.Is("quantized_take") ? LinearForm{.weight = 0} : LinearFormOf(node);
     if (form && slot == form->weight && ConstantOf(input) && facts_[codes.min].constant &&
         facts_[codes.max].constant) {
       return Weights(node, *form, codes);

@@ -47,7 +47,8 @@ class Search {
 
   /// Comes before the weights are fitted, since it changes them.
   bool TryShiftAndScale() {
-    std::optional<Recipe> recipe = ShiftAndScale(context_.quantizer, best_.recipe, context_.fitting_samples);
+    std::optional<Recipe> recipe =
+        ShiftAndScale(context_.quantizer, best_.recipe, context_.fitting_samples);
     return recipe && Candidate("shift and scale", Finish(std::move(*recipe)));
   }
 
@@ -133,7 +134,8 @@ ScoredRecipe SearchSteps(const SearchContext& context, ScoredRecipe naive, doubl
     if (context.progress) context.progress("trying accuracy steps", stage++, kStages);
   };
   const bool has_ranges = context.corrector != nullptr;
-  steps.push_back({has_ranges ? "min/max ranges" : "a range for each token", true, naive.fidelity.sqnr_db});
+  steps.push_back(
+      {has_ranges ? "min/max ranges" : "a range for each token", true, naive.fidelity.sqnr_db});
   Search search(context, std::move(naive), steps);
 
   // Bias comes first, because its error would mask what the other steps gain.

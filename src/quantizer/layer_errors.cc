@@ -142,7 +142,8 @@ bool HasFloatReader(const QuantizePlan& plan, const Value& value) {
 InputEdits RoundedInputs(const Int8Model& model, const LayerPlan& layer) {
   const Node& node = *layer.node;
   InputEdits edits{.values = [&](int slot, const Tensor& values) {
-    if (const std::optional<LinearForm> form = Int8FormOf(layer); form && RoundsTokens(layer) && slot == form->data) {
+    if (const std::optional<LinearForm> form = Int8FormOf(layer);
+        form && RoundsTokens(layer) && slot == form->data) {
       return RoundedByToken(values, FiltersOf(node, *form).shape()[1]);
     }
     return layer.rule.roles[slot] == InputRole::kActivation
@@ -155,9 +156,11 @@ InputEdits RoundedInputs(const Int8Model& model, const LayerPlan& layer) {
         DequantizeWeights(fitted != model.choices.weights.end()
                               ? fitted->second
                               : QuantizeWeights(FiltersOf(node, *form), layer.rule.pairing)));
-  } else if (const auto table = std::ranges::find(layer.rule.roles, InputRole::kWeight); table != layer.rule.roles.end()) {
+  } else if (const auto table = std::ranges::find(layer.rule.roles, InputRole::kWeight);
+             table != layer.rule.roles.end()) {
     const auto slot = static_cast<int>(table - layer.rule.roles.begin());
-    edits.constants[slot] = DequantizeWeights(QuantizeWeights(*ConstantOf(node.inputs()[slot]), layer.rule.pairing));
+    edits.constants[slot] =
+        DequantizeWeights(QuantizeWeights(*ConstantOf(node.inputs()[slot]), layer.rule.pairing));
   }
   return edits;
 }

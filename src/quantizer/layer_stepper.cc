@@ -98,13 +98,15 @@ LayerStepper::LayerStepper(const Graph& graph, std::span<const Sample> samples)
 
 void LayerStepper::FollowTraces(std::span<const Sample> samples) {
   const auto is_traced = [&](const NodePtr& node) {
-    return node->op() != nullptr && (IsDynamic(*node) || std::ranges::any_of(OutputsOf(node), [&](const Value& value) {
-      const DType dtype = *facts_[0][value].dtype;
-      return !IsFloat(dtype) && !Is8Bit(dtype);
-    }));
+    return node->op() != nullptr &&
+           (IsDynamic(*node) || std::ranges::any_of(OutputsOf(node), [&](const Value& value) {
+              const DType dtype = *facts_[0][value].dtype;
+              return !IsFloat(dtype) && !Is8Bit(dtype);
+            }));
   };
   std::vector<bool> keeps;
-  for (const NodePtr& node : graph_.nodes()) keeps.insert(keeps.end(), node->num_outputs(), is_traced(node));
+  for (const NodePtr& node : graph_.nodes())
+    keeps.insert(keeps.end(), node->num_outputs(), is_traced(node));
   std::vector<SampleTrace> traces = TraceSamples(graph_, samples, keeps);
   const Scopes scopes = FindScopes(graph_);
 
@@ -112,8 +114,10 @@ void LayerStepper::FollowTraces(std::span<const Sample> samples) {
     const int id = graph_.IdOf(*node);
     // What lies deeper in a loop may last have run in another iteration than its inputs.
     int loop_distance = 0;
-    for (int scope = scopes.scope_of[id], distance = 1; scope > 0; scope = scopes.scopes[scope].parent, ++distance) {
-      if (ControlOf(*graph_.nodes()[scopes.scopes[scope].owner]) == Control::kLoopEnd) loop_distance = distance;
+    for (int scope = scopes.scope_of[id], distance = 1; scope > 0;
+         scope = scopes.scopes[scope].parent, ++distance) {
+      if (ControlOf(*graph_.nodes()[scopes.scopes[scope].owner]) == Control::kLoopEnd)
+        loop_distance = distance;
     }
     repeats_.push_back(loop_distance > 0);
     const bool is_stepped = node->op() != nullptr && !keeps[graph_.IdOf(Value{node})];
@@ -125,7 +129,9 @@ void LayerStepper::FollowTraces(std::span<const Sample> samples) {
       };
       for (const Value& value : OutputsOf(node)) {
         std::optional<SeenValue>& seen = traces[sample][graph_.IdOf(value)];
-        if (seen) reached[sample] = !is_stepped || (loop_distance <= 1 && std::ranges::all_of(node->inputs(), is_at_hand));
+        if (seen)
+          reached[sample] = !is_stepped ||
+                            (loop_distance <= 1 && std::ranges::all_of(node->inputs(), is_at_hand));
         if (!is_stepped) values_[graph_.IdOf(value)].push_back(seen ? *seen->contents : Tensor());
         computes_[id] = computes_[id] || (is_stepped && reached[sample] && !facts[value].constant);
       }
@@ -163,7 +169,8 @@ void LayerStepper::Advance(const NodePtr& node, Outputs outputs) {
   for (const Value& value : OutputsOf(node)) {
     if (reads_left_[graph_.IdOf(value)] == 0) continue;
     for (std::vector<Tensor>& sample : outputs) {
-      values_[graph_.IdOf(value)].push_back(sample.empty() ? Tensor() : std::move(sample[value.index]));
+      values_[graph_.IdOf(value)].push_back(sample.empty() ? Tensor()
+                                                           : std::move(sample[value.index]));
     }
   }
 }

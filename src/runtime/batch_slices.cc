@@ -41,8 +41,9 @@ class WholeBatch {
   /// The bytes that are computed for each sample, or 0 unless the samples provably stay apart.
   int64_t BytesASample() const {
     for (size_t i = 0; i < inputs_.size(); ++i) {
- const std::optional<int> axis = SampleAxis({graph_.inputs()[i]});
- if (HasBatch(inputs_[i], inputs_) ? axis != 0 : axis.has_value()) return 0; }
+      const std::optional<int> axis = SampleAxis({graph_.inputs()[i]});
+      if (HasBatch(inputs_[i], inputs_) ? axis != 0 : axis.has_value()) return 0;
+    }
     for (const GraphOutput& output : graph_.outputs()) {
       if (SampleAxis(output.value) != 0 || facts_[output.value].shape->front() != batch_) return 0;
     }
@@ -129,7 +130,7 @@ int64_t ChooseSliceSize(const Graph& graph, std::span<const Tensor> inputs, int 
   if (inputs.empty() || inputs[0].rank() == 0) return 0;
   const int64_t batch = inputs[0].shape()[0];
   if (batch < std::max(threads, 2)) return 0;
-try {
+  try {
     const WholeBatch whole(graph, inputs);
     const int64_t sample_bytes = whole.BytesASample();
     if (sample_bytes == 0) return 0;

@@ -54,7 +54,8 @@ struct Executor::State {
       tokens = FuseTokenRegions(graph, weights);
     }
     try {
-      if (tokens && *tokens) return std::make_shared<Runner>((*tokens)->graph, inputs, schedule, weights);
+      if (tokens && *tokens)
+        return std::make_shared<Runner>((*tokens)->graph, inputs, schedule, weights);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
       // The plain graph either runs at these shapes, or names the user's node that does not.
     }

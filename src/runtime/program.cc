@@ -187,7 +187,9 @@ std::vector<Tensor> Program::Run(std::span<const Tensor> inputs, Workspace& work
     if (!workspace.has_run && kernels_[i] && !step.description.kernel.starts_with("custom:")) {
       guard.emplace();
     }
-    const std::span<double> parts = seconds.empty() ? seconds : seconds.subspan(first_parts_[i], first_parts_[i + 1] - first_parts_[i]);
+    const std::span<double> parts =
+        seconds.empty() ? seconds
+                        : seconds.subspan(first_parts_[i], first_parts_[i + 1] - first_parts_[i]);
     RunStep(i, args, observer, results, parts);
     nans.Follow(step, args, saw_nan);
     if (parts.size() == 1) parts[0] = std::chrono::duration<double>(Clock::now() - start).count();

@@ -97,7 +97,7 @@ std::vector<Tensor> Runner::RunInSlices(std::span<const Tensor> inputs, std::spa
     for (int64_t first = 0; (first = next.fetch_add(slice_)) < batch;) {
       const int64_t repeated = std::max<int64_t>(first + slice_ - batch, 0);
       const std::vector<Tensor> parts = program_->Run(SliceOfEach(inputs, first - repeated, slice_),
-                                                     *workspace, nullptr, slice_seconds);
+                                                      *workspace, nullptr, slice_seconds);
       {
         const std::scoped_lock lock(results_mutex);
         for (size_t i = results.size(); i < parts.size(); ++i) {

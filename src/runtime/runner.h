@@ -25,7 +25,7 @@ class Runner {
   std::vector<Tensor> Run(std::span<const Tensor> inputs, const ValueObserver& observer,
                           std::span<double> seconds = {});
 
-  size_t num_parts() const { return dynamic_ ? dynamic_->num_steps() : program_->num_parts(); }
+  size_t num_parts() const { return dynamic_ ? dynamic_->num_parts() : program_->num_parts(); }
   /// For the whole batch.
   LayerProfile DescriptionOf(size_t part) const;
   size_t working_bytes() const;

@@ -15,47 +15,48 @@ inline constexpr int kDirectVectors = kVnni ? 4 : 2;
 
 /// Adds the job's steps for some windows. Its offsets count in units of kOffsetBytes.
 template <int kOffsetBytes = 1, int kPixels, int kVectors>
-HWY_INLINE void AddSteps(const DirectJob& job, const uint8_t* const (&windows)[kPixels], Lookahead& lookahead, Sums (&sums)[kPixels][kVectors]) {
+HWY_INLINE void AddSteps(const DirectJob& job, const uint8_t* const (&windows)[kPixels],
+                         Lookahead& lookahead, Sums (&sums)[kPixels][kVectors]) {
   constexpr int kStepBytes = kVectors * kVectorBytes;
-    const int8_t* weights = job.weights;
-    const int32_t* offset = job.offsets;
+  const int8_t* weights = job.weights;
+  const int32_t* offset = job.offsets;
 
-    if constexpr (!kVnni) {
-      for (const int32_t* last = offset + job.coupled_steps; offset != last; offset += 2) {
-        const int64_t first_offset = offset[0];
-        const int64_t second_offset = offset[1];
-        Sums first[kVectors];
-        Sums second[kVectors];
-        OCTAVO_UNROLLED(v, kVectors) {
-          first[v] = LoadLanes(weights + v * kVectorBytes);
-          second[v] = LoadLanes(weights + kStepBytes + v * kVectorBytes);
-        }
-        OCTAVO_UNROLLED(i, kPixels) {
-          const Sums a = BroadcastFourBytes(windows[i] + kOffsetBytes * first_offset);
-          Words products[kVectors];
-          OCTAVO_UNROLLED(v, kVectors) products[v] = PairProducts(a, first[v]);
-          const Sums b = BroadcastFourBytes(windows[i] + kOffsetBytes * second_offset);
-          OCTAVO_UNROLLED(v, kVectors) {
-            const Words more = v == 1 ? PairProductsFromMemory(b, weights + 3 * kVectorBytes)
-                                      : PairProducts(b, second[v]);
-            sums[i][v] = AddWords(sums[i][v], hn::Add(products[v], more));
-          }
-        }
-        weights += 2 * kStepBytes;
-        Advance(lookahead);
+  if constexpr (!kVnni) {
+    for (const int32_t* last = offset + job.coupled_steps; offset != last; offset += 2) {
+      const int64_t first_offset = offset[0];
+      const int64_t second_offset = offset[1];
+      Sums first[kVectors];
+      Sums second[kVectors];
+      OCTAVO_UNROLLED(v, kVectors) {
+        first[v] = LoadLanes(weights + v * kVectorBytes);
+        second[v] = LoadLanes(weights + kStepBytes + v * kVectorBytes);
       }
-    }
-    for (const int32_t* last = job.offsets + job.steps; offset != last; ++offset) {
-      const int64_t step_offset = *offset;
-      Sums step[kVectors];
-      OCTAVO_UNROLLED(v, kVectors) step[v] = LoadLanes(weights + v * kVectorBytes);
       OCTAVO_UNROLLED(i, kPixels) {
-        const Sums codes = BroadcastFourBytes(windows[i] + kOffsetBytes * step_offset);
-        OCTAVO_UNROLLED(v, kVectors) sums[i][v] = AddByteProducts(sums[i][v], codes, step[v]);
+        const Sums a = BroadcastFourBytes(windows[i] + kOffsetBytes * first_offset);
+        Words products[kVectors];
+        OCTAVO_UNROLLED(v, kVectors) products[v] = PairProducts(a, first[v]);
+        const Sums b = BroadcastFourBytes(windows[i] + kOffsetBytes * second_offset);
+        OCTAVO_UNROLLED(v, kVectors) {
+          const Words more = v == 1 ? PairProductsFromMemory(b, weights + 3 * kVectorBytes)
+                                    : PairProducts(b, second[v]);
+          sums[i][v] = AddWords(sums[i][v], hn::Add(products[v], more));
+        }
       }
-      weights += kStepBytes;
+      weights += 2 * kStepBytes;
       Advance(lookahead);
     }
+  }
+  for (const int32_t* last = job.offsets + job.steps; offset != last; ++offset) {
+    const int64_t step_offset = *offset;
+    Sums step[kVectors];
+    OCTAVO_UNROLLED(v, kVectors) step[v] = LoadLanes(weights + v * kVectorBytes);
+    OCTAVO_UNROLLED(i, kPixels) {
+      const Sums codes = BroadcastFourBytes(windows[i] + kOffsetBytes * step_offset);
+      OCTAVO_UNROLLED(v, kVectors) sums[i][v] = AddByteProducts(sums[i][v], codes, step[v]);
+    }
+    weights += kStepBytes;
+    Advance(lookahead);
+  }
 }
 
 }  // namespace octavo::kernels::HWY_NAMESPACE

@@ -220,7 +220,8 @@ Tensor DirectWeights::Pack(const Tensor& weights, const VectorKernels& vectors) 
   return packed;
 }
 
-DirectWeights::DirectWeights(const Tensor& source, const Geometry& geometry, const VectorKernels& vectors, WeightCache& cache)
+DirectWeights::DirectWeights(const Tensor& source, const Geometry& geometry,
+                             const VectorKernels& vectors, WeightCache& cache)
     : geometry_(geometry), segment_bytes_(SegmentBytes(geometry, vectors.vnni)) {
   const int vector_bytes = 4 * vectors.lanes;
   for (int64_t left = CeilDiv(geometry.filters, vectors.lanes); left > 0;

@@ -26,7 +26,8 @@ class DirectWeights {
     const int8_t* weights;
   };
 
-  DirectWeights(const Tensor& source, const Geometry& geometry, const VectorKernels& vectors, WeightCache& cache);
+  DirectWeights(const Tensor& source, const Geometry& geometry, const VectorKernels& vectors,
+                WeightCache& cache);
 
   const std::vector<Block>& blocks() const { return blocks_; }
   /// Whether weights that break the pair rule have cost extra steps.

@@ -16,8 +16,12 @@ constexpr int64_t kQueriesAtOnce = 4 * kTileRows;
 class HeadAttention {
  public:
   /// Counts the bytes alone if `scratch` is null.
-  HeadAttention(const RowKernels& kernels, const AttentionHeads& heads, int64_t most_keys, std::byte* scratch)
-      : kernels_(kernels), heads_(heads), panel_(kernels.float_panel), value_width_(RoundUp(heads.value_size, panel_)) {
+  HeadAttention(const RowKernels& kernels, const AttentionHeads& heads, int64_t most_keys,
+                std::byte* scratch)
+      : kernels_(kernels),
+        heads_(heads),
+        panel_(kernels.float_panel),
+        value_width_(RoundUp(heads.value_size, panel_)) {
     const int64_t padded = RoundUp(most_keys, panel_);
     const auto take = [&](int64_t words) {
       std::byte* start = scratch == nullptr ? nullptr : scratch + bytes_;
@@ -34,7 +38,8 @@ class HeadAttention {
 
   size_t bytes() const { return bytes_; }
 
-  void Run(const AttentionCall& call, const AttendedSequence& sequence, int64_t head, int64_t begin, int64_t end) {
+  void Run(const AttentionCall& call, const AttendedSequence& sequence, int64_t head, int64_t begin,
+           int64_t end) {
     if (begin >= end) return;
     ChooseKeys(call, sequence, head);
     const int64_t key_head = head / (heads_.heads / heads_.key_heads);
@@ -47,12 +52,14 @@ class HeadAttention {
 
  private:
   /// A query that sees no key spreads its weight over all, so then none can be left out.
-  bool EveryQuerySeesAKey(const AttentionCall& call, const AttendedSequence& sequence, int64_t head) const {
+  bool EveryQuerySeesAKey(const AttentionCall& call, const AttendedSequence& sequence,
+                          int64_t head) const {
     for (int64_t query = 0; query < sequence.queries.count; ++query) {
       const auto is_seen = [&](int32_t place) {
         float sum = 0;
         for (const ScoreTerm& term : call.terms) {
-          sum += term.Row(sequence.index, head, sequence.queries.PlaceOf(query))[place * term.strides[3]];
+          sum += term.Row(sequence.index, head,
+                          sequence.queries.PlaceOf(query))[place * term.strides[3]];
         }
         return sum > kHidingMask / 8;
       };
@@ -92,7 +99,8 @@ class HeadAttention {
       const int64_t width = std::min(panel_, heads_.value_size - column);
       float* to = values_ + column * count_;
       if (width < panel_) std::fill_n(to, count_ * panel_, 0.0F);
-      for (int64_t k = 0; k < count_; ++k) std::copy_n(values[tokens_[k]] + column, width, to + k * panel_);
+      for (int64_t k = 0; k < count_; ++k)
+        std::copy_n(values[tokens_[k]] + column, width, to + k * panel_);
     }
   }
 
@@ -103,30 +111,35 @@ class HeadAttention {
     for (int64_t k = 0; k < count_; ++k) scores[k] += row[places_[k] * stride];
   }
 
-  void Attend(const AttentionCall& call, const AttendedSequence& sequence, int64_t head, int64_t first, int64_t rows) {
+  void Attend(const AttentionCall& call, const AttendedSequence& sequence, int64_t head,
+              int64_t first, int64_t rows) {
     const int64_t row = sequence.queries.first_row + first;
     const int64_t padded = RoundUp(count_, panel_);
     // Rows that lie a power of two apart would share their lines of the cache.
     const Rows scores = {scores_, padded + panel_};
     const ConstRows queries = call.query.From(row, head * heads_.key_size);
     for (int64_t k = 0; k < padded; k += panel_) {
-      kernels_.multiply_plainly(queries, rows, keys_ + k * heads_.key_size, heads_.key_size, scores.From(0, k));
+      kernels_.multiply_plainly(queries, rows, keys_ + k * heads_.key_size, heads_.key_size,
+                                scores.From(0, k));
     }
     float factors[kQueriesAtOnce];
     for (int64_t i = 0; i < rows; ++i) {
       for (const ScoreTerm& term : call.terms) {
         if (count_ == 0) break;
-        AddTerm(term.Row(sequence.index, head, sequence.queries.PlaceOf(first + i)), term.strides[3], scores[i]);
+        AddTerm(term.Row(sequence.index, head, sequence.queries.PlaceOf(first + i)),
+                term.strides[3], scores[i]);
       }
       std::fill(scores[i] + count_, scores[i] + padded, -std::numeric_limits<float>::infinity());
     }
     for (int64_t i = 0; i < rows; ++i) factors[i] = kernels_.exponentiate(scores[i], padded);
     const Rows mixed = {mixed_, value_width_};
     for (int64_t column = 0; column < value_width_; column += panel_) {
-      kernels_.multiply_plainly(scores, rows, values_ + column * count_, count_, mixed.From(0, column));
+      kernels_.multiply_plainly(scores, rows, values_ + column * count_, count_,
+                                mixed.From(0, column));
     }
     const Rows output = call.output.From(row, head * heads_.value_size);
-    for (int64_t i = 0; i < rows; ++i) kernels_.scale(mixed[i], heads_.value_size, factors[i], output[i]);
+    for (int64_t i = 0; i < rows; ++i)
+      kernels_.scale(mixed[i], heads_.value_size, factors[i], output[i]);
   }
 
   const RowKernels& kernels_;
@@ -162,22 +175,27 @@ bool FitsScores(const Shape& term, const Shape& scores) {
          });
 }
 
-bool IsHidden(std::span<const ScoreTerm> terms, int64_t sequence, int64_t head, const TokenRun& queries, int64_t place) {
+bool IsHidden(std::span<const ScoreTerm> terms, int64_t sequence, int64_t head,
+              const TokenRun& queries, int64_t place) {
   return std::ranges::any_of(terms, [&](const ScoreTerm& term) {
     // From the last, which under a causal mask sees the most.
     for (int64_t query = queries.count; query-- > 0;) {
-      if (!(term.Row(sequence, head, queries.PlaceOf(query))[place * term.strides[3]] <= kHidingMask)) return false;
+      if (!(term.Row(sequence, head, queries.PlaceOf(query))[place * term.strides[3]] <=
+            kHidingMask))
+        return false;
       if (term.strides[2] == 0) break;
     }
     return true;
   });
 }
 
-size_t AttentionScratchBytes(const RowKernels& kernels, const AttentionHeads& heads, int64_t most_keys) {
+size_t AttentionScratchBytes(const RowKernels& kernels, const AttentionHeads& heads,
+                             int64_t most_keys) {
   return HeadAttention(kernels, heads, most_keys, nullptr).bytes();
 }
 
-void RunAttention(const RowKernels& kernels, const AttentionCall& call, std::byte* scratch, size_t bytes_a_thread) {
+void RunAttention(const RowKernels& kernels, const AttentionCall& call, std::byte* scratch,
+                  size_t bytes_a_thread) {
   const int64_t heads = std::ssize(call.sequences) * call.heads.heads;
   if (heads == 0) return;
   int64_t most_keys = 0;
@@ -194,8 +212,8 @@ void RunAttention(const RowKernels& kernels, const AttentionCall& call, std::byt
     for (int64_t item = begin; item < end; ++item) {
       const AttendedSequence& sequence = call.sequences[item / parts / call.heads.heads];
       const int64_t queries = sequence.queries.count;
-      attention.Run(call, sequence, item / parts % call.heads.heads, queries * (item % parts) / parts,
-                    queries * (item % parts + 1) / parts);
+      attention.Run(call, sequence, item / parts % call.heads.heads,
+                    queries * (item % parts) / parts, queries * (item % parts + 1) / parts);
     }
   });
 }

@@ -49,7 +49,8 @@ struct AttendedSequence {
 };
 
 /// Whether a term hides the key at this place from all these queries of one head.
-bool IsHidden(std::span<const ScoreTerm> terms, int64_t sequence, int64_t head, const TokenRun& queries, int64_t place);
+bool IsHidden(std::span<const ScoreTerm> terms, int64_t sequence, int64_t head,
+              const TokenRun& queries, int64_t place);
 
 /// softmax(scale * query @ key.T + terms) @ value for each head, a few queries at a time. Keys that
 /// no query sees are left out, so that padding changes no bit of the result.
@@ -65,7 +66,9 @@ struct AttentionCall {
 };
 
 /// For each thread.
-size_t AttentionScratchBytes(const RowKernels& kernels, const AttentionHeads& heads, int64_t most_keys);
-void RunAttention(const RowKernels& kernels, const AttentionCall& call, std::byte* scratch, size_t bytes_a_thread);
+size_t AttentionScratchBytes(const RowKernels& kernels, const AttentionHeads& heads,
+                             int64_t most_keys);
+void RunAttention(const RowKernels& kernels, const AttentionCall& call, std::byte* scratch,
+                  size_t bytes_a_thread);
 
 }  // namespace octavo::kernels

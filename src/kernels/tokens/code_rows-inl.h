@@ -27,7 +27,8 @@ struct RowToRound {
   /// Zeros past the end.
   HWY_INLINE Floats At(int64_t i, int64_t width) const {
     if (i >= width) return hn::Zero(kFloat);
-    return Read([=](const float* array) HWY_ATTR { return hn::LoadN(kFloat, array + i, width - i); });
+    return Read([=](const float* array)
+                    HWY_ATTR { return hn::LoadN(kFloat, array + i, width - i); });
   }
 };
 
@@ -60,7 +61,9 @@ HWY_INLINE Range ExtremesOf(const Row& row, int64_t width) {
 /// Rounds the four vectors that `at` gives.
 template <class At>
 HWY_INLINE void RoundVectors(const At& at, Floats inverse, Words zero_point, uint8_t* codes) {
-  const auto steps = [&](int k) HWY_ATTR { return hn::NearestIntInRange(kInt32, hn::Mul(at(k * kLanes), inverse)); };
+  const auto steps = [&](int k) HWY_ATTR {
+    return hn::NearestIntInRange(kInt32, hn::Mul(at(k * kLanes), inverse));
+  };
   const Words low = hn::Add(hn::OrderedDemote2To(kInt16, steps(0), steps(1)), zero_point);
   const Words high = hn::Add(hn::OrderedDemote2To(kInt16, steps(2), steps(3)), zero_point);
   hn::Store(hn::OrderedDemote2To(kUInt8, low, high), kUInt8, codes);
@@ -80,10 +83,12 @@ HWY_INLINE void RoundRow(const Row& row, int64_t width, CodeRow& result) {
   const Words zero_point = hn::Set(kInt16, static_cast<int16_t>(params.zero_point));
   int64_t i = 0;
   for (; i + kVectorBytes <= width; i += kVectorBytes) {
-    RoundVectors([&](int k) HWY_ATTR { return row.At(i + k); }, inverse, zero_point, result.codes() + i);
+    RoundVectors([&](int k) HWY_ATTR { return row.At(i + k); }, inverse, zero_point,
+                 result.codes() + i);
   }
   if (i == width) return;
-  RoundVectors([&](int k) HWY_ATTR { return row.At(i + k, width); }, inverse, zero_point, result.codes() + i);
+  RoundVectors([&](int k) HWY_ATTR { return row.At(i + k, width); }, inverse, zero_point,
+               result.codes() + i);
 }
 
 inline void QuantizeRow(const float* x, int64_t width, ChannelMap map, CodeRow& row) {

@@ -14,7 +14,8 @@ inline constexpr int kFloatVectors = 2;
 inline constexpr int kFloatPanel = kFloatVectors * kLanes;
 
 template <int kRows>
-HWY_NOINLINE void MultiplyFloatTile(ConstRows input, const float* panel, int64_t depth, Rows output) {
+HWY_NOINLINE void MultiplyFloatTile(ConstRows input, const float* panel, int64_t depth,
+                                    Rows output) {
   Floats sums[kRows][kFloatVectors];
   OCTAVO_UNROLLED(row, kRows) { OCTAVO_UNROLLED(v, kFloatVectors) sums[row][v] = hn::Zero(kFloat); }
 #pragma GCC unroll 2
@@ -31,7 +32,8 @@ HWY_NOINLINE void MultiplyFloatTile(ConstRows input, const float* panel, int64_t
   }
 }
 
-inline void MultiplyPlainly(ConstRows input, int64_t rows, const float* panel, int64_t depth, Rows output) {
+inline void MultiplyPlainly(ConstRows input, int64_t rows, const float* panel, int64_t depth,
+                            Rows output) {
   for (int64_t first = 0; first < rows; first += kTileRows) {
     WithCount<kTileRows>(rows - first, [&](auto count) HWY_ATTR {
       MultiplyFloatTile<count()>(input.From(first), panel, depth, output.From(first));
@@ -39,13 +41,15 @@ inline void MultiplyPlainly(ConstRows input, int64_t rows, const float* panel, i
   }
 }
 
-inline void MultiplyFloats(ConstRows input, const float* panel, int64_t depth, const PanelOutput& job) {
+inline void MultiplyFloats(ConstRows input, const float* panel, int64_t depth,
+                           const PanelOutput& job) {
   alignas(64) float sums[kTileRows * kFloatPanel];
   for (int64_t first = 0; first < job.rows; first += kTileRows) {
     const int64_t rows = std::min<int64_t>(kTileRows, job.rows - first);
     MultiplyPlainly(input.From(first), rows, panel, depth, {sums, kFloatPanel});
     FinishRows(job, first, rows, [&, bias = job.bias](int64_t row, int64_t column) HWY_ATTR {
-      return hn::Add(hn::Load(kFloat, sums + row * kFloatPanel + column), hn::LoadU(kFloat, bias + column));
+      return hn::Add(hn::Load(kFloat, sums + row * kFloatPanel + column),
+                     hn::LoadU(kFloat, bias + column));
     });
   }
 }

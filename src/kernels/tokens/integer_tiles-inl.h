@@ -17,7 +17,8 @@ inline constexpr int kRowsToFinish = 4 * kDirectTilePixels;
 
 /// Writes the real products of `tiles` tiles of rows, each row a panel long.
 template <int kRows, int kVectors>
-HWY_NOINLINE void MultiplyCodeTiles(CodeRows input, int64_t tiles, const IntegerPanel& panel, Lookahead& next, float* products) {
+HWY_NOINLINE void MultiplyCodeTiles(CodeRows input, int64_t tiles, const IntegerPanel& panel,
+                                    Lookahead& next, float* products) {
   Lookahead lookahead = next;
   for (; tiles > 0; --tiles, input = input.From(kRows), products += kRows * kIntegerPanel) {
     const uint8_t* windows[kRows];
@@ -31,8 +32,10 @@ HWY_NOINLINE void MultiplyCodeTiles(CodeRows input, int64_t tiles, const Integer
       const Sums zero_point = hn::Set(kInt32, input[row].zero_point);
       const Floats scale = Splat(input[row].scale);
       OCTAVO_UNROLLED(v, kVectors) {
-        const Sums centred = hn::Sub(sums[row][v], hn::Mul(zero_point, hn::LoadU(kInt32, panel.totals + v * kLanes)));
-        hn::Store(hn::Mul(hn::ConvertTo(kFloat, centred), scale), kFloat, products + row * kIntegerPanel + v * kLanes);
+        const Sums centred = hn::Sub(
+            sums[row][v], hn::Mul(zero_point, hn::LoadU(kInt32, panel.totals + v * kLanes)));
+        hn::Store(hn::Mul(hn::ConvertTo(kFloat, centred), scale), kFloat,
+                  products + row * kIntegerPanel + v * kLanes);
       }
     }
   }
@@ -48,14 +51,18 @@ inline void MultiplyCodes(CodeRows input, const IntegerPanel& panel, const Panel
       WithCount<kDirectTilePixels>(rows - done, [&](auto tile) HWY_ATTR {
         const int64_t tiles = (rows - done) / tile();
         WithCount<kDirectVectors>(panel.steps.vectors, [&](auto vectors) HWY_ATTR {
-          MultiplyCodeTiles<decltype(tile)::value, vectors()>(input.From(first + done), tiles, panel, lookahead, products + done * kIntegerPanel);
+          MultiplyCodeTiles<decltype(tile)::value, vectors()>(
+              input.From(first + done), tiles, panel, lookahead, products + done * kIntegerPanel);
         });
         done += tiles * tile();
       });
     }
-    FinishRows(job, first, rows, [&, scales = panel.scales, bias = job.bias](int64_t row, int64_t column) HWY_ATTR {
-      return hn::MulAdd(hn::Load(kFloat, products + row * kIntegerPanel + column), hn::LoadU(kFloat, scales + column), hn::LoadU(kFloat, bias + column));
-    });
+    FinishRows(job, first, rows,
+               [&, scales = panel.scales, bias = job.bias](int64_t row, int64_t column) HWY_ATTR {
+                 return hn::MulAdd(hn::Load(kFloat, products + row * kIntegerPanel + column),
+                                   hn::LoadU(kFloat, scales + column),
+                                   hn::LoadU(kFloat, bias + column));
+               });
   }
 }
 

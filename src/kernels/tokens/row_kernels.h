@@ -39,9 +39,11 @@ struct RowKernels {
   void (*quantize)(const float* x, int64_t width, ChannelMap map, CodeRow& row);
   void (*multiply_codes)(CodeRows input, const IntegerPanel& panel, const PanelOutput& output);
   /// The panel is (depth, float_panel).
-  void (*multiply_floats)(ConstRows input, const float* panel, int64_t depth, const PanelOutput& output);
+  void (*multiply_floats)(ConstRows input, const float* panel, int64_t depth,
+                          const PanelOutput& output);
   /// The same with nothing after the sums, which fill whole panels.
-  void (*multiply_plainly)(ConstRows input, int64_t rows, const float* panel, int64_t depth, Rows output);
+  void (*multiply_plainly)(ConstRows input, int64_t rows, const float* panel, int64_t depth,
+                           Rows output);
   /// Replaces a whole number of panels by exp(x - max x), and gives 1 over their sum. A row of -inf
   /// becomes zeros.
   float (*exponentiate)(float* scores, int64_t count);
@@ -49,10 +51,12 @@ struct RowKernels {
   // The output of these may be an input.
 
   /// `beta` is null for an RMS norm, which keeps the mean.
-  void (*normalize)(const float* x, int64_t width, const float* gamma, const float* beta, float eps, float* y);
+  void (*normalize)(const float* x, int64_t width, const float* gamma, const float* beta, float eps,
+                    float* y);
   void (*activate)(const float* x, int64_t width, RowActivation activation, float* y);
   void (*map_channels)(const float* x, int64_t width, ChannelMap map, float* y);
-  void (*combine)(const float* a, const float* b, int64_t width, RowArithmetic arithmetic, float* y);
+  void (*combine)(const float* a, const float* b, int64_t width, RowArithmetic arithmetic,
+                  float* y);
   void (*scale)(const float* x, int64_t width, float factor, float* y);
   void (*decode)(const int8_t* codes, int64_t width, float scale, float* y);
 };

@@ -13,7 +13,8 @@ namespace octavo::kernels::HWY_NAMESPACE {
 
 HWY_INLINE Floats Splat(float value) { return hn::Set(kFloat, value); }
 
-/// Calls `visit(i, load)` for each vector of a row. `load(array)` reads it, with zeros past the end.
+/// Calls `visit(i, load)` for each vector of a row. `load(array)` reads it, with zeros past the
+/// end.
 template <class Visit>
 HWY_INLINE void ForEachVector(int64_t width, const Visit& visit) {
   int64_t i = 0;
@@ -85,7 +86,8 @@ HWY_INLINE void WithActivation(RowActivation activation, const Work& work) {
     case kSigmoid:
       return work([](Floats x) HWY_ATTR { return Logistic(x); });
     case kSwish:
-      return work([alpha = activation.alpha](Floats x) HWY_ATTR { return hn::Mul(x, Logistic(hn::Mul(x, Splat(alpha)))); });
+      return work([alpha = activation.alpha](Floats x)
+                      HWY_ATTR { return hn::Mul(x, Logistic(hn::Mul(x, Splat(alpha)))); });
   }
 }
 
@@ -103,33 +105,42 @@ HWY_INLINE float SumOver(const float* x, int64_t width, const Term& term) {
   OCTAVO_UNROLLED(k, kSums) sums[k] = hn::Zero(kFloat);
   int64_t i = 0;
   for (; i + kSums * kLanes <= width; i += kSums * kLanes) {
-    OCTAVO_UNROLLED(k, kSums) sums[k] = hn::Add(sums[k], term(hn::LoadU(kFloat, x + i + k * kLanes)));
+    OCTAVO_UNROLLED(k, kSums)
+    sums[k] = hn::Add(sums[k], term(hn::LoadU(kFloat, x + i + k * kLanes)));
   }
   for (; i < width; i += kLanes) {
     const size_t left = width - i;
-    sums[0] = hn::Add(sums[0], hn::IfThenElseZero(hn::FirstN(kFloat, std::min<size_t>(left, kLanes)), term(hn::LoadN(kFloat, x + i, left))));
+    sums[0] =
+        hn::Add(sums[0], hn::IfThenElseZero(hn::FirstN(kFloat, std::min<size_t>(left, kLanes)),
+                                            term(hn::LoadN(kFloat, x + i, left))));
   }
   return hn::ReduceSum(kFloat, hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3])));
 }
 
-inline void NormalizeRow(const float* x, int64_t width, const float* gamma, const float* beta, float eps, float* y) {
+inline void NormalizeRow(const float* x, int64_t width, const float* gamma, const float* beta,
+                         float eps, float* y) {
   const auto count = static_cast<float>(width);
-  const Floats mean = Splat(beta == nullptr ? 0 : SumOver(x, width, [](Floats v) HWY_ATTR { return v; }) / count);
+  const Floats mean =
+      Splat(beta == nullptr ? 0 : SumOver(x, width, [](Floats v) HWY_ATTR { return v; }) / count);
   const float squares = SumOver(x, width, [&](Floats v) HWY_ATTR {
     const Floats centred = hn::Sub(v, mean);
     return hn::Mul(centred, centred);
   });
   const Floats inverse = Splat(1 / std::sqrt(squares / count + eps));
   WriteRow(width, y, [&](const auto& load) HWY_ATTR {
-    return hn::MulAdd(hn::Mul(hn::Sub(load(x), mean), inverse), load(gamma), beta == nullptr ? hn::Zero(kFloat) : load(beta));
+    return hn::MulAdd(hn::Mul(hn::Sub(load(x), mean), inverse), load(gamma),
+                      beta == nullptr ? hn::Zero(kFloat) : load(beta));
   });
 }
 
 inline void MapChannels(const float* x, int64_t width, ChannelMap map, float* y) {
-  WriteRow(width, y, [&](const auto& load) HWY_ATTR { return hn::MulAdd(load(x), load(map.gain), load(map.offset)); });
+  WriteRow(width, y, [&](const auto& load) HWY_ATTR {
+    return hn::MulAdd(load(x), load(map.gain), load(map.offset));
+  });
 }
 
-inline void CombineRows(const float* a, const float* b, int64_t width, RowArithmetic arithmetic, float* y) {
+inline void CombineRows(const float* a, const float* b, int64_t width, RowArithmetic arithmetic,
+                        float* y) {
   WriteRow(width, y, [&](const auto& load) HWY_ATTR {
     using enum RowArithmetic;
     if (arithmetic == kAdd) return hn::Add(load(a), load(b));
@@ -146,7 +157,8 @@ inline void DecodeRow(const int8_t* codes, int64_t width, float scale, float* y)
   const hn::Rebind<int8_t, decltype(kInt32)> narrow;
   int64_t i = 0;
   for (; i + kLanes <= width; i += kLanes) {
-    const Floats values = hn::ConvertTo(kFloat, hn::PromoteTo(kInt32, hn::LoadU(narrow, codes + i)));
+    const Floats values =
+        hn::ConvertTo(kFloat, hn::PromoteTo(kInt32, hn::LoadU(narrow, codes + i)));
     hn::StoreU(hn::Mul(values, Splat(scale)), kFloat, y + i);
   }
   for (; i < width; ++i) y[i] = static_cast<float>(codes[i]) * scale;
@@ -162,7 +174,8 @@ inline float Exponentiate(float* scores, int64_t count) {
   const Floats top = Splat(highest == -kInfinity ? 0 : highest);
   Floats sums = hn::Zero(kFloat);
   for (int64_t i = 0; i < count; i += kLanes) {
-    const Floats exponent = hn::Mul(hn::Sub(hn::Load(kFloat, scores + i), top), Splat(std::numbers::log2e_v<float>));
+    const Floats exponent =
+        hn::Mul(hn::Sub(hn::Load(kFloat, scores + i), top), Splat(std::numbers::log2e_v<float>));
     // Far smaller weights would only make denormal products.
     const Floats weights = hn::IfThenZeroElse(hn::Lt(exponent, Splat(-100)), PowerOfTwo(exponent));
     hn::Store(weights, kFloat, scores + i);

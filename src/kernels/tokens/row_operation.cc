@@ -12,7 +12,8 @@ void LookUpRow(const RowLookup& lookup, int64_t index, float* row) {
   if (lookup.scales.empty()) {
     std::copy_n(static_cast<const float*>(lookup.table.data()) + index * width, width, row);
   } else {
-    BestRowKernels().decode(static_cast<const int8_t*>(lookup.table.data()) + index * width, width, lookup.scales[index], row);
+    BestRowKernels().decode(static_cast<const int8_t*>(lookup.table.data()) + index * width, width,
+                            lookup.scales[index], row);
   }
 }
 

@@ -75,6 +75,7 @@ struct AttentionHeads {
 };
 
 /// RowArithmetic has two operands, AttentionHeads the query, key and value, and the others one.
-using RowOperation = std::variant<LinearWeights, RowNorm, RowFunction, RowAffine, RowArithmetic, RowSlice, RowLookup, AttentionHeads>;
+using RowOperation = std::variant<LinearWeights, RowNorm, RowFunction, RowAffine, RowArithmetic,
+                                  RowSlice, RowLookup, AttentionHeads>;
 
 }  // namespace octavo::kernels

@@ -16,7 +16,9 @@ struct RowsOf {
   RowsOf From(int64_t row, int64_t column = 0) const {
     return {data == nullptr ? nullptr : (*this)[row] + column, stride};
   }
-  operator RowsOf<const Float>() const { return {data, stride}; }  // NOLINT(google-explicit-constructor)
+  operator RowsOf<const Float>() const {
+    return {data, stride};
+  }  // NOLINT(google-explicit-constructor)
 };
 using Rows = RowsOf<float>;
 using ConstRows = RowsOf<const float>;
@@ -53,7 +55,9 @@ struct CodeRows {
   std::byte* data = nullptr;
   int64_t width = 0;
 
-  CodeRow& operator[](int64_t row) const { return *reinterpret_cast<CodeRow*>(data + row * CodeRow::Bytes(width)); }
+  CodeRow& operator[](int64_t row) const {
+    return *reinterpret_cast<CodeRow*>(data + row * CodeRow::Bytes(width));
+  }
   CodeRows From(int64_t row) const { return {data + row * CodeRow::Bytes(width), width}; }
 };
 

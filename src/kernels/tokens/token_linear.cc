@@ -29,7 +29,8 @@ Tensor PackFloats(const Tensor& weights, int64_t width) {
   Tensor packed(DType::kFloat32, {CeilDiv(outputs, width), inputs * width});
   const float* from = weights.values<float>().data();
   for (int64_t output = 0; output < outputs; ++output) {
-    float* column = packed.values<float>().data() + output / width * inputs * width + output % width;
+    float* column =
+        packed.values<float>().data() + output / width * inputs * width + output % width;
     for (int64_t i = 0; i < inputs; ++i) column[i * width] = *from++;
   }
   return packed;
@@ -41,7 +42,8 @@ TokenLinear::TokenLinear(const LinearWeights& layer, const RowKernels& kernels, 
     : kernels_(&kernels),
       inputs_(layer.inputs()),
       outputs_(layer.outputs()),
-      panel_width_(layer.quantized() ? kernels.blocking.direct_vectors * kernels.blocking.lanes : kernels.float_panel),
+      panel_width_(layer.quantized() ? kernels.blocking.direct_vectors * kernels.blocking.lanes
+                                     : kernels.float_panel),
       panels_(CeilDiv(outputs_, panel_width_)),
       scales_(layer.scales),
       bias_(panels_ * panel_width_) {
@@ -49,14 +51,17 @@ TokenLinear::TokenLinear(const LinearWeights& layer, const RowKernels& kernels, 
   if (layer.quantized()) {
     PackCodes(layer.weights, cache);
   } else {
-    floats_ = cache.Get(layer.weights, Cat("float panels ", panel_width_), [&] { return PackFloats(layer.weights, panel_width_); });
+    floats_ = cache.Get(layer.weights, Cat("float panels ", panel_width_),
+                        [&] { return PackFloats(layer.weights, panel_width_); });
   }
 }
 
 void TokenLinear::PackCodes(const Tensor& weights, WeightCache& cache) {
-  const Geometry geometry({.window = PointwiseWindow(1, 1), .input_channels = inputs_, .output_channels = outputs_});
+  const Geometry geometry(
+      {.window = PointwiseWindow(1, 1), .input_channels = inputs_, .output_channels = outputs_});
   codes_.emplace(weights, geometry, kernels_->blocking, cache);
-  totals_ = cache.Get(weights, Cat("totals ", bias_.size()), [&] { return RowTotals(weights, std::ssize(bias_)); });
+  totals_ = cache.Get(weights, Cat("totals ", bias_.size()),
+                      [&] { return RowTotals(weights, std::ssize(bias_)); });
   scales_.resize(bias_.size());
   quads_in_order_.resize(CeilDiv(inputs_, 4));
   std::iota(quads_in_order_.begin(), quads_in_order_.end(), 0);
@@ -75,7 +80,9 @@ int64_t TokenLinear::BandRows(int64_t rows) const {
   return RoundUp(CeilDiv(rows, CeilDiv(rows, most)), kRowStep);
 }
 
-int64_t TokenLinear::NumPieces(int64_t rows) const { return rows == 0 ? 0 : CeilDiv(rows, BandRows(rows)) * panels_; }
+int64_t TokenLinear::NumPieces(int64_t rows) const {
+  return rows == 0 ? 0 : CeilDiv(rows, BandRows(rows)) * panels_;
+}
 
 int64_t TokenLinear::Grain(int64_t rows) const {
   return rows == 0 ? 1 : GrainFor(BandRows(rows) * inputs_ * panel_width_ / (codes_ ? 32 : 8));
@@ -85,10 +92,12 @@ IntegerPanel TokenLinear::PanelAt(int64_t index, int64_t rows) const {
   const VectorKernels& blocking = kernels_->blocking;
   const DirectWeights::Block& block = codes_->blocks()[index];
   const DirectWeights::Block& next = codes_->blocks()[index + 1 < panels_ ? index + 1 : 0];
-  const void* next_start = next.quads.empty() ? static_cast<const void*>(next.weights) : next.quads.data();
+  const void* next_start =
+      next.quads.empty() ? static_cast<const void*>(next.weights) : next.quads.data();
   // An iteration of the inner loop covers one step, or two that are coupled.
   const int64_t iteration_bytes = (4 * panel_width_ + 4) * (blocking.vnni ? 1 : 2);
-  const int64_t stride = std::min(CeilDiv(iteration_bytes, CeilDiv(rows, blocking.direct_tile_pixels)), kCacheLine);
+  const int64_t stride =
+      std::min(CeilDiv(iteration_bytes, CeilDiv(rows, blocking.direct_tile_pixels)), kCacheLine);
   return {.steps = {.vectors = block.vectors,
                     .offsets = block.quads.empty() ? quads_in_order_.data() : block.quads.data(),
                     .weights = block.weights,

@@ -11,7 +11,8 @@
 
 namespace octavo::kernels {
 
-/// A layer that reads each token on its own, packed once for any number of tokens. Its sums of codes are exact on every CPU.
+/// A layer that reads each token on its own, packed once for any number of tokens. Its sums of
+/// codes are exact on every CPU.
 class TokenLinear {
  public:
   /// output = activation(input @ weights.T + bias) + addend

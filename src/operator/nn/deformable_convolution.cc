@@ -125,7 +125,8 @@ std::vector<Term> AsModulated(const Node& node, const std::vector<Term>& inputs)
   const int64_t taps = NumElements(params.kernel);
   RequireBetween("the kernel's size", taps, 1, kMaxWindow);
   // As (images, groups, taps, y or x, height, width).
-  const Term offsets = inputs[1].Reshape({0, -4, -1, 2 * taps, 0, 0}).Reshape({0, 0, -4, -1, 2, 0, 0});
+  const Term offsets =
+      inputs[1].Reshape({0, -4, -1, 2 * taps, 0, 0}).Reshape({0, 0, -4, -1, 2, 0, 0});
   std::vector<Term> moved;
   std::vector<Term> inside;
   for (const int axis : {0, 1}) {
@@ -135,9 +136,9 @@ std::vector<Term> AsModulated(const Node& node, const std::vector<Term>& inputs)
       starts.push_back(index * window.dilation[axis] - window.pad_begin[axis]);
     }
     const Term steps = inputs[1].Indices(2 + axis) * static_cast<double>(window.stride[axis]);
-    const Term base = (offsets.List(starts).Reshape({-1, 1, 1, 1}) +
-                       (axis == 0 ? steps.Unsqueeze(1) : steps))
-                          .Cast(DType::kFloat32);
+    const Term base =
+        (offsets.List(starts).Reshape({-1, 1, 1, 1}) + (axis == 0 ? steps.Unsqueeze(1) : steps))
+            .Cast(DType::kFloat32);
     const Term place = base + offsets.At(3, axis);
     const Term length = inputs[0].Extent(2 + axis).Cast(DType::kFloat32);
     moved.push_back(place.Apply("broadcast_minimum", {length - 1}) - base);
@@ -169,17 +170,19 @@ void DeformableParams::Check() const {
 void RegisterDeformableConvolutions(Registry& registry) {
   Operator op = {
       .name = kModulatedName,
-      .doc = "A convolution in which each tap moves by a (y, x) of offset, and counts as much as "
-             "mask says. Outside the data lie zeros.",
+      .doc =
+          "A convolution in which each tap moves by a (y, x) of offset, and counts as much as "
+          "mask says. Outside the data lie zeros.",
       .parameters = ParametersOf<DeformableParams>(),
       .inputs = {{"data"},
                  {"offset"},
                  {"mask"},
                  {"weight", SlotKind::kParameter},
                  {"bias", SlotKind::kParameter}},
-      .has_input = [](const Node& node, const std::string& slot) {
-        return slot != "bias" || !node.params<DeformableParams>().no_bias;
-      },
+      .has_input =
+          [](const Node& node, const std::string& slot) {
+            return slot != "bias" || !node.params<DeformableParams>().no_bias;
+          },
       .infer = InferDeformable,
       .prepare = [](const PrepareContext& context) -> std::vector<KernelCandidate> {
         return {{.input_layouts = {Layout::kChannelsLast}, .build = [&context](const Placement&) {
@@ -187,10 +190,11 @@ void RegisterDeformableConvolutions(Registry& registry) {
                  }}};
       },
       .multiplies = ConvolutionMultiplies,
-      .axes = [](const NodeFacts& facts) {
-        return std::vector<AxisLink>{
-            {0, 0, std::vector<std::optional<int>>(facts.Has("mask") ? 3 : 2, 0)}};
-      }};
+      .axes =
+          [](const NodeFacts& facts) {
+            return std::vector<AxisLink>{
+                {0, 0, std::vector<std::optional<int>>(facts.Has("mask") ? 3 : 2, 0)}};
+          }};
   AddFloatOperator(registry, op);
 
   op.name = "_contrib_DeformableConvolution";

@@ -22,7 +22,9 @@ const Tensor* FloatParameter(const NodeFacts& facts, SlotRef slot) {
   return constant != nullptr && constant->dtype() == DType::kFloat32 ? constant : nullptr;
 }
 
-bool IsLastAxis(const NodeFacts& facts, int64_t axis) { return axis == -1 || axis == Rank(facts.output_shape()) - 1; }
+bool IsLastAxis(const NodeFacts& facts, int64_t axis) {
+  return axis == -1 || axis == Rank(facts.output_shape()) - 1;
+}
 
 std::optional<RowForm> FloatDenseRows(const NodeFacts& facts) {
   const Tensor* weights = FloatParameter(facts, "weight");
@@ -33,11 +35,16 @@ std::optional<RowForm> NormRows(const NodeFacts& facts) {
   const Attributes& attributes = facts.node().attributes();
   const Tensor* gamma = FloatParameter(facts, "gamma");
   const Tensor* beta = facts.Has("beta") ? FloatParameter(facts, "beta") : gamma;
-  if (gamma == nullptr || beta == nullptr || !IsLastAxis(facts, AttributeOr<int64_t>(attributes, "axis", -1))) return std::nullopt;
-  return RowForm{{{kernels::RowNorm{*gamma, facts.Has("beta") ? std::optional(*beta) : std::nullopt, AttributeOr(attributes, "eps", 1e-5F)}}}};
+  if (gamma == nullptr || beta == nullptr ||
+      !IsLastAxis(facts, AttributeOr<int64_t>(attributes, "axis", -1)))
+    return std::nullopt;
+  return RowForm{{{kernels::RowNorm{*gamma, facts.Has("beta") ? std::optional(*beta) : std::nullopt,
+                                    AttributeOr(attributes, "eps", 1e-5F)}}}};
 }
 
-RowForm ActivationRows(kernels::RowActivation::Kind kind) { return {{{kernels::RowFunction{{kind}}}}}; }
+RowForm ActivationRows(kernels::RowActivation::Kind kind) {
+  return {{{kernels::RowFunction{{kind}}}}};
+}
 
 std::optional<RowForm> GeluRows(const NodeFacts& facts) {
   using enum kernels::RowActivation::Kind;
@@ -68,7 +75,9 @@ std::optional<RowForm> BinaryRows(const NodeFacts& facts, RowArithmetic arithmet
   const bool commutes = arithmetic == RowArithmetic::kAdd || arithmetic == RowArithmetic::kMultiply;
   for (const int slot : {1, 0}) {
     const Tensor* constant = FloatParameter(facts, slot);
-    if (constant == nullptr || (slot == 0 && !commutes) || !fills_rows(1 - slot) || constant->rank() > Rank(facts.shape(1 - slot))) continue;
+    if (constant == nullptr || (slot == 0 && !commutes) || !fills_rows(1 - slot) ||
+        constant->rank() > Rank(facts.shape(1 - slot)))
+      continue;
     if (constant->size() == 1 || (constant->size() == width && fills_rows(slot))) {
       const std::span values = constant->values<float>();
       return AffineRows(arithmetic, {values.begin(), values.end()}, 1 - slot);
@@ -91,8 +100,9 @@ std::optional<RowForm> WithEpilogueRows(const NodeFacts& facts, RowForm form) {
   const EpilogueForm epilogue = EpilogueOf(facts.node());
   for (const EpilogueStep& step : epilogue.steps) {
     if (step.kind == StepKind::kPrelu) return std::nullopt;
-    form.steps.push_back(step.kind == StepKind::kAdd ? RowStep{RowArithmetic::kAdd, {RowStep::kPrevious, epilogue.addend}}
-                                                     : RowStep{RowFunctionOf(step), {RowStep::kPrevious}});
+    form.steps.push_back(step.kind == StepKind::kAdd
+                             ? RowStep{RowArithmetic::kAdd, {RowStep::kPrevious, epilogue.addend}}
+                             : RowStep{RowFunctionOf(step), {RowStep::kPrevious}});
   }
   return form;
 }
@@ -112,8 +122,10 @@ std::optional<RowForm> DenseRows(const NodeFacts& facts, kernels::LinearWeights 
 std::optional<RowForm> LookupRows(const NodeFacts& facts, std::vector<float> scales) {
   const auto& params = facts.params<TakeParams>();
   const Tensor* table = facts.constant(0);
-  if (table == nullptr || table->rank() != 2 || NormalizeAxis(params.axis, 2) != 0) return std::nullopt;
-  const auto resolve = [rows = table->shape()[0], mode = params.mode, source = facts.node().inputs()[1]](int64_t index) {
+  if (table == nullptr || table->rank() != 2 || NormalizeAxis(params.axis, 2) != 0)
+    return std::nullopt;
+  const auto resolve = [rows = table->shape()[0], mode = params.mode,
+                        source = facts.node().inputs()[1]](int64_t index) {
     return ResolveIndex(index, rows, mode, source);
   };
   return RowForm{{{kernels::RowLookup{*table, std::move(scales), resolve}, {1}}}};
@@ -128,9 +140,11 @@ void DeclareRowForms(Registry& registry) {
   registry.SetRowForm("fused_add", [](const NodeFacts& facts) {
     return WithEpilogueRows(facts, {{{RowArithmetic::kAdd, {0, 1}}}});
   });
-  const auto declare = [&](RowArithmetic arithmetic, const std::string& stem, const char* with_scalar) {
+  const auto declare = [&](RowArithmetic arithmetic, const std::string& stem,
+                           const char* with_scalar) {
     for (const char* prefix : {"broadcast_", "elemwise_"}) {
-      registry.SetRowForm(prefix + stem, [=](const NodeFacts& facts) { return BinaryRows(facts, arithmetic); });
+      registry.SetRowForm(prefix + stem,
+                          [=](const NodeFacts& facts) { return BinaryRows(facts, arithmetic); });
     }
     registry.SetRowForm(with_scalar, [=](const NodeFacts& facts) {
       return AffineRows(arithmetic, {static_cast<float>(facts.params<ScalarParams>().scalar)}, 0);

@@ -215,8 +215,8 @@ std::vector<KernelCandidate> ScatterCandidates(const PrepareContext& context,
       });
     });
   };
-  KernelCandidate candidate = ConvertingCandidate(
-      "plain:scatter", context, {{dtype, context.dtype(1), dtype}, {dtype}}, run);
+  KernelCandidate candidate = ConvertingCandidate("plain:scatter", context,
+                                                  {{dtype, context.dtype(1), dtype}, {dtype}}, run);
   const std::vector<Value>& inputs = context.node().inputs();
   if (context.constant(0) == nullptr && std::ranges::count(inputs, inputs[0]) == 1) {
     candidate.in_place_input = 0;

@@ -60,8 +60,8 @@ class GridTaps {
   GridTaps(const GridSampleParams& params, float coordinate, int64_t length) : count_(0) {
     constexpr float kFarOutside = 1 << 24;
     const auto size = static_cast<float>(length);
-    float place =
-        params.align_corners ? (coordinate + 1) / 2 * (size - 1) : ((coordinate + 1) * size - 1) / 2;
+    float place = params.align_corners ? (coordinate + 1) / 2 * (size - 1)
+                                       : ((coordinate + 1) * size - 1) / 2;
     place = std::fmin(std::fmax(place, -kFarOutside), kFarOutside);
     const auto below = static_cast<int64_t>(std::floor(place));
     const float past = place - static_cast<float>(below);

@@ -69,9 +69,13 @@ void InferDft(InferContext& context) {
 /// The lines of a tensor along the signal's axis. A point is one real number or a pair.
 struct SignalLines {
   SignalLines(const Shape& shape, int axis)
-      : points(shape[axis]), parts(shape.back()), inner(Product(shape, axis + 1, Rank(shape) - 1)) {}
+      : points(shape[axis]),
+        parts(shape.back()),
+        inner(Product(shape, axis + 1, Rank(shape) - 1)) {}
 
-  int64_t Start(int64_t line) const { return (line / inner * points * inner + line % inner) * parts; }
+  int64_t Start(int64_t line) const {
+    return (line / inner * points * inner + line % inner) * parts;
+  }
   int64_t step() const { return inner * parts; }
 
   int64_t points;

@@ -65,8 +65,8 @@ struct BitCastParams {
 
 void InferBitCastType(InferContext& context) {
   const DType to = context.params<BitCastParams>().dtype;
-  OCTAVO_REQUIRE(SizeOf(to) == SizeOf(context.dtype(0)) && to != DType::kBool, "cannot read the bits of ",
-                 context.dtype(0), " as ", to);
+  OCTAVO_REQUIRE(SizeOf(to) == SizeOf(context.dtype(0)) && to != DType::kBool,
+                 "cannot read the bits of ", context.dtype(0), " as ", to);
   context.SetType(0, to);
 }
 

@@ -43,7 +43,8 @@ void AccumulateSlices(const CumsumParams& params, const T* input, T* output, int
   for (int64_t slice = 1; slice < size; ++slice, at += step) {
     const T* terms = input + (params.exclusive ? at : at + step);
     for (int64_t i = 0; i < inner; ++i) {
-      output[at + step + i] = static_cast<T>(Combine()(Wrapping(output[at + i]), Wrapping(terms[i])));
+      output[at + step + i] =
+          static_cast<T>(Combine()(Wrapping(output[at + i]), Wrapping(terms[i])));
     }
   }
 }
@@ -59,7 +60,8 @@ std::vector<KernelCandidate> PrepareCumulative(const PrepareContext& context) {
     VisitComputeType(compute, [&]<class T>(std::type_identity<T>) {
       ParallelFor(outer, GrainFor(size * inner), [&](int64_t begin, int64_t end, int /*thread*/) {
         for (int64_t at = begin * size * inner; at < end * size * inner; at += size * inner) {
-          AccumulateSlices<Combine, kStart>(params, args.in<T>(0) + at, args.out<T>() + at, size, inner);
+          AccumulateSlices<Combine, kStart>(params, args.in<T>(0) + at, args.out<T>() + at, size,
+                                            inner);
         }
       });
     });
@@ -74,19 +76,19 @@ void RegisterCumsumOperator(Registry& registry) {
     const std::optional<int64_t> axis = facts.params<CumsumParams>().axis;
     return axis ? AxesBeside(facts, {*axis}) : std::vector<AxisLink>();
   };
-  Operator op = {
-      .name = "cumsum",
-      .aliases = {"_np_cumsum"},
-      .doc = "output[i] = a[0] + ... + a[i], along an axis.",
-      .parameters = ParametersOf<CumsumParams>(),
-      .inputs = {{"a"}},
-      .infer_type =
-          [](InferContext& context) {
-            context.SetType(0, context.params<CumsumParams>().dtype.value_or(context.dtype(0)));
-          },
-      .infer = InferCumsum,
-      .prepare = PrepareCumulative<std::plus<>, 0>,
-      .axes = [=](const NodeFacts& facts) { return PassingScale(axes(facts)); }};
+  Operator op = {.name = "cumsum",
+                 .aliases = {"_np_cumsum"},
+                 .doc = "output[i] = a[0] + ... + a[i], along an axis.",
+                 .parameters = ParametersOf<CumsumParams>(),
+                 .inputs = {{"a"}},
+                 .infer_type =
+                     [](InferContext& context) {
+                       context.SetType(
+                           0, context.params<CumsumParams>().dtype.value_or(context.dtype(0)));
+                     },
+                 .infer = InferCumsum,
+                 .prepare = PrepareCumulative<std::plus<>, 0>,
+                 .axes = [=](const NodeFacts& facts) { return PassingScale(axes(facts)); }};
   registry.Add(op);
 
   op.name = "cumprod";

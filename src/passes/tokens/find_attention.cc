@@ -45,11 +45,14 @@ struct FoundAttention {
 
 class AttentionPlanner {
  public:
-  AttentionPlanner(const Graph& graph, const ShapeProbes& probes) : graph_(graph), probes_(probes) {}
+  AttentionPlanner(const Graph& graph, const ShapeProbes& probes)
+      : graph_(graph), probes_(probes) {}
 
   std::optional<FoundAttention> Plan(const ScoreChain& chain) const {
     const Value mixed = {chain.nodes.front()};
-    FoundAttention found = {.operands = {{{chain.query}, {chain.key}, {chain.value}}}, .rank = probes_.RankOf(mixed), .scale = chain.scale};
+    FoundAttention found = {.operands = {{{chain.query}, {chain.key}, {chain.value}}},
+                            .rank = probes_.RankOf(mixed),
+                            .scale = chain.scale};
     if (!PlanOperands(found) || !PlanTerms(chain, found)) return std::nullopt;
     found.nodes = {chain.nodes.rbegin(), chain.nodes.rend()};
     const std::vector<NodePtr> merge = FindMerge(graph_, mixed, found.heads(), probes_);
@@ -64,17 +67,21 @@ class AttentionPlanner {
     for (AttentionOperand& operand : found.operands) {
       const Value& split = operand.split.value;
       const auto fits = [&](const GraphFacts& probe) {
-        return probe[split].dtype == DType::kFloat32 && probe[split].shape->front() == probe[query.split.value].shape->front();
+        return probe[split].dtype == DType::kFloat32 &&
+               probe[split].shape->front() == probe[query.split.value].shape->front();
       };
       if (found.rank < 3 || probes_.RankOf(split) != found.rank || !probes_.All(fits)) return false;
       operand.channels = FindSplit(operand.split, probes_);
       operand.head_size = probes_.FixedDim(split, operand.split.transposed ? -2 : -1).value_or(0);
-      operand.heads = found.rank == 4 ? probes_.FixedDim(split, 1).value_or(0) : query.channels.value_or(HeadChannels()).heads;
+      operand.heads = found.rank == 4 ? probes_.FixedDim(split, 1).value_or(0)
+                                      : query.channels.value_or(HeadChannels()).heads;
       if (operand.head_size == 0 || operand.heads == 0) return false;
       if (operand.channels && operand.channels->heads != operand.heads) operand.channels.reset();
     }
     if (key.heads != value.heads || (key.heads != 1 && key.heads != query.heads)) return false;
-    const auto distinct = [](const AttentionOperand& operand) { return operand.channels ? operand.channels->distinct_heads : operand.heads; };
+    const auto distinct = [](const AttentionOperand& operand) {
+      return operand.channels ? operand.channels->distinct_heads : operand.heads;
+    };
     if (distinct(query) != query.heads) query.channels.reset();
     // Only the query's and the key's factors fit into the scale.
     if (value.channels && value.channels->factor != 1) value.channels.reset();
@@ -92,14 +99,20 @@ class AttentionPlanner {
     for (ScoreEdit edit : chain.edits) {
       const bool has_head_axis = probes_.RankOf(edit.scores) == 4;
       if (has_head_axis && probes_.FixedDim(edit.scores, 1) != found.heads()) return false;
-      const auto spans_batch = [&](const GraphFacts& probe) { return probe[edit.operand].shape->front() == probe[edit.scores].shape->front(); };
+      const auto spans_batch = [&](const GraphFacts& probe) {
+        return probe[edit.operand].shape->front() == probe[edit.scores].shape->front();
+      };
       if (edit.fill && found.terms.empty()) edit.fill = std::min(*edit.fill, kSwallowingFill);
-      found.terms.push_back({edit, !has_head_axis && probes_.RankOf(edit.operand) == 3 && probes_.All(spans_batch)});
+      found.terms.push_back(
+          {edit, !has_head_axis && probes_.RankOf(edit.operand) == 3 && probes_.All(spans_batch)});
     }
     // Apart, a bias for each head and a mask for each sequence are far smaller than their sum.
-    if (found.terms.size() != 1 || found.terms[0].edit.fill || found.terms[0].needs_head_axis) return true;
+    if (found.terms.size() != 1 || found.terms[0].edit.fill || found.terms[0].needs_head_axis)
+      return true;
     const Value sum = found.terms[0].edit.operand;
-    if (!sum.node->Is("broadcast_add") || std::ranges::all_of(sum.node->inputs(), [&](const Value& part) { return probes_.SameShape(part, sum); })) {
+    if (!sum.node->Is("broadcast_add") ||
+        std::ranges::all_of(sum.node->inputs(),
+                            [&](const Value& part) { return probes_.SameShape(part, sum); })) {
       return true;
     }
     found.terms.push_back(found.terms[0]);
@@ -119,8 +132,10 @@ class AttentionBuilder {
   Value Build() {
     NodeSpec spec = {.op = &registry_.Get("attention"),
                      .name = found_.nodes.front()->name(),
-                     .attributes = {{"num_heads", FormatAttribute(found_.heads())}, {"scale", FormatAttribute(found_.scale)}}};
-    if (found_.operands[1].heads != found_.heads()) spec.attributes["num_key_heads"] = FormatAttribute(found_.operands[1].heads);
+                     .attributes = {{"num_heads", FormatAttribute(found_.heads())},
+                                    {"scale", FormatAttribute(found_.scale)}}};
+    if (found_.operands[1].heads != found_.heads())
+      spec.attributes["num_key_heads"] = FormatAttribute(found_.operands[1].heads);
     for (const AttentionOperand& operand : found_.operands) spec.inputs.push_back(Tokens(operand));
     for (size_t i = 0; i < found_.terms.size(); ++i) {
       const Value term = Term(found_.terms[i]);
@@ -135,7 +150,8 @@ class AttentionBuilder {
     if (found_.is_merged) return {MakeNode(std::move(spec))};
 
     NameInnerValue(spec, "merged");
-    const Value apart = Reshape({MakeNode(std::move(spec))}, {0, 0, found_.heads(), found_.operands[2].head_size});
+    const Value apart =
+        Reshape({MakeNode(std::move(spec))}, {0, 0, found_.heads(), found_.operands[2].head_size});
     Value heads = Transpose(apart, {0, 2, 1, 3});
     if (found_.rank == 3) heads = Reshape(heads, {-3, 0, 0});
     NodeSpec last = heads.node->spec();
@@ -145,10 +161,15 @@ class AttentionBuilder {
 
  private:
   Value Apply(const char* op, std::vector<Value> inputs, Attributes attributes = {}) {
-    return registry_.Apply(op, Cat(found_.nodes.front()->name(), "_part", count_++), std::move(inputs), std::move(attributes));
+    return registry_.Apply(op, Cat(found_.nodes.front()->name(), "_part", count_++),
+                           std::move(inputs), std::move(attributes));
   }
-  Value Reshape(const Value& x, const Shape& codes) { return Apply("Reshape", {x}, {{"shape", FormatAttribute(codes)}}); }
-  Value Transpose(const Value& x, const Shape& axes) { return Apply("transpose", {x}, {{"axes", FormatAttribute(axes)}}); }
+  Value Reshape(const Value& x, const Shape& codes) {
+    return Apply("Reshape", {x}, {{"shape", FormatAttribute(codes)}});
+  }
+  Value Transpose(const Value& x, const Shape& axes) {
+    return Apply("transpose", {x}, {{"axes", FormatAttribute(axes)}});
+  }
   Value WithHeadAxis(const Value& x) { return Reshape(x, {-4, -1, found_.heads(), 0, 0}); }
 
   Value Tokens(const AttentionOperand& operand) {
@@ -156,7 +177,9 @@ class AttentionBuilder {
       const Value& whole = rewriter_.Map(channels->tokens);
       if (!operand.is_slice) return whole;
       return Apply("slice_axis", {whole},
-                   {{"axis", "2"}, {"begin", FormatAttribute(channels->first_channel)}, {"end", FormatAttribute(channels->first_channel + channels->width())}});
+                   {{"axis", "2"},
+                    {"begin", FormatAttribute(channels->first_channel)},
+                    {"end", FormatAttribute(channels->first_channel + channels->width())}});
     }
     Value heads = rewriter_.Map(operand.split.value);
     if (found_.rank == 3) heads = WithHeadAxis(heads);
@@ -169,7 +192,8 @@ class AttentionBuilder {
     Value added = rewriter_.Map(edit.operand);
     if (edit.fill) {
       const auto number = [&](bool where) {
-        return MakeConstant(Cat(found_.nodes.front()->name(), "_part", count_++), Tensor({}, std::vector{where == edit.fills_where ? *edit.fill : 0.0F}));
+        return MakeConstant(Cat(found_.nodes.front()->name(), "_part", count_++),
+                            Tensor({}, std::vector{where == edit.fills_where ? *edit.fill : 0.0F}));
       };
       added = Apply("_npi_where", {added, number(true), number(false)});
     } else if (edit.factor != 1) {
@@ -188,13 +212,18 @@ class AttentionBuilder {
 
 void FindAttention(Pass& pass) {
   const Graph& graph = pass.graph();
-  if (std::ranges::count_if(graph.nodes(), [](const NodePtr& node) { return MultipliesMatrices(*node); }) < 2) return;
+  if (std::ranges::count_if(graph.nodes(),
+                            [](const NodePtr& node) { return MultipliesMatrices(*node); }) < 2)
+    return;
   const ShapeProbes probes(graph);
   for (const NodePtr& node : graph.nodes()) {
     const std::optional<ScoreChain> chain = FindScoreChain(graph, node, probes);
-    const std::optional<FoundAttention> found = chain ? AttentionPlanner(graph, probes).Plan(*chain) : std::nullopt;
+    const std::optional<FoundAttention> found =
+        chain ? AttentionPlanner(graph, probes).Plan(*chain) : std::nullopt;
     if (!found) continue;
-    pass.Replace(found->nodes.back(), [&pass, found](const Rewriter& rewriter) { return AttentionBuilder(*found, pass.registry(), rewriter).Build(); });
+    pass.Replace(found->nodes.back(), [&pass, found](const Rewriter& rewriter) {
+      return AttentionBuilder(*found, pass.registry(), rewriter).Build();
+    });
   }
 }
 

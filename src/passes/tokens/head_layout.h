@@ -44,6 +44,7 @@ struct HeadChannels {
 /// The earliest value that the heads were split from.
 std::optional<HeadChannels> FindSplit(const HeadsValue& split, const ShapeProbes& probes);
 /// The nodes after which `mixed` has its heads side by side again. Empty if there are none such.
-std::vector<NodePtr> FindMerge(const Graph& graph, const Value& mixed, int64_t heads, const ShapeProbes& probes);
+std::vector<NodePtr> FindMerge(const Graph& graph, const Value& mixed, int64_t heads,
+                               const ShapeProbes& probes);
 
 }  // namespace octavo

@@ -53,7 +53,8 @@ class NormMatcher {
     std::ranges::sort(nodes_, {}, [&](const NodePtr& node) { return graph_.IdOf(*node); });
     nodes_.erase(std::ranges::unique(nodes_).begin(), nodes_.end());
     const auto parameter = [&](const std::optional<Value>& own, const char* role, float neutral) {
-      if (!own) return MakeConstant(last_->name() + role, Tensor({width_}, std::vector(width_, neutral)));
+      if (!own)
+        return MakeConstant(last_->name() + role, Tensor({width_}, std::vector(width_, neutral)));
       return MakeConstant(NameOf(*own), ConstantOf(*own)->Reshaped({width_}));
     };
     NodeSpec spec = {.op = &pass.registry().Get(centres_ ? "LayerNorm" : "RMSNorm"),
@@ -77,11 +78,13 @@ class NormMatcher {
   /// v, given sqrt(v + eps) or its inverse.
   std::optional<Value> TakeRoot(Value value, bool inverse) {
     const Node& outer = *value.node;
-    if (inverse && (outer.Is("reciprocal") || (outer.Is("_rdiv_scalar") && outer.params<ScalarParams>().scalar == 1))) {
+    if (inverse && (outer.Is("reciprocal") ||
+                    (outer.Is("_rdiv_scalar") && outer.params<ScalarParams>().scalar == 1))) {
       value = Take(value);
       inverse = false;
     }
-    if (!value.node->Is(inverse ? "rsqrt" : "sqrt") && !IsPower(*value.node, inverse ? -0.5 : 0.5)) return std::nullopt;
+    if (!value.node->Is(inverse ? "rsqrt" : "sqrt") && !IsPower(*value.node, inverse ? -0.5 : 0.5))
+      return std::nullopt;
     value = Take(value);
     if (!value.node->Is("_plus_scalar")) return std::nullopt;
     eps_ = static_cast<float>(value.node->params<ScalarParams>().scalar);
@@ -100,7 +103,8 @@ class NormMatcher {
     if (!AveragesRows(*variance.node)) return std::nullopt;
     const Value squares = Take(variance);
     const Node& node = *squares.node;
-    const bool fits = node.Is("square") || IsPower(node, 2) || (IsProduct(node) && node.inputs()[0] == node.inputs()[1]);
+    const bool fits = node.Is("square") || IsPower(node, 2) ||
+                      (IsProduct(node) && node.inputs()[0] == node.inputs()[1]);
     return fits ? std::optional(Take(squares)) : std::nullopt;
   }
 
@@ -118,8 +122,8 @@ class NormMatcher {
     if (next == nullptr || !next->Is(op)) return std::nullopt;
     const Value& other = next->inputs()[next->inputs()[0].node == last_ ? 1 : 0];
     const Tensor* vector = FloatConstant(other);
-    if (vector == nullptr || width_ <= 1 || vector->size() != width_ || vector->shape().back() != width_ ||
-        vector->rank() > Rank(*facts_[source_].shape)) {
+    if (vector == nullptr || width_ <= 1 || vector->size() != width_ ||
+        vector->shape().back() != width_ || vector->rank() > Rank(*facts_[source_].shape)) {
       return std::nullopt;
     }
     nodes_.push_back(last_ = next);
@@ -142,7 +146,8 @@ class NormMatcher {
 
 void JoinNorms(Pass& pass) {
   const Graph& graph = pass.graph();
-  if (std::ranges::none_of(graph.nodes(), [](const NodePtr& node) { return node->Is("mean"); })) return;
+  if (std::ranges::none_of(graph.nodes(), [](const NodePtr& node) { return node->Is("mean"); }))
+    return;
   const GraphFacts facts = Infer(graph, RankedInputs(graph));
   for (const NodePtr& node : graph.nodes()) {
     for (const int side : {0, 1}) {

@@ -23,7 +23,9 @@ class Curve {
     while (!has_tanh || open.size() > 1) {
       const NodePtr node = open.extract(std::prev(open.end())).mapped().node;
       const std::optional<ScalarForm> form = ScalarFormOf(*node);
-      const bool maps = (form && form->function) || IsAnyOf(*node, {"broadcast_mul", "elemwise_mul", "broadcast_add", "elemwise_add"});
+      const bool maps =
+          (form && form->function) ||
+          IsAnyOf(*node, {"broadcast_mul", "elemwise_mul", "broadcast_add", "elemwise_add"});
       if (!maps || curve.nodes_.size() == kMostGeluNodes) return std::nullopt;
       has_tanh |= form && form->step && form->step->kind == StepKind::kTanh;
       curve.nodes_.insert(curve.nodes_.begin(), node);
@@ -42,7 +44,9 @@ class Curve {
       const float a = values.at(node->inputs().front());
       const float b = values.at(node->inputs().back());
       const std::optional<ScalarForm> form = ScalarFormOf(*node);
-      values[{node}] = form ? form->function(a) : IsAnyOf(*node, {"broadcast_mul", "elemwise_mul"}) ? a * b : a + b;
+      values[{node}] = form                                                ? form->function(a)
+                       : IsAnyOf(*node, {"broadcast_mul", "elemwise_mul"}) ? a * b
+                                                                           : a + b;
     }
     return values.at({nodes_.back()});
   }
@@ -54,10 +58,12 @@ class Curve {
 
 bool IsTanhGelu(const Curve& curve) {
   // The far points would show a clip.
-  return std::ranges::all_of(std::array{-1e6, -9.0, -3.0, -1.7, -0.6, 0.1, 0.8, 1.5, 2.4, 5.0, 1e6}, [&](double x) {
-    const double gelu = x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
-    return std::abs(curve(static_cast<float>(x)) - gelu) < 2e-6 * std::max(1.0, gelu);
-  });
+  return std::ranges::all_of(
+      std::array{-1e6, -9.0, -3.0, -1.7, -0.6, 0.1, 0.8, 1.5, 2.4, 5.0, 1e6}, [&](double x) {
+        const double gelu =
+            x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+        return std::abs(curve(static_cast<float>(x)) - gelu) < 2e-6 * std::max(1.0, gelu);
+      });
 }
 
 }  // namespace

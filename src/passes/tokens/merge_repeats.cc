@@ -19,7 +19,8 @@ std::vector<bool> FindMaskNodes(const Graph& graph) {
     found[id] = found[id] && node.op() != nullptr && !node.op()->multiplies;
     const bool attends = node.Is("attention");
     if (!attends && (!found[id] || ReadsOnlyShape(node))) continue;
-    for (const Value& input : std::span(node.inputs()).subspan(attends ? kFirstScoreTerm : 0)) found[graph.IdOf(*input.node)] = true;
+    for (const Value& input : std::span(node.inputs()).subspan(attends ? kFirstScoreTerm : 0))
+      found[graph.IdOf(*input.node)] = true;
   }
   return found;
 }
@@ -35,7 +36,8 @@ Graph MergeRepeats(const Graph& graph) {
     const Tensor* constant = ConstantOf(value);
     if (constant == nullptr || constant->size_bytes() > kMostComparedBytes) return value;
     const std::string bytes(static_cast<const char*>(constant->data()), constant->size_bytes());
-    return Value{constants.try_emplace({constant->dtype(), constant->shape(), bytes}, value.node).first->second};
+    return Value{constants.try_emplace({constant->dtype(), constant->shape(), bytes}, value.node)
+                     .first->second};
   };
   const std::vector<bool> wanted = FindMaskNodes(graph);
   return Rewrite(graph, [&](const NodePtr& node, const Rewriter& rewriter) -> std::vector<Value> {

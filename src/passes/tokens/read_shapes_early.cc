@@ -13,7 +13,9 @@ void ReadShapesEarly(Pass& pass) {
   const GraphFacts facts = InferForTokens(graph);
   // The first value with the same tokens, for those that have one.
   std::map<Value, Value> firsts;
-  const auto first_of = [&](const Value& value) { return firsts.contains(value) ? firsts.at(value) : value; };
+  const auto first_of = [&](const Value& value) {
+    return firsts.contains(value) ? firsts.at(value) : value;
+  };
   for (const NodePtr& node : graph.nodes()) {
     if (node->Is("shape_array") && firsts.contains(node->inputs()[0])) {
       const Value first = firsts.at(node->inputs()[0]);
@@ -21,15 +23,19 @@ void ReadShapesEarly(Pass& pass) {
       pass.Replace(node, [=, &registry = pass.registry()](const Rewriter& rewriter) {
         const std::string& name = node->name();
         const Value shape = registry.Apply("shape_array", name + "_early", {rewriter.Map(first)});
-        const Value tokens = registry.Apply("slice_axis", name + "_tokens", {shape}, {{"axis", "0"}, {"begin", "0"}, {"end", "-1"}});
-        return registry.Apply("Concat", name, {tokens, MakeConstant(name + "_width", width)}, {{"dim", "0"}});
+        const Value tokens = registry.Apply("slice_axis", name + "_tokens", {shape},
+                                            {{"axis", "0"}, {"begin", "0"}, {"end", "-1"}});
+        return registry.Apply("Concat", name, {tokens, MakeConstant(name + "_width", width)},
+                              {{"dim", "0"}});
       });
     }
-    const std::optional<RowForm> form = node->op() == nullptr ? std::nullopt : RowFormOf(facts.Of(*node));
+    const std::optional<RowForm> form =
+        node->op() == nullptr ? std::nullopt : RowFormOf(facts.Of(*node));
     if (!form || std::holds_alternative<kernels::RowLookup>(form->steps[0].operation)) continue;
     const RowStep& step = form->steps[0];
     const Value first = first_of(node->inputs()[step.operands[0]]);
-    const bool may_broadcast = std::holds_alternative<kernels::RowArithmetic>(step.operation) && first_of(node->inputs()[step.operands[1]]) != first;
+    const bool may_broadcast = std::holds_alternative<kernels::RowArithmetic>(step.operation) &&
+                               first_of(node->inputs()[step.operands[1]]) != first;
     if (!may_broadcast) firsts[{node}] = first;
   }
 }

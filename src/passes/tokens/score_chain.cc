@@ -28,9 +28,12 @@ class ChainFinder {
     if (node.Is("_npi_where")) return FromSafeWeights(std::move(chain), node);
     if (!node.Is("softmax") || node.inputs().size() > 1) return std::nullopt;
     const int rank = probes_.RankOf(weights);
-    const auto temperature = AttributeOr<std::optional<float>>(node.attributes(), "temperature", std::nullopt);
+    const auto temperature =
+        AttributeOr<std::optional<float>>(node.attributes(), "temperature", std::nullopt);
     chain.scale = 1 / temperature.value_or(1);
-    if (NormalizeAxis(AttributeOr<int64_t>(node.attributes(), "axis", -1), rank) != rank - 1 || chain.scale <= 0) return std::nullopt;
+    if (NormalizeAxis(AttributeOr<int64_t>(node.attributes(), "axis", -1), rank) != rank - 1 ||
+        chain.scale <= 0)
+      return std::nullopt;
     return FromScores(std::move(chain), node.inputs()[0]);
   }
 
@@ -45,7 +48,8 @@ class ChainFinder {
     if (!IsReshape(*value.node) || probes_.RankOf(value.node->inputs()[0]) < 3) return false;
     return probes_.All([&](const GraphFacts& probe) {
       const Shape& after = *probe[value].shape;
-      return std::equal(after.end() - 2, after.end(), probe[value.node->inputs()[0]].shape->end() - 2);
+      return std::equal(after.end() - 2, after.end(),
+                        probe[value.node->inputs()[0]].shape->end() - 2);
     });
   }
 
@@ -56,7 +60,8 @@ class ChainFinder {
     NodePtr test = where.inputs()[0].node;
     for (; test->Is("Cast"); test = test->inputs()[0].node) chain.nodes.push_back(test);
     chain.nodes.push_back(test);
-    const bool fits = probes_.ScalarOf(where.inputs()[3 - kept]) == 0.0F && test->Is(kept == 2 ? "broadcast_not_equal" : "broadcast_equal") &&
+    const bool fits = probes_.ScalarOf(where.inputs()[3 - kept]) == 0.0F &&
+                      test->Is(kept == 2 ? "broadcast_not_equal" : "broadcast_equal") &&
                       test->inputs() == std::vector{weights, weights};
     return fits ? FromWeights(std::move(chain), weights) : std::nullopt;
   }
@@ -79,7 +84,8 @@ class ChainFinder {
       if (!edit || !probes_.SameShape(scores, edit->scores)) continue;
       ScoreChain edited = chain;
       edited.edits.push_back(*edit);
-      if (std::optional<ScoreChain> whole = FromScores(std::move(edited), edit->scores)) return whole;
+      if (std::optional<ScoreChain> whole = FromScores(std::move(edited), edit->scores))
+        return whole;
     }
     return std::nullopt;
   }
@@ -89,12 +95,17 @@ class ChainFinder {
     const std::vector<Value>& inputs = node.inputs();
     const bool subtracts = IsAnyOf(node, {"broadcast_sub", "elemwise_sub"}) && slot == 0;
     if (subtracts || IsAnyOf(node, {"broadcast_add", "elemwise_add"})) {
-      return ScoreEdit{.operand = inputs[1 - slot], .factor = subtracts ? -scale : scale, .scores = inputs[slot]};
+      return ScoreEdit{.operand = inputs[1 - slot],
+                       .factor = subtracts ? -scale : scale,
+                       .scores = inputs[slot]};
     }
     if (!node.Is("_npi_where") || slot == 0) return std::nullopt;
     const std::optional<float> fill = probes_.ScalarOf(inputs[3 - slot]);
     if (!fill || !(*fill * scale <= kernels::kHidingMask)) return std::nullopt;
-    return ScoreEdit{.operand = inputs[0], .fill = *fill * scale, .fills_where = slot == 2, .scores = inputs[slot]};
+    return ScoreEdit{.operand = inputs[0],
+                     .fill = *fill * scale,
+                     .fills_where = slot == 2,
+                     .scores = inputs[slot]};
   }
 
   const ShapeProbes& probes_;
@@ -112,9 +123,11 @@ bool IsReadOutside(const Graph& graph, const std::vector<NodePtr>& nodes) {
 
 bool MultipliesMatrices(const Node& node) { return IsAnyOf(node, {"_npi_matmul", "batch_dot"}); }
 
-std::optional<ScoreChain> FindScoreChain(const Graph& graph, const NodePtr& product, const ShapeProbes& probes) {
+std::optional<ScoreChain> FindScoreChain(const Graph& graph, const NodePtr& product,
+                                         const ShapeProbes& probes) {
   if (!MultipliesMatrices(*product) || Transposes(*product, "transpose_a")) return std::nullopt;
-  const ScoreChain start = {.value = {product->inputs()[1], Transposes(*product, "transpose_b")}, .nodes = {product}};
+  const ScoreChain start = {.value = {product->inputs()[1], Transposes(*product, "transpose_b")},
+                            .nodes = {product}};
   std::optional<ScoreChain> chain = ChainFinder(probes).FromWeights(start, product->inputs()[0]);
   return chain && !IsReadOutside(graph, chain->nodes) ? chain : std::nullopt;
 }

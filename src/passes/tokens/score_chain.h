@@ -33,6 +33,7 @@ struct ScoreChain {
 
 bool MultipliesMatrices(const Node& node);
 /// The chain that ends in this product, if nothing else reads what is inside it.
-std::optional<ScoreChain> FindScoreChain(const Graph& graph, const NodePtr& product, const ShapeProbes& probes);
+std::optional<ScoreChain> FindScoreChain(const Graph& graph, const NodePtr& product,
+                                         const ShapeProbes& probes);
 
 }  // namespace octavo

@@ -11,7 +11,8 @@ InfoMap RankedInputs(const Graph& graph) {
   const GraphFacts facts = InferWithInputRanks(graph, /*keep_sizes=*/true);
   InfoMap inputs;
   for (const NodePtr& input : graph.inputs()) inputs[input->name()].shape = facts[{input}].shape;
-  if (std::ranges::all_of(inputs, [](const auto& input) { return input.second.shape.has_value(); })) return inputs;
+  if (std::ranges::all_of(inputs, [](const auto& input) { return input.second.shape.has_value(); }))
+    return inputs;
   for (const int rank : {2, 3}) {
     InfoMap guessed = inputs;
     for (auto& [name, info] : guessed) info.shape = info.shape.value_or(Shape(rank, kUnknownDim));
@@ -43,7 +44,8 @@ GraphFacts ProbeShapes(const Graph& graph, int64_t batch, int64_t length) {
     for (const Value& input : node->inputs()) inputs.push_back(infos[graph.IdOf(input)]);
     std::vector<ValueInfo> outputs;
     try {
-      if (node->op() != nullptr) outputs = InferNode(*node, std::move(inputs), Evaluate::kSmallConstants);
+      if (node->op() != nullptr)
+        outputs = InferNode(*node, std::move(inputs), Evaluate::kSmallConstants);
     } catch (const Error&) {
       outputs.clear();
     }
@@ -65,19 +67,23 @@ int ShapeProbes::RankOf(const Value& value) const {
 std::optional<int64_t> ShapeProbes::FixedDim(const Value& value, int axis) const {
   const int rank = RankOf(value);
   if (axis >= rank || axis < -rank) return std::nullopt;
-  return Agreed([&](const GraphFacts& probe) { return std::optional((*probe[value].shape)[NormalizeAxis(axis, rank)]); });
+  return Agreed([&](const GraphFacts& probe) {
+    return std::optional((*probe[value].shape)[NormalizeAxis(axis, rank)]);
+  });
 }
 
 std::optional<float> ShapeProbes::ScalarOf(const Value& value) const {
   return Agreed([&](const GraphFacts& probe) -> std::optional<float> {
     const std::optional<Tensor>& constant = probe[value].constant;
-    if (!constant || constant->size() != 1 || constant->dtype() != DType::kFloat32) return std::nullopt;
+    if (!constant || constant->size() != 1 || constant->dtype() != DType::kFloat32)
+      return std::nullopt;
     return constant->values<float>()[0];
   });
 }
 
 bool ShapeProbes::SameShape(const Value& a, const Value& b) const {
-  return RankOf(a) > 0 && All([&](const GraphFacts& probe) { return probe[a].shape == probe[b].shape; });
+  return RankOf(a) > 0 &&
+         All([&](const GraphFacts& probe) { return probe[a].shape == probe[b].shape; });
 }
 
 }  // namespace octavo

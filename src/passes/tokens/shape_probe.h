@@ -12,14 +12,15 @@ namespace octavo {
 InfoMap RankedInputs(const Graph& graph);
 
 /// What a graph's values would be if each open batch axis of its inputs had one size, and each
-/// other open axis another. All shape arithmetic is then constant, whatever its spelling. A node that
-/// refuses those sizes gets what is known of it at any size.
+/// other open axis another. All shape arithmetic is then constant, whatever its spelling. A node
+/// that refuses those sizes gets what is known of it at any size.
 GraphFacts ProbeShapes(const Graph& graph, int64_t batch, int64_t length);
 
 /// Two of those at unlike sizes, so that what holds in both is no accident of one.
 class ShapeProbes {
  public:
-  explicit ShapeProbes(const Graph& graph) : probes_{ProbeShapes(graph, 2, 11), ProbeShapes(graph, 3, 13)} {}
+  explicit ShapeProbes(const Graph& graph)
+      : probes_{ProbeShapes(graph, 2, 11), ProbeShapes(graph, 3, 13)} {}
 
   template <class Test>
   bool All(const Test& holds) const {

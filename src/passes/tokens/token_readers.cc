@@ -13,9 +13,7 @@
 
 namespace octavo {
 
-bool ReadsOnlyShape(const Node& node) {
-  return IsAnyOf(node, {"shape_array", "size_array"});
-}
+bool ReadsOnlyShape(const Node& node) { return IsAnyOf(node, {"shape_array", "size_array"}); }
 
 NodePtr SoleReader(const Graph& graph, const Value& value) {
   NodePtr reader;
@@ -33,11 +31,13 @@ std::vector<bool> FindScoreValues(const Graph& graph) {
   const auto passes_on = [&](const Use& use) {
     const Node& node = *use.node;
     if (node.Is("attention")) return use.slot >= kFirstScoreTerm;
-    return node.Is("softmax") || ReadsOnlyShape(node) || (!node.op()->multiplies && std::ranges::all_of(OutputsOf(use.node), marked));
+    return node.Is("softmax") || ReadsOnlyShape(node) ||
+           (!node.op()->multiplies && std::ranges::all_of(OutputsOf(use.node), marked));
   };
   for (const NodePtr& node : graph.nodes() | std::views::reverse) {
     for (const Value& value : OutputsOf(node)) {
-      is_score[graph.IdOf(value)] = !graph.IsOutput(value) && std::ranges::all_of(graph.UsesOf(value), passes_on);
+      is_score[graph.IdOf(value)] =
+          !graph.IsOutput(value) && std::ranges::all_of(graph.UsesOf(value), passes_on);
     }
   }
   return is_score;
@@ -57,7 +57,8 @@ GraphFacts InferForTokens(const Graph& graph) {
   return Infer(graph, inputs);
 }
 
-TokenReaders::TokenReaders(const Graph& graph, const GraphFacts& facts, const std::vector<std::vector<Value>>& attention_terms)
+TokenReaders::TokenReaders(const Graph& graph, const GraphFacts& facts,
+                           const std::vector<std::vector<Value>>& attention_terms)
     : graph_(graph), facts_(facts), has_padding_(!attention_terms.empty()) {
   for (const std::vector<Value>& terms : std::set(attention_terms.begin(), attention_terms.end())) {
     bool is_masked = false;
@@ -81,7 +82,8 @@ std::set<const Node*> TokenReaders::SourcesOf(const Value& value, bool& computes
     if (node->is_variable()) sources.insert(node);
     // Weights and tables have a matrix's worth of floats or codes.
     if (const Tensor* constant = node->is_constant() ? &*node->spec().constant : nullptr) {
-      computes |= constant->size() > 1 && (constant->dtype() == DType::kFloat32 || constant->dtype() == DType::kInt8);
+      computes |= constant->size() > 1 &&
+                  (constant->dtype() == DType::kFloat32 || constant->dtype() == DType::kInt8);
     }
     for (const Value& input : node->inputs()) open.push_back(input.node.get());
   }
@@ -110,8 +112,8 @@ bool TokenReaders::TakesFirst(const Use& use, int axis) const {
   const int rank = Rank(facts.shape(0));
   if (node.Is("take")) {
     const Tensor* indices = facts.constant(1);
-    return NormalizeAxis(node.params<TakeParams>().axis, rank) == axis && indices != nullptr && indices->size() == 1 &&
-           indices->As(DType::kInt64).values<int64_t>()[0] == 0;
+    return NormalizeAxis(node.params<TakeParams>().axis, rank) == axis && indices != nullptr &&
+           indices->size() == 1 && indices->As(DType::kInt64).values<int64_t>()[0] == 0;
   }
   if (node.Is("slice_axis")) {
     const auto& params = node.params<SliceAxisParams>();
@@ -119,11 +121,13 @@ bool TokenReaders::TakesFirst(const Use& use, int axis) const {
   }
   if (!node.Is("slice")) return false;
   const auto& params = node.params<SliceParams>();
-  return axis < std::ssize(params.end) && params.begin[axis].value_or(0) == 0 && params.end[axis] == 1 &&
+  return axis < std::ssize(params.end) && params.begin[axis].value_or(0) == 0 &&
+         params.end[axis] == 1 &&
          (axis >= std::ssize(params.step) || params.step[axis].value_or(1) > 0);
 }
 
-TokenNeeds TokenReaders::NeedsOf(const Value& value, const std::function<bool(const Node&)>& ignores) const {
+TokenNeeds TokenReaders::NeedsOf(const Value& value,
+                                 const std::function<bool(const Node&)>& ignores) const {
   TokenNeeds needs;
   std::set<std::pair<Value, int>> seen;
   for (std::vector<std::pair<Value, int>> open = {{value, 1}}; !open.empty();) {
@@ -143,7 +147,8 @@ TokenNeeds TokenReaders::NeedsOf(const Value& value, const std::function<bool(co
       // Other arithmetic might turn the zeros at padded places into NaN.
       const bool only_moves = MovementOf(*use.node) != Movement::kNone || HeadOf(*use.node);
       int followed = 0;
-      for (const AxisLink& link : only_moves ? AxesOf(facts_.Of(*use.node)) : std::vector<AxisLink>()) {
+      for (const AxisLink& link :
+           only_moves ? AxesOf(facts_.Of(*use.node)) : std::vector<AxisLink>()) {
         if (link.AxisOf(use.slot) != axis) continue;
         open.emplace_back(Value{use.node, link.output}, link.axis);
         ++followed;

@@ -32,7 +32,8 @@ struct TokenNeeds {
 class TokenReaders {
  public:
   /// `attention_terms` has the masks and biases of each layer.
-  TokenReaders(const Graph& graph, const GraphFacts& facts, const std::vector<std::vector<Value>>& attention_terms);
+  TokenReaders(const Graph& graph, const GraphFacts& facts,
+               const std::vector<std::vector<Value>>& attention_terms);
 
   /// Whether each layer has a term that follows from what the model's inputs hold.
   bool has_padding() const { return has_padding_; }

@@ -142,7 +142,8 @@ std::vector<double> ProbedSlopes(const LayerStepper& stepper, const NodePtr& nod
   Tensor bias = ConstantOf(node->inputs()[target.form.bias])->Clone();
   for (float& entry : bias.values<float>()) entry += probe;
   std::vector<double> slopes =
-      ResponseOf(Reached(stepper.Run(node, {.constants = {{target.form.bias, bias}}})), target.output.axis)
+      ResponseOf(Reached(stepper.Run(node, {.constants = {{target.form.bias, bias}}})),
+                 target.output.axis)
           .mean;
   for (size_t c = 0; c < slopes.size(); ++c) slopes[c] = (slopes[c] - response.mean[c]) / probe;
   return slopes;
@@ -219,7 +220,8 @@ Recipe BiasCorrector::Correct(const Quantizer& quantizer, Recipe recipe) const {
     if (corrected.empty()) break;
     if (!stepper.Computes(*node)) continue;
     InputEdits edits;
-    if (const auto target = corrected.find(node); target != corrected.end() && !stepper.Repeats(*node)) {
+    if (const auto target = corrected.find(node);
+        target != corrected.end() && !stepper.Repeats(*node)) {
       if (const std::optional<Tensor> bias = CorrectedBias(stepper, node, target->second)) {
         recipe.biases[target->second.layer] = edits.constants[target->second.form.bias] = *bias;
       }

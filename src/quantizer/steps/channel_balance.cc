@@ -81,7 +81,8 @@ struct Readers {
 };
 
 /// Twelve times the power of the noise in the readers' outputs.
-double ExpectedNoise(const ChannelBalance& balance, const WeightedTokens& tokens, const Readers& readers, WeightPairing pairing) {
+double ExpectedNoise(const ChannelBalance& balance, const WeightedTokens& tokens,
+                     const Readers& readers, WeightPairing pairing) {
   const size_t width = balance.scales.size();
   double data_steps = 0;
   double data_power = 0;
@@ -104,7 +105,8 @@ double ExpectedNoise(const ChannelBalance& balance, const WeightedTokens& tokens
   for (const float limit : WeightLimits(ScaleColumns(readers.few, balance.scales), pairing)) {
     weight_steps += readers.stride * std::pow(limit / 127.0, 2);
   }
-  for (size_t c = 0; c < width; ++c) weight_power += readers.column_powers[c] * balance.scales[c] * balance.scales[c];
+  for (size_t c = 0; c < width; ++c)
+    weight_power += readers.column_powers[c] * balance.scales[c] * balance.scales[c];
   return data_steps * weight_power + weight_steps * data_power;
 }
 
@@ -119,8 +121,10 @@ std::vector<double> RelativeSizes(std::vector<double> moments, double order, dou
 
 }  // namespace
 
-std::optional<ChannelBalance> BalanceChannels(std::span<const float> fitting_rows, std::span<const float> judging_rows,
-                                              std::span<const Tensor> weights, WeightPairing pairing) {
+std::optional<ChannelBalance> BalanceChannels(std::span<const float> fitting_rows,
+                                              std::span<const float> judging_rows,
+                                              std::span<const Tensor> weights,
+                                              WeightPairing pairing) {
   if (fitting_rows.empty() || judging_rows.empty()) return std::nullopt;
   const int64_t width = weights[0].shape()[1];
   const WeightedTokens fitting(fitting_rows, width);
@@ -131,16 +135,20 @@ std::optional<ChannelBalance> BalanceChannels(std::span<const float> fitting_row
   double least = ExpectedNoise(candidate, judging, readers, pairing) / kLeastGain;
   std::optional<ChannelBalance> best;
   for (const bool shifts : {false, true}) {
-    if (shifts) std::ranges::copy(fitting.Means([](double x, int64_t /*channel*/) { return x; }), candidate.shifts.begin());
+    if (shifts)
+      std::ranges::copy(fitting.Means([](double x, int64_t /*channel*/) { return x; }),
+                        candidate.shifts.begin());
     for (const int order : {2, 4}) {
       const auto moment = [&](double x, int64_t channel) {
         const double square = (x - candidate.shifts[channel]) * (x - candidate.shifts[channel]);
         return order == 2 ? square : square * square;
       };
       const std::vector<double> sizes = RelativeSizes(fitting.Means(moment), order, 0.5);
-      for (const auto [of_data, of_weights] : {std::pair(0.0, 0.0), {0.25, 0.25}, {0.5, 0.5}, {0.25, 0.75}, {0.75, 0.25}}) {
+      for (const auto [of_data, of_weights] :
+           {std::pair(0.0, 0.0), {0.25, 0.25}, {0.5, 0.5}, {0.25, 0.75}, {0.75, 0.25}}) {
         for (int64_t c = 0; c < width; ++c) {
-          candidate.scales[c] = static_cast<float>(std::pow(sizes[c], of_data) / std::pow(columns[c], of_weights));
+          candidate.scales[c] =
+              static_cast<float>(std::pow(sizes[c], of_data) / std::pow(columns[c], of_weights));
         }
         const double noise = ExpectedNoise(candidate, judging, readers, pairing);
         if (!(noise < least)) continue;

@@ -56,14 +56,17 @@ class PatchGatherer {
   }
 
   /// Each token is brought to the same size, as a later norm would do with its error.
-  void GatherTokens(const LiveValue& live, const PaddingFilter& padding, std::span<const Sample> samples, size_t sample) {
-    const std::vector<float> rows = PickTokenRows(live, padding, samples, sample, row_bytes_, rows_a_sample_);
+  void GatherTokens(const LiveValue& live, const PaddingFilter& padding,
+                    std::span<const Sample> samples, size_t sample) {
+    const std::vector<float> rows =
+        PickTokenRows(live, padding, samples, sample, row_bytes_, rows_a_sample_);
     for (size_t at = 0; at < rows.size(); at += row_bytes_) {
       const std::span row = std::span(rows).subspan(at, row_bytes_);
       const Range extremes = FindExtremes(row.data(), row_bytes_);
       const float scale = WeightScale(std::max(-extremes.min, extremes.max));
       by_sample_[sample].resize(at + row_bytes_);
-      QuantizeValues(row.data(), &by_sample_[sample][at], row_bytes_, DType::kUInt8, {scale, zero_point_});
+      QuantizeValues(row.data(), &by_sample_[sample][at], row_bytes_, DType::kUInt8,
+                     {scale, zero_point_});
     }
   }
 
@@ -144,8 +147,8 @@ class PatchGatherer {
   std::vector<std::vector<uint8_t>> by_sample_;
 };
 
-void Sweep(const PaddingFilter& padding, std::vector<PatchGatherer> layers, std::span<const Sample> samples,
-           std::map<std::string, QuantizedWeights>& fitted) {
+void Sweep(const PaddingFilter& padding, std::vector<PatchGatherer> layers,
+           std::span<const Sample> samples, std::map<std::string, QuantizedWeights>& fitted) {
   std::multimap<Value, PatchGatherer*> readers;
   for (PatchGatherer& layer : layers) readers.emplace(layer.input(), &layer);
   {
@@ -179,7 +182,8 @@ std::map<std::string, QuantizedWeights> GptqWeights(const Int8Model& model,
   const GraphFacts facts =
       Infer(*model.plan.graph, WithShapes(InputShapes(model.graph, samples[0])));
   PaddingFilter padding(model.graph);
-  if (std::ranges::any_of(model.plan.layers, RoundsTokens)) padding.Learn(samples = SamplesForTokens(model, samples));
+  if (std::ranges::any_of(model.plan.layers, RoundsTokens))
+    padding.Learn(samples = SamplesForTokens(model, samples));
   std::map<std::string, QuantizedWeights> fitted;
   std::vector<PatchGatherer> layers;
   int64_t bytes = 0;
@@ -187,7 +191,9 @@ std::map<std::string, QuantizedWeights> GptqWeights(const Int8Model& model,
     const auto node = quantized.find(layer.node->name());
     const std::optional<LinearForm> form = Int8FormOf(layer);
     if (!form || node == quantized.end()) continue;
-    const std::optional<Encoding> encoding = RoundsTokens(layer) ? Encoding{DType::kInt8, {-1, 1}} : model.EncodingOf(layer.node->inputs()[form->data]);
+    const std::optional<Encoding> encoding =
+        RoundsTokens(layer) ? Encoding{DType::kInt8, {-1, 1}}
+                            : model.EncodingOf(layer.node->inputs()[form->data]);
     if (!encoding || ConstantOf(layer.node->inputs()[form->weight])->size() == 0) continue;
     layers.emplace_back(layer, *form, node->second->inputs()[form->data], *encoding,
                         samples.size());

@@ -51,7 +51,8 @@ std::vector<SharedInput> FindSharedInputs(const Int8Model& model, const ShapeMap
   return inputs;
 }
 
-void BalanceInputs(const Executor& executor, const PaddingFilter& padding, std::span<const Sample> samples, std::span<SharedInput> inputs) {
+void BalanceInputs(const Executor& executor, const PaddingFilter& padding,
+                   std::span<const Sample> samples, std::span<SharedInput> inputs) {
   std::map<Value, size_t> places;
   for (size_t i = 0; i < inputs.size(); ++i) places[inputs[i].live] = i;
   std::vector rows(inputs.size(), std::vector<std::vector<float>>(samples.size()));
@@ -59,7 +60,9 @@ void BalanceInputs(const Executor& executor, const PaddingFilter& padding, std::
     executor.Run(samples[sample].inputs, [&](const LiveValue& live) {
       const auto place = places.find(live.value);
       if (place == places.end()) return;
-      rows[place->second][sample] = PickTokenRows(live, padding, samples, sample, inputs[place->second].width(), CeilDiv(kBalancedRows, std::ssize(samples)));
+      rows[place->second][sample] =
+          PickTokenRows(live, padding, samples, sample, inputs[place->second].width(),
+                        CeilDiv(kBalancedRows, std::ssize(samples)));
     });
   });
   ForEachAlone(inputs.size(), [&](size_t i) {
@@ -72,7 +75,8 @@ void BalanceInputs(const Executor& executor, const PaddingFilter& padding, std::
   });
 }
 
-Value BalancedData(const SharedInput& input, const Value& data, const Registry& registry, Recipe& recipe) {
+Value BalancedData(const SharedInput& input, const Value& data, const Registry& registry,
+                   Recipe& recipe) {
   const ChannelBalance& balance = *input.balance;
   std::vector<float> gains;
   std::vector<float> offsets;
@@ -80,34 +84,44 @@ Value BalancedData(const SharedInput& input, const Value& data, const Registry& 
     gains.push_back(1 / balance.scales[c]);
     offsets.push_back(-balance.shifts[c] / balance.scales[c]);
   }
-  const auto apply = [&](const char* op, const char* suffix, const Value& x, const std::vector<float>& entries) {
+  const auto apply = [&](const char* op, const char* suffix, const Value& x,
+                         const std::vector<float>& entries) {
     const std::string name = NameOf(input.value) + suffix;
     recipe.kept_float[name] = "it balances the channels of an INT8 layer";
-    return registry.Apply(op, name, {x, MakeConstant(name + "_by", Tensor({input.width()}, entries))});
+    return registry.Apply(op, name,
+                          {x, MakeConstant(name + "_by", Tensor({input.width()}, entries))});
   };
   const Value scaled = apply("broadcast_mul", "_scaled", data, gains);
-  return std::ranges::count(offsets, 0.0F) == input.width() ? scaled : apply("broadcast_add", "_shifted", scaled, offsets);
+  return std::ranges::count(offsets, 0.0F) == input.width()
+             ? scaled
+             : apply("broadcast_add", "_shifted", scaled, offsets);
 }
 
-Value BalancedLayer(const Node& layer, const Value& data, const ChannelBalance& balance, const Rewriter& rewriter) {
+Value BalancedLayer(const Node& layer, const Value& data, const ChannelBalance& balance,
+                    const Rewriter& rewriter) {
   const LinearForm form = *LinearFormOf(layer);
   const Tensor weights = FiltersOf(layer, form);
-  Tensor bias = form.bias < 0 ? Tensor(DType::kFloat32, {form.outputs}) : ConstantOf(layer.inputs()[form.bias])->Clone();
+  Tensor bias = form.bias < 0 ? Tensor(DType::kFloat32, {form.outputs})
+                              : ConstantOf(layer.inputs()[form.bias])->Clone();
   const float* row = weights.values<float>().data();
   for (float& entry : bias.values<float>()) {
-    entry = static_cast<float>(std::inner_product(balance.shifts.begin(), balance.shifts.end(), row, double{entry}));
+    entry = static_cast<float>(
+        std::inner_product(balance.shifts.begin(), balance.shifts.end(), row, double{entry}));
     row += balance.shifts.size();
   }
   NodeSpec spec = rewriter.MappedSpec(layer);
   spec.inputs[form.data] = data;
-  spec.inputs[form.weight] = MakeConstant(NameOf(layer.inputs()[form.weight]), form.view.FromFilters(ScaleColumns(weights, balance.scales)));
+  spec.inputs[form.weight] =
+      MakeConstant(NameOf(layer.inputs()[form.weight]),
+                   form.view.FromFilters(ScaleColumns(weights, balance.scales)));
   SetBias(layer, bias, spec);
   return {MakeNode(std::move(spec))};
 }
 
 }  // namespace
 
-std::optional<Recipe> ShiftAndScale(const Quantizer& quantizer, Recipe recipe, std::span<const Sample> samples) {
+std::optional<Recipe> ShiftAndScale(const Quantizer& quantizer, Recipe recipe,
+                                    std::span<const Sample> samples) {
   const Int8Model model = quantizer.Build(recipe);
   std::vector<SharedInput> inputs = FindSharedInputs(model, quantizer.plan_options.input_shapes);
   if (inputs.empty()) return std::nullopt;
@@ -116,13 +130,15 @@ std::optional<Recipe> ShiftAndScale(const Quantizer& quantizer, Recipe recipe, s
   padding.Learn(samples);
   const Executor executor(model.graph, SampleOptions(/*observable=*/true));
   for (auto first = inputs.begin(), last = first; first != inputs.end(); first = last) {
-    for (int64_t channels = 0; last != inputs.end() && channels < kSweepChannels; ++last) channels += last->width();
+    for (int64_t channels = 0; last != inputs.end() && channels < kSweepChannels; ++last)
+      channels += last->width();
     BalanceInputs(executor, padding, samples, {first, last});
   }
 
   std::map<NodePtr, const SharedInput*> readers;
   for (const SharedInput& input : inputs) {
-    for (const NodePtr& layer : input.balance ? input.layers : std::vector<NodePtr>()) readers[layer] = &input;
+    for (const NodePtr& layer : input.balance ? input.layers : std::vector<NodePtr>())
+      readers[layer] = &input;
   }
   if (readers.empty()) return std::nullopt;
   std::map<const SharedInput*, Value> balanced;
@@ -131,10 +147,12 @@ std::optional<Recipe> ShiftAndScale(const Quantizer& quantizer, Recipe recipe, s
     if (reader == readers.end()) return {};
     const SharedInput& input = *reader->second;
     Value& data = balanced[&input];
-    if (data.node == nullptr) data = BalancedData(input, rewriter.Map(input.value), *quantizer.registry, recipe);
+    if (data.node == nullptr)
+      data = BalancedData(input, rewriter.Map(input.value), *quantizer.registry, recipe);
     return {BalancedLayer(*node, data, *input.balance, rewriter)};
   };
-  recipe.graph = std::make_shared<Graph>(Verified("shift and scale", *model.plan.graph, Rewrite(*model.plan.graph, replace)));
+  recipe.graph = std::make_shared<Graph>(
+      Verified("shift and scale", *model.plan.graph, Rewrite(*model.plan.graph, replace)));
   return recipe;
 }
 

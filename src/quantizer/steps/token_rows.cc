@@ -9,12 +9,15 @@
 
 namespace octavo {
 
-bool RoundsTokens(const LayerPlan& layer) { return layer.quantized() && layer.rule.keeps_floats && layer.rule.compute_bound; }
+bool RoundsTokens(const LayerPlan& layer) {
+  return layer.quantized() && layer.rule.keeps_floats && layer.rule.compute_bound;
+}
 
 std::span<const Sample> SamplesForTokens(const Int8Model& model, std::span<const Sample> samples) {
   constexpr int64_t kEnoughRows = 8192;
   constexpr int64_t kFewestSamples = 16;
-  const GraphFacts facts = Infer(*model.plan.graph, WithShapes(InputShapes(model.graph, samples[0])));
+  const GraphFacts facts =
+      Infer(*model.plan.graph, WithShapes(InputShapes(model.graph, samples[0])));
   int64_t rows = 1;
   for (const LayerPlan& layer : model.plan.layers) {
     const std::optional<Shape>& shape = facts[{layer.node}].shape;
@@ -39,7 +42,9 @@ std::vector<int64_t> SpreadPositions(int64_t count, int64_t wanted, size_t sampl
   return positions;
 }
 
-std::vector<float> PickTokenRows(const LiveValue& live, const PaddingFilter& padding, std::span<const Sample> samples, size_t sample, int64_t width, int64_t wanted) {
+std::vector<float> PickTokenRows(const LiveValue& live, const PaddingFilter& padding,
+                                 std::span<const Sample> samples, size_t sample, int64_t width,
+                                 int64_t wanted) {
   const Tensor real = padding.RealPart(PlainCopy(live), live.value, samples[sample]);
   std::vector<float> rows;
   for (const int64_t row : SpreadPositions(real.size() / width, wanted, sample)) {

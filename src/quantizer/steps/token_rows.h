@@ -18,6 +18,8 @@ std::span<const Sample> SamplesForTokens(const Int8Model& model, std::span<const
 std::vector<int64_t> SpreadPositions(int64_t count, int64_t wanted, size_t sample);
 
 /// At most `wanted` rows of `width` floats, from the real tokens of a value of the filter's graph.
-std::vector<float> PickTokenRows(const LiveValue& live, const PaddingFilter& padding, std::span<const Sample> samples, size_t sample, int64_t width, int64_t wanted);
+std::vector<float> PickTokenRows(const LiveValue& live, const PaddingFilter& padding,
+                                 std::span<const Sample> samples, size_t sample, int64_t width,
+                                 int64_t wanted);
 
 }  // namespace octavo

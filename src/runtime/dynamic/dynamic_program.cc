@@ -167,7 +167,7 @@ class DynamicProgram::Interpreter {
           (*observer_)({plan_.values[id], live.dtype, live.shape, live.layout, live.data});
       };
     }
-    std::vector<double> seconds(seconds_.empty() ? 0 : segment.program().num_steps());
+    std::vector<double> seconds(seconds_.empty() ? 0 : segment.program().num_parts());
     std::vector<Tensor> results =
         segment.program().Run(inputs, *state.workspace, observer, seconds);
     for (size_t i = 0; i < seconds.size(); ++i) AddSeconds(state.shared.first_step + i, seconds[i]);
@@ -306,7 +306,7 @@ DynamicProgram::SharedTask DynamicProgram::Compile(const Task& task) {
   shared = {std::make_shared<Segment>(graph_, plan_, task, options_, weights_),
             static_cast<int>(steps_.size())};
   const Program& program = shared.segment->program();
-  for (size_t step = 0; step < program.num_steps(); ++step)
+  for (size_t step = 0; step < program.num_parts(); ++step)
     steps_.push_back(program.DescriptionOf(step));
   arena_bytes_ += program.arena_bytes();
   return shared;
@@ -322,7 +322,7 @@ int DynamicProgram::Register(const Task& task, LayerProfile description) {
   return step;
 }
 
-size_t DynamicProgram::num_steps() const {
+size_t DynamicProgram::num_parts() const {
   const ForkSafeLock lock(compile_mutex_);
   return steps_.size();
 }

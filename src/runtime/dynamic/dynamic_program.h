@@ -30,7 +30,7 @@ class DynamicProgram {
                           std::span<double> seconds);
 
   // These cover what has run so far.
-  size_t num_steps() const;
+  size_t num_parts() const;
   LayerProfile DescriptionOf(size_t step) const;
   size_t arena_bytes() const;
 

@@ -35,12 +35,15 @@ TokenGrid GridOf(const CompiledBlock& block, const NodeFacts& facts) {
 
 class TokenBlockKernel final : public CompoundKernel {
  public:
-  TokenBlockKernel(std::shared_ptr<const CompiledBlock> compiled, const NodeFacts& facts) : block_(std::move(compiled)) {
+  TokenBlockKernel(std::shared_ptr<const CompiledBlock> compiled, const NodeFacts& facts)
+      : block_(std::move(compiled)) {
     const TokenGrid grid = GridOf(*block_, facts);
     sequences_ = grid.sequences();
     length_ = grid.length();
-    OCTAVO_REQUIRE(std::max(sequences_, length_) <= INT32_MAX, "there are too many tokens: ", grid.axes);
-    for (int slot = 0; slot < facts.num_inputs(); ++slot) inputs_.push_back({facts.dtype(slot), facts.shape(slot)});
+    OCTAVO_REQUIRE(std::max(sequences_, length_) <= INT32_MAX,
+                   "there are too many tokens: ", grid.axes);
+    for (int slot = 0; slot < facts.num_inputs(); ++slot)
+      inputs_.push_back({facts.dtype(slot), facts.shape(slot)});
     for (const int source : block_->sources) {
       const TokenInstruction& reader = block_->code.instructions[source];
       TokenInput& input = inputs_[reader.inputs[0]];
@@ -50,22 +53,27 @@ class TokenBlockKernel final : public CompoundKernel {
       input.sequence_stride = axes[0] == 1 ? 0 : length;
       input.place_stride = length == 1 ? 0 : 1;
     }
-    capacity_ = std::min(sequences_ * length_, attends() ? std::max(kGroupRows, length_) : kGroupRows);
+    capacity_ =
+        std::min(sequences_ * length_, attends() ? std::max(kGroupRows, length_) : kGroupRows);
     for (const kernels::AttentionHeads& heads : block_->attentions) {
-      attention_bytes_ = std::max(attention_bytes_, kernels::AttentionScratchBytes(kernels::BestRowKernels(), heads, length_));
+      attention_bytes_ = std::max(attention_bytes_, kernels::AttentionScratchBytes(
+                                                        kernels::BestRowKernels(), heads, length_));
     }
     values_at_ = 2 * table_bytes() + attention_bytes_ * AvailableThreads();
   }
 
   std::string name() const override { return "highway:tokens"; }
-  size_t scratch_bytes() const override { return values_at_ + capacity_ * block_->stages.bytes_a_row; }
+  size_t scratch_bytes() const override {
+    return values_at_ + capacity_ * block_->stages.bytes_a_row;
+  }
 
   size_t num_parts() const override { return block_->stages.stages.size(); }
 
   LayerProfile Part(size_t index) const override {
     const TokenStage& stage = block_->stages.stages[index];
     LayerProfile part = stage.description;
-    part.multiplies *= sequences_ * (stage.first_only ? 1 : length_) * (stage.attends ? length_ : 1);
+    part.multiplies *=
+        sequences_ * (stage.first_only ? 1 : length_) * (stage.attends ? length_ : 1);
     return part;
   }
 
@@ -95,7 +103,9 @@ class TokenBlockKernel final : public CompoundKernel {
   bool attends() const { return !block_->attentions.empty(); }
   /// A sequence is listed before it is known to fit, so there is room for one more.
   int64_t table_entries() const { return capacity_ + (attends() ? length_ : 0); }
-  size_t table_bytes() const { return RoundUp(table_entries() * (sizeof(kernels::AttendedSequence) + 2 * sizeof(int32_t)), 64); }
+  size_t table_bytes() const {
+    return RoundUp(table_entries() * (sizeof(kernels::AttendedSequence) + 2 * sizeof(int32_t)), 64);
+  }
 
   TokenRows Table(std::byte* memory) const {
     auto* runs = reinterpret_cast<kernels::AttendedSequence*>(memory);
@@ -118,7 +128,8 @@ class TokenBlockKernel final : public CompoundKernel {
     std::array<kernels::ScoreTerm, kernels::kMostScoreTerms> storage;
     for (const auto& [inputs, heads] : block_->terms) {
       const std::span terms = frame.Terms(inputs, storage);
-      const bool by_head = std::ranges::any_of(terms, [](const kernels::ScoreTerm& term) { return term.strides[1] != 0; });
+      const bool by_head = std::ranges::any_of(
+          terms, [](const kernels::ScoreTerm& term) { return term.strides[1] != 0; });
       for (int64_t head = 0; head < (by_head ? heads : 1); ++head) {
         if (!kernels::IsHidden(terms, sequence, head, {.count = length_}, place)) return false;
       }
@@ -167,9 +178,11 @@ class TokenBlockKernel final : public CompoundKernel {
       try {
         stages[i].run(frame);
       } catch (const Error&) {
-        RethrowWithContext(Cat("node ", Quote(stages[i].description.name), " (", stages[i].description.op, ")"));
+        RethrowWithContext(
+            Cat("node ", Quote(stages[i].description.name), " (", stages[i].description.op, ")"));
       }
-      if (!seconds.empty()) seconds[i] += std::chrono::duration<double>(Clock::now() - start).count();
+      if (!seconds.empty())
+        seconds[i] += std::chrono::duration<double>(Clock::now() - start).count();
     }
     for (TokenRows& rows : frame.rows) {
       rows.count = 0;
@@ -207,13 +220,15 @@ std::vector<AxisLink> BlockAxes(const CompiledBlock& block, const NodeFacts& fac
   };
   for (const int source : block.sources) {
     const TokenInstruction& reader = block.code.instructions[source];
-    link(reader.inputs[0], GridAxesOf(reader, facts.shape(reader.inputs[0])), Rank(facts.output_shape()) - 1);
+    link(reader.inputs[0], GridAxesOf(reader, facts.shape(reader.inputs[0])),
+         Rank(facts.output_shape()) - 1);
   }
   for (const auto& [inputs, heads] : block.terms) {
     for (const int slot : inputs) link(slot, facts.shape(slot), 4);
   }
   std::vector<AxisLink> links;
-  for (int output = 0; output < facts.num_outputs(); ++output) links.push_back({output, 0, input_axes});
+  for (int output = 0; output < facts.num_outputs(); ++output)
+    links.push_back({output, 0, input_axes});
   return links;
 }
 
@@ -232,26 +247,29 @@ std::unique_ptr<Operator> MakeTokenBlock(TokenCode code, int num_inputs, WeightC
     }
   }
   const std::shared_ptr<const CompiledBlock> block = std::move(compiled);
-  auto op = std::make_unique<Operator>(Operator{
-      .name = "(tokens)",
-      .inputs = {},
-      .outputs =
-          [count = block->code.outputs.size()](const Node& /*node*/) {
-            std::vector<std::string> slots;
-            for (size_t i = 0; i < count; ++i) slots.push_back(Cat("output", i));
-            return slots;
-          },
-      .infer_type =
-          [](InferContext& context) {
-            for (int i = 0; i < context.num_outputs(); ++i) context.SetType(i, DType::kFloat32);
-          },
-      .infer = [=](InferContext& context) { InferBlock(*block, context); },
-      .prepare =
-          [=](const PrepareContext& context) {
-            const auto build = [=, &context](const Placement& /*placement*/) { return std::make_unique<TokenBlockKernel>(block, context); };
-            return std::vector{KernelCandidate{.build = build}};
-          },
-      .axes = [=](const NodeFacts& facts) { return BlockAxes(*block, facts); }});
+  auto op = std::make_unique<Operator>(
+      Operator{.name = "(tokens)",
+               .inputs = {},
+               .outputs =
+                   [count = block->code.outputs.size()](const Node& /*node*/) {
+                     std::vector<std::string> slots;
+                     for (size_t i = 0; i < count; ++i) slots.push_back(Cat("output", i));
+                     return slots;
+                   },
+               .infer_type =
+                   [](InferContext& context) {
+                     for (int i = 0; i < context.num_outputs(); ++i)
+                       context.SetType(i, DType::kFloat32);
+                   },
+               .infer = [=](InferContext& context) { InferBlock(*block, context); },
+               .prepare =
+                   [=](const PrepareContext& context) {
+                     const auto build = [=, &context](const Placement& /*placement*/) {
+                       return std::make_unique<TokenBlockKernel>(block, context);
+                     };
+                     return std::vector{KernelCandidate{.build = build}};
+                   },
+               .axes = [=](const NodeFacts& facts) { return BlockAxes(*block, facts); }});
   for (int i = 0; i < num_inputs; ++i) op->inputs.push_back({Cat("input", i)});
   return op;
 }

@@ -15,7 +15,9 @@ using kernels::RowAffine;
 
 /// second(first(x))
 RowAffine Compose(const RowAffine& first, const RowAffine& second, int64_t width) {
-  const auto at = [](const std::vector<float>& entries, int64_t i) { return entries[entries.size() > 1 ? i : 0]; };
+  const auto at = [](const std::vector<float>& entries, int64_t i) {
+    return entries[entries.size() > 1 ? i : 0];
+  };
   RowAffine both = {{}, {}};
   for (int64_t i = 0; i < width; ++i) {
     both.gain.push_back(at(first.gain, i) * at(second.gain, i));
@@ -38,7 +40,9 @@ bool Absorb(TokenInstruction& host, int host_index, const TokenInstruction& gues
     return true;
   }
   const auto* arithmetic = guest.As<kernels::RowArithmetic>();
-  if (arithmetic == nullptr || *arithmetic != kernels::RowArithmetic::kAdd || guest.operands[1 - side] >= host_index) return false;
+  if (arithmetic == nullptr || *arithmetic != kernels::RowArithmetic::kAdd ||
+      guest.operands[1 - side] >= host_index)
+    return false;
   host.operands.push_back(guest.operands[1 - side]);
   return true;
 }
@@ -49,8 +53,8 @@ int64_t TokenGrid::length() const { return Product(axes, 1, Rank(axes)); }
 
 Shape GridAxesOf(const TokenInstruction& reader, const Shape& input) {
   if (reader.As<kernels::RowLookup>() != nullptr) return input;
-  OCTAVO_REQUIRE(!input.empty() && (input.back() == reader.width || input.back() == kUnknownDim), "rows of ", reader.width,
-                 " channels cannot come from the shape ", input);
+  OCTAVO_REQUIRE(!input.empty() && (input.back() == reader.width || input.back() == kUnknownDim),
+                 "rows of ", reader.width, " channels cannot come from the shape ", input);
   return {input.begin(), input.end() - 1};
 }
 
@@ -71,14 +75,18 @@ TokenGrid GridOf(const TokenCode& code, const std::vector<Shape>& inputs) {
       if (own[operand] != own[i]) own[i] = Broadcast(own[i], own[operand]);
     }
   }
-  const auto require = [&](bool holds) { OCTAVO_REQUIRE(holds, "its values do not share the tokens ", grid); };
+  const auto require = [&](bool holds) {
+    OCTAVO_REQUIRE(holds, "its values do not share the tokens ", grid);
+  };
   require(!grid.empty());
   for (const TokenOutput& output : code.outputs) require(own[output.instruction] == grid);
   for (size_t i = 0; i < own.size(); ++i) {
     const TokenInstruction& instruction = code.instructions[i];
     if (const auto* attention = instruction.As<AttentionHeads>()) {
-      for (const int operand : instruction.operands) require(Rank(grid) == 2 && own[operand] == grid);
-      for (const int term : instruction.inputs) require(kernels::FitsScores(inputs[term], {grid[0], attention->heads, grid[1], grid[1]}));
+      for (const int operand : instruction.operands)
+        require(Rank(grid) == 2 && own[operand] == grid);
+      for (const int term : instruction.inputs)
+        require(kernels::FitsScores(inputs[term], {grid[0], attention->heads, grid[1], grid[1]}));
     } else if (instruction.operands.empty() && IsKnown(grid)) {
       own[i].insert(own[i].begin(), grid.size() - own[i].size(), 1);
       const int64_t length = Product(own[i], 1, Rank(grid));
@@ -94,7 +102,8 @@ std::vector<std::vector<int>> ReadersOf(const TokenCode& code) {
     if (code.instructions[i].removed) continue;
     for (const int operand : code.instructions[i].operands) readers[operand].push_back(i);
   }
-  for (const TokenOutput& output : code.outputs) readers[output.instruction].push_back(TokenInstruction::kNone);
+  for (const TokenOutput& output : code.outputs)
+    readers[output.instruction].push_back(TokenInstruction::kNone);
   return readers;
 }
 
@@ -113,7 +122,8 @@ void FuseInstructions(TokenCode& code) {
       hosts[i] = index;
       readers[index] = readers[i];
       std::vector<std::string>& origins = host.description.origins;
-      origins.insert(origins.end(), guest.description.origins.begin(), guest.description.origins.end());
+      origins.insert(origins.end(), guest.description.origins.begin(),
+                     guest.description.origins.end());
     }
   }
   for (TokenOutput& output : code.outputs) output.instruction = hosts[output.instruction];

@@ -31,7 +31,8 @@ std::vector<int> RowSlots(const RowForm& form) {
   std::vector<int> slots;
   for (const RowStep& step : form.steps) {
     if (std::holds_alternative<kernels::RowLookup>(step.operation)) continue;
-    std::ranges::copy_if(step.operands, std::back_inserter(slots), [](int slot) { return slot != RowStep::kPrevious; });
+    std::ranges::copy_if(step.operands, std::back_inserter(slots),
+                         [](int slot) { return slot != RowStep::kPrevious; });
   }
   return slots;
 }
@@ -41,7 +42,10 @@ std::vector<int> RowSlots(const RowForm& form) {
 class RegionFinder {
  public:
   RegionFinder(const Graph& graph, const std::vector<std::optional<RowForm>>& forms)
-      : graph_(graph), forms_(forms), regions_(forms.size(), kNoRegion), latest_(forms.size(), kNoRegion) {}
+      : graph_(graph),
+        forms_(forms),
+        regions_(forms.size(), kNoRegion),
+        latest_(forms.size(), kNoRegion) {}
 
   std::vector<int> Find() && {
     for (size_t id = 0; id < forms_.size(); ++id) GrowForward(id);
@@ -74,7 +78,8 @@ class RegionFinder {
     if (!forms_[id]) return;
     const RowForm& form = *forms_[id];
     const auto in_latest = [&](int slot) { return RegionOf(node.inputs()[slot]) == latest_[id]; };
-    if (latest_[id] != kNoRegion && std::ranges::any_of(RowSlots(form), in_latest) && CanJoin(node, form, latest_[id])) {
+    if (latest_[id] != kNoRegion && std::ranges::any_of(RowSlots(form), in_latest) &&
+        CanJoin(node, form, latest_[id])) {
       regions_[id] = latest_[id];
     } else if (FirstStep<kernels::LinearWeights>(form) != nullptr) {
       // Layers that read one value start one region.
@@ -98,7 +103,8 @@ class RegionFinder {
     std::vector<bool> gains(count_);
     for (size_t id = 0; id < forms_.size(); ++id) {
       if (regions_[id] == kNoRegion) continue;
-      if (IsInt8Linear(*forms_[id]) || FirstStep<kernels::AttentionHeads>(*forms_[id]) != nullptr) gains[regions_[id]] = true;
+      if (IsInt8Linear(*forms_[id]) || FirstStep<kernels::AttentionHeads>(*forms_[id]) != nullptr)
+        gains[regions_[id]] = true;
     }
     for (int& region : regions_) {
       if (region != kNoRegion && !gains[region]) region = kNoRegion;
@@ -108,7 +114,8 @@ class RegionFinder {
   /// Takes in what only one region reads, such as the embeddings.
   void GrowBackward(size_t id) {
     const Value value = {graph_.nodes()[id]};
-    if (!forms_[id] || regions_[id] != kNoRegion || graph_.IsOutput(value) || FirstStep<kernels::AttentionHeads>(*forms_[id]) != nullptr ||
+    if (!forms_[id] || regions_[id] != kNoRegion || graph_.IsOutput(value) ||
+        FirstStep<kernels::AttentionHeads>(*forms_[id]) != nullptr ||
         FirstStep<kernels::RowSlice>(*forms_[id]) != nullptr) {
       return;
     }
@@ -147,7 +154,9 @@ class RegionWriter {
     for (const RowStep& step : form.steps) {
       TokenInstruction instruction = {.operation = step.operation,
                                       .width = width,
-                                      .description = {.name = node->name(), .op = node->op()->name, .origins = OriginNames(*node),
+                                      .description = {.name = node->name(),
+                                                      .op = node->op()->name,
+                                                      .origins = OriginNames(*node),
                                                       .quantized = WorksOnCodes(facts_.Of(*node))}};
       const auto* linear = std::get_if<kernels::LinearWeights>(&step.operation);
       for (const int slot : step.operands) {
@@ -156,10 +165,12 @@ class RegionWriter {
         } else if (std::holds_alternative<kernels::RowLookup>(step.operation)) {
           instruction.inputs.push_back(InputOf(node->inputs()[slot], Role::kIndices));
         } else {
-          instruction.operands.push_back(RowsOf(node->inputs()[slot], linear != nullptr ? linear->inputs() : width));
+          instruction.operands.push_back(
+              RowsOf(node->inputs()[slot], linear != nullptr ? linear->inputs() : width));
         }
       }
-      for (const int slot : step.score_terms) instruction.inputs.push_back(InputOf(node->inputs()[slot], Role::kScores));
+      for (const int slot : step.score_terms)
+        instruction.inputs.push_back(InputOf(node->inputs()[slot], Role::kScores));
       if (std::holds_alternative<kernels::AttentionHeads>(step.operation)) {
         std::vector<Value>& terms = attention_terms_.emplace_back();
         for (const int slot : step.score_terms) terms.push_back(node->inputs()[slot]);
@@ -181,7 +192,8 @@ class RegionWriter {
       const TokenNeeds needs = readers.NeedsOf({node}, is_member);
       if (!needs.first && !needs.real && !needs.all) continue;
       outputs_.push_back({node});
-      code_.outputs.push_back({rows_.at({node}), !attention_terms_.empty() && !needs.real && !needs.all});
+      code_.outputs.push_back(
+          {rows_.at({node}), !attention_terms_.empty() && !needs.real && !needs.all});
       code_.keeps_first |= needs.first;
       code_.drops_padding &= !needs.all;
     }
@@ -200,14 +212,17 @@ class RegionWriter {
   }
 
   int InputOf(const Value& value, Role role) {
-    const auto [entry, is_new] = input_slots_.try_emplace({value, role}, static_cast<int>(inputs_.size()));
+    const auto [entry, is_new] =
+        input_slots_.try_emplace({value, role}, static_cast<int>(inputs_.size()));
     if (is_new) inputs_.push_back(value);
     return entry->second;
   }
 
   int RowsOf(const Value& value, int64_t width) {
     if (const auto found = rows_.find(value); found != rows_.end()) return found->second;
-    return rows_[value] = Append({.width = width, .inputs = {InputOf(value, Role::kRows)}, .description = {.name = NameOf(value), .op = "(tokens)"}});
+    return rows_[value] = Append({.width = width,
+                                  .inputs = {InputOf(value, Role::kRows)},
+                                  .description = {.name = NameOf(value), .op = "(tokens)"}});
   }
 
   const Graph& graph_;
@@ -233,7 +248,8 @@ std::vector<int> ContractedOrder(const Graph& graph, const std::vector<int>& sta
       if (writer != reader && !ReadsOnlyShape(*node)) edges.emplace_back(writer, reader);
     }
   }
-  return TopologicalOrder(static_cast<int>(stand_ins.size()), edges, [&](int id) { return graph.nodes()[id]->name(); });
+  return TopologicalOrder(static_cast<int>(stand_ins.size()), edges,
+                          [&](int id) { return graph.nodes()[id]->name(); });
 }
 
 }  // namespace
@@ -242,18 +258,22 @@ std::optional<TokenGraph> FuseTokenRegions(const Graph& graph, WeightCache& weig
   if (!HasTokenLayers(graph)) return std::nullopt;
   const GraphFacts facts = InferForTokens(graph);
   std::vector<std::optional<RowForm>> forms;
-  for (const NodePtr& node : graph.nodes()) forms.push_back(node->op() == nullptr ? std::nullopt : RowFormOf(facts.Of(*node)));
+  for (const NodePtr& node : graph.nodes())
+    forms.push_back(node->op() == nullptr ? std::nullopt : RowFormOf(facts.Of(*node)));
   const std::vector<int> regions = RegionFinder(graph, forms).Find();
   std::map<int, RegionWriter> writers;
   for (size_t id = 0; id < regions.size(); ++id) {
-    if (regions[id] != kNoRegion) writers.try_emplace(regions[id], graph, facts).first->second.Add(graph.nodes()[id], *forms[id]);
+    if (regions[id] != kNoRegion)
+      writers.try_emplace(regions[id], graph, facts)
+          .first->second.Add(graph.nodes()[id], *forms[id]);
   }
   if (writers.empty()) return std::nullopt;
   std::vector<int> stand_ins(regions.size());
   std::iota(stand_ins.begin(), stand_ins.end(), 0);
   for (auto& [region, writer] : writers) {
     writer.Close([&](const Node& node) { return regions[graph.IdOf(node)] == region; });
-    for (const NodePtr& member : writer.members()) stand_ins[graph.IdOf(*member)] = graph.IdOf(*writer.members().back());
+    for (const NodePtr& member : writer.members())
+      stand_ins[graph.IdOf(*member)] = graph.IdOf(*writer.members().back());
   }
 
   // What reads only a shape keeps the old nodes, which then are inferred but never run. Otherwise a
@@ -271,7 +291,9 @@ std::optional<TokenGraph> FuseTokenRegions(const Graph& graph, WeightCache& weig
       const RegionWriter& writer = writers.at(regions[id]);
       if (stand_ins[id] != id || writer.outputs().empty()) continue;
       replaced = writer.outputs();
-      NodeSpec spec = {.op = operators.emplace_back(writer.Compile(weights)).get(), .name = writer.members().front()->name() + "...", .inputs = map(writer.inputs())};
+      NodeSpec spec = {.op = operators.emplace_back(writer.Compile(weights)).get(),
+                       .name = writer.members().front()->name() + "...",
+                       .inputs = map(writer.inputs())};
       for (const Value& output : replaced) spec.output_names.push_back(NameOf(output));
       node = MakeNode(std::move(spec));
     } else if (!ReadsOnlyShape(*node) && map(node->inputs()) != node->inputs()) {
@@ -283,7 +305,8 @@ std::optional<TokenGraph> FuseTokenRegions(const Graph& graph, WeightCache& weig
   }
   std::vector<GraphOutput> outputs = graph.outputs();
   for (GraphOutput& output : outputs) output.value = mapped[graph.IdOf(output.value)];
-  return TokenGraph{std::move(operators), Graph(std::move(outputs), graph.inputs(), graph.metadata())};
+  return TokenGraph{std::move(operators),
+                    Graph(std::move(outputs), graph.inputs(), graph.metadata())};
 }
 
 }  // namespace octavo

@@ -23,9 +23,12 @@ struct RowBuffer {
   int64_t stride = 0;
   int64_t column = 0;
 
-  std::byte* Start(const TokenFrame& frame) const { return frame.values + *offset * frame.rows[0].count; }
+  std::byte* Start(const TokenFrame& frame) const {
+    return frame.values + *offset * frame.rows[0].count;
+  }
   Rows In(const TokenFrame& frame) const {
-    return offset == nullptr ? Rows() : Rows{reinterpret_cast<float*>(Start(frame)) + column, stride};
+    return offset == nullptr ? Rows()
+                             : Rows{reinterpret_cast<float*>(Start(frame)) + column, stride};
   }
   kernels::CodeRows CodesIn(const TokenFrame& frame) const { return {Start(frame), width}; }
 };
@@ -53,15 +56,17 @@ struct LayerPass {
   void Run(const TokenFrame& frame, int64_t rows) const {
     int64_t pieces = 0;
     for (const LayerCall& call : calls) pieces += call.layer.NumPieces(rows);
-    ParallelFor(pieces, calls[0].layer.Grain(rows), [&](int64_t begin, int64_t end, int /*thread*/) {
-      for (const LayerCall& call : calls) {
-        const int64_t count = call.layer.NumPieces(rows);
-        call.layer.RunPieces({rows, input.In(frame), input.CodesIn(frame), call.activation, call.addend.In(frame), call.output.In(frame)},
-                             std::max<int64_t>(begin, 0), std::min(end, count));
-        begin -= count;
-        end -= count;
-      }
-    });
+    ParallelFor(
+        pieces, calls[0].layer.Grain(rows), [&](int64_t begin, int64_t end, int /*thread*/) {
+          for (const LayerCall& call : calls) {
+            const int64_t count = call.layer.NumPieces(rows);
+            call.layer.RunPieces({rows, input.In(frame), input.CodesIn(frame), call.activation,
+                                  call.addend.In(frame), call.output.In(frame)},
+                                 std::max<int64_t>(begin, 0), std::min(end, count));
+            begin -= count;
+            end -= count;
+          }
+        });
   }
 };
 
@@ -84,7 +89,11 @@ std::shared_ptr<const kernels::RowAffine> ForEachChannel(kernels::RowAffine affi
 class Lowering {
  public:
   Lowering(const TokenCode& code, WeightCache& weights)
-      : code_(code), weights_(weights), readers_(ReadersOf(code)), first_only_(FindFirstOnly(code)), values_(code.instructions.size()) {}
+      : code_(code),
+        weights_(weights),
+        readers_(ReadersOf(code)),
+        first_only_(FindFirstOnly(code)),
+        values_(code.instructions.size()) {}
 
   TokenStages Finish() && {
     for (int i = 0; i < std::ssize(code_.instructions); ++i) {
@@ -118,11 +127,14 @@ class Lowering {
     return buffer;
   }
 
-  void NewStage(bool first_only, const LayerProfile& description, std::string kernel, std::function<void(const TokenFrame&)> run) {
+  void NewStage(bool first_only, const LayerProfile& description, std::string kernel,
+                std::function<void(const TokenFrame&)> run) {
     row_pass_.reset();
     layer_pass_.reset();
     // Each stage keeps the offsets alive.
-    stages_.push_back({[run = std::move(run), offsets = offsets_](const TokenFrame& frame) { run(frame); }, description, first_only});
+    stages_.push_back(
+        {[run = std::move(run), offsets = offsets_](const TokenFrame& frame) { run(frame); },
+         description, first_only});
     stages_.back().description.kernel = std::move(kernel);
   }
 
@@ -144,11 +156,12 @@ class Lowering {
     const auto pass = std::make_shared<RowPass>();
     NewStage(first_only, description, "highway:" + name, [=](const TokenFrame& frame) {
       const TokenRows& rows = frame.rows[first_only];
-      ParallelFor(rows.count, GrainFor(pass->width), [&](int64_t begin, int64_t end, int /*thread*/) {
-        for (int64_t row = begin; row < end; ++row) {
-          for (const RowWork& work : pass->works) work(frame, rows, row);
-        }
-      });
+      ParallelFor(rows.count, GrainFor(pass->width),
+                  [&](int64_t begin, int64_t end, int /*thread*/) {
+                    for (int64_t row = begin; row < end; ++row) {
+                      for (const RowWork& work : pass->works) work(frame, rows, row);
+                    }
+                  });
     });
     row_pass_ = pass;
   }
@@ -162,7 +175,8 @@ class Lowering {
   RowBuffer RowsOf(int value, bool first_only) {
     if (first_only_[value] == first_only) return values_[value];
     if (const auto picked = firsts_.find(value); picked != firsts_.end()) return picked->second;
-    OpenRowPass(true, {.name = code_.instructions[value].description.name, .op = "(first tokens)"}, "pick");
+    OpenRowPass(true, {.name = code_.instructions[value].description.name, .op = "(first tokens)"},
+                "pick");
     const RowBuffer x = Read(values_[value]);
     const RowBuffer y = NewFloats(x.width);
     AddWork(x.width, [=](const TokenFrame& frame, const TokenRows& rows, int64_t row) {
@@ -171,7 +185,9 @@ class Lowering {
     return firsts_[value] = y;
   }
 
-  RowBuffer Operand(int index, size_t side) { return RowsOf(code_.instructions[index].operands[side], first_only_[index]); }
+  RowBuffer Operand(int index, size_t side) {
+    return RowsOf(code_.instructions[index].operands[side], first_only_[index]);
+  }
 
   /// Adds `map(x, y)` of an instruction's only operand.
   template <class Map>
@@ -179,7 +195,9 @@ class Lowering {
     const RowBuffer x = Operand(index, 0);
     OpenRowPass(first_only_[index], code_.instructions[index].description, name);
     const RowBuffer y = NewFloats(Read(x).width);
-    AddWork(x.width, [=](const TokenFrame& frame, const TokenRows& /*rows*/, int64_t row) { map(x.In(frame)[row], x.width, y.In(frame)[row]); });
+    AddWork(x.width, [=](const TokenFrame& frame, const TokenRows& /*rows*/, int64_t row) {
+      map(x.In(frame)[row], x.width, y.In(frame)[row]);
+    });
     return y;
   }
 
@@ -189,62 +207,78 @@ class Lowering {
     const TokenInstruction& instruction = code_.instructions[index];
     OpenRowPass(first_only_[index], instruction.description, name);
     const RowBuffer y = NewFloats(instruction.width);
-    AddWork(y.width, [=, input = instruction.inputs[0]](const TokenFrame& frame, const TokenRows& rows, int64_t row) {
-      read(frame.inputs[input], frame.args.inputs[input], EntryOf(frame.inputs[input], rows, row), y.In(frame)[row]);
+    AddWork(y.width, [=, input = instruction.inputs[0]](const TokenFrame& frame,
+                                                        const TokenRows& rows, int64_t row) {
+      read(frame.inputs[input], frame.args.inputs[input], EntryOf(frame.inputs[input], rows, row),
+           y.In(frame)[row]);
     });
     return y;
   }
 
   RowBuffer Load(int index) {
-    return ReadRows(index, "load", [width = code_.instructions[index].width](const TokenInput& /*input*/, const void* data, int64_t entry, float* y) {
-      std::copy_n(static_cast<const float*>(data) + entry * width, width, y);
-    });
+    return ReadRows(index, "load",
+                    [width = code_.instructions[index].width](
+                        const TokenInput& /*input*/, const void* data, int64_t entry, float* y) {
+                      std::copy_n(static_cast<const float*>(data) + entry * width, width, y);
+                    });
   }
 
   void Store(int output) {
     const auto [value, first_only] = code_.outputs[output];
     const RowBuffer x = RowsOf(value, first_only);
-    OpenRowPass(first_only, {.name = code_.instructions[value].description.name, .op = "(tokens)"}, "store");
+    OpenRowPass(first_only, {.name = code_.instructions[value].description.name, .op = "(tokens)"},
+                "store");
     AddWork(Read(x).width, [=](const TokenFrame& frame, const TokenRows& rows, int64_t row) {
-      const int64_t entry = rows.sequences[row] * (first_only ? 1 : frame.length) + rows.places[row];
+      const int64_t entry =
+          rows.sequences[row] * (first_only ? 1 : frame.length) + rows.places[row];
       std::copy_n(x.In(frame)[row], x.width, frame.args.out<float>(output) + entry * x.width);
     });
   }
 
   RowBuffer Lower(int index, const kernels::RowLookup& lookup) {
-    return ReadRows(index, "lookup", [lookup](const TokenInput& input, const void* data, int64_t entry, float* y) {
-      kernels::LookUpRow(lookup, IndexAt(input, data, entry), y);
-    });
+    return ReadRows(index, "lookup",
+                    [lookup](const TokenInput& input, const void* data, int64_t entry, float* y) {
+                      kernels::LookUpRow(lookup, IndexAt(input, data, entry), y);
+                    });
   }
 
   RowBuffer Lower(int index, const kernels::RowNorm& norm) {
-    return MapRows(index, "norm", [norm, normalize = kernels_.normalize](const float* x, int64_t width, float* y) {
-      normalize(x, width, static_cast<const float*>(norm.gamma.data()), norm.beta ? static_cast<const float*>(norm.beta->data()) : nullptr, norm.eps, y);
-    });
+    return MapRows(index, "norm",
+                   [norm, normalize = kernels_.normalize](const float* x, int64_t width, float* y) {
+                     normalize(x, width, static_cast<const float*>(norm.gamma.data()),
+                               norm.beta ? static_cast<const float*>(norm.beta->data()) : nullptr,
+                               norm.eps, y);
+                   });
   }
 
   RowBuffer Lower(int index, const kernels::RowFunction& function) {
-    return MapRows(index, "activate", [function, activate = kernels_.activate](const float* x, int64_t width, float* y) {
-      if (!function.scalar) return activate(x, width, function.activation, y);
-      std::transform(x, x + width, y, std::cref(function.scalar));
-    });
+    return MapRows(
+        index, "activate",
+        [function, activate = kernels_.activate](const float* x, int64_t width, float* y) {
+          if (!function.scalar) return activate(x, width, function.activation, y);
+          std::transform(x, x + width, y, std::cref(function.scalar));
+        });
   }
 
   /// Whether an affine map is left to the rounding of the INT8 layers, which alone read it.
   bool IsLeftToRounding(int index) const {
-    return code_.instructions[index].As<kernels::RowAffine>() != nullptr && std::ranges::all_of(readers_[index], [&](int reader) {
+    return code_.instructions[index].As<kernels::RowAffine>() != nullptr &&
+           std::ranges::all_of(readers_[index], [&](int reader) {
              if (reader == TokenInstruction::kNone) return false;
              const TokenInstruction& layer = code_.instructions[reader];
              const auto* linear = layer.As<kernels::LinearWeights>();
-             return linear != nullptr && linear->quantized() && (layer.operands.size() == 1 || layer.operands[1] != index);
+             return linear != nullptr && linear->quantized() &&
+                    (layer.operands.size() == 1 || layer.operands[1] != index);
            });
   }
 
   RowBuffer Lower(int index, const kernels::RowAffine& affine) {
     if (IsLeftToRounding(index)) return {};
-    return MapRows(index, "affine", [map = ForEachChannel(affine, code_.instructions[index].width), run = kernels_.map_channels](const float* x, int64_t width, float* y) {
-      run(x, width, {map->gain.data(), map->offset.data()}, y);
-    });
+    return MapRows(index, "affine",
+                   [map = ForEachChannel(affine, code_.instructions[index].width),
+                    run = kernels_.map_channels](const float* x, int64_t width, float* y) {
+                     run(x, width, {map->gain.data(), map->offset.data()}, y);
+                   });
   }
 
   RowBuffer Lower(int index, kernels::RowArithmetic arithmetic) {
@@ -252,7 +286,8 @@ class Lowering {
     const RowBuffer b = Operand(index, 1);
     OpenRowPass(first_only_[index], code_.instructions[index].description, "arithmetic");
     const RowBuffer y = NewFloats(Read(a).width);
-    AddWork(Read(b).width, [=, combine = kernels_.combine](const TokenFrame& frame, const TokenRows& /*rows*/, int64_t row) {
+    AddWork(Read(b).width, [=, combine = kernels_.combine](const TokenFrame& frame,
+                                                           const TokenRows& /*rows*/, int64_t row) {
       combine(a.In(frame)[row], b.In(frame)[row], y.width, arithmetic, y.In(frame)[row]);
     });
     return y;
@@ -267,15 +302,25 @@ class Lowering {
 
   /// The codes of a value, which all its INT8 readers share.
   RowBuffer CodesOf(int value, bool first_only) {
-    if (const auto found = codes_.find({value, first_only}); found != codes_.end()) return found->second;
+    if (const auto found = codes_.find({value, first_only}); found != codes_.end())
+      return found->second;
     const TokenInstruction& instruction = code_.instructions[value];
     const bool maps = IsLeftToRounding(value);
-    const auto map = maps ? ForEachChannel(*instruction.As<kernels::RowAffine>(), instruction.width) : nullptr;
+    const auto map =
+        maps ? ForEachChannel(*instruction.As<kernels::RowAffine>(), instruction.width) : nullptr;
     const RowBuffer x = RowsOf(maps ? instruction.operands[0] : value, first_only);
-    OpenRowPass(first_only, {.name = instruction.description.name + "_quantize", .op = "(token ranges)", .quantized = true}, "quantize");
+    OpenRowPass(first_only,
+                {.name = instruction.description.name + "_quantize",
+                 .op = "(token ranges)",
+                 .quantized = true},
+                "quantize");
     const RowBuffer y = NewBuffer(Read(x).width, kernels::CodeRow::Bytes(x.width));
-    AddWork(x.width, [=, quantize = kernels_.quantize](const TokenFrame& frame, const TokenRows& /*rows*/, int64_t row) {
-      quantize(x.In(frame)[row], x.width, maps ? kernels::ChannelMap{map->gain.data(), map->offset.data()} : kernels::ChannelMap{}, y.CodesIn(frame)[row]);
+    AddWork(x.width, [=, quantize = kernels_.quantize](const TokenFrame& frame,
+                                                       const TokenRows& /*rows*/, int64_t row) {
+      quantize(
+          x.In(frame)[row], x.width,
+          maps ? kernels::ChannelMap{map->gain.data(), map->offset.data()} : kernels::ChannelMap{},
+          y.CodesIn(frame)[row]);
     });
     return codes_[{value, first_only}] = y;
   }
@@ -285,20 +330,24 @@ class Lowering {
     const bool first_only = first_only_[index];
     const bool adds = instruction.operands.size() > 1;
     const RowBuffer addend = adds ? Operand(index, 1) : RowBuffer();
-    const RowBuffer x = linear.quantized() ? CodesOf(instruction.operands[0], first_only) : Operand(index, 0);
+    const RowBuffer x =
+        linear.quantized() ? CodesOf(instruction.operands[0], first_only) : Operand(index, 0);
     kernels::TokenLinear layer(linear, kernels_, weights_);
     // An addend may be the result of a layer in the same pass.
-    if (layer_pass_ && !adds && layer_pass_->input.offset == x.offset && layer_pass_->input.column == x.column) {
+    if (layer_pass_ && !adds && layer_pass_->input.offset == x.offset &&
+        layer_pass_->input.column == x.column) {
       Note(instruction.description);
     } else {
       const auto pass = std::make_shared<LayerPass>(LayerPass{x});
-      NewStage(first_only, instruction.description, layer.name(), [=](const TokenFrame& frame) { pass->Run(frame, frame.rows[first_only].count); });
+      NewStage(first_only, instruction.description, layer.name(),
+               [=](const TokenFrame& frame) { pass->Run(frame, frame.rows[first_only].count); });
       layer_pass_ = pass;
     }
     Read(x);
     if (adds) Read(addend);
     stages_.back().description.multiplies += linear.weights.size();
-    layer_pass_->calls.push_back({std::move(layer), instruction.activation, addend, NewFloats(instruction.width)});
+    layer_pass_->calls.push_back(
+        {std::move(layer), instruction.activation, addend, NewFloats(instruction.width)});
     return layer_pass_->calls.back().output;
   }
 
@@ -309,11 +358,15 @@ class Lowering {
     const RowBuffer key = values_[instruction.operands[1]];
     const RowBuffer value = values_[instruction.operands[2]];
     const auto output = std::make_shared<RowBuffer>();
-    NewStage(first_only, instruction.description, "highway:attention", [=, &kernels = kernels_, from = instruction.inputs](const TokenFrame& frame) {
-      std::array<kernels::ScoreTerm, kernels::kMostScoreTerms> terms;
-      kernels::RunAttention(kernels, {heads, query.In(frame), key.In(frame), value.In(frame), frame.Terms(from, terms), frame.rows[first_only].runs, output->In(frame)},
-                            frame.attention_scratch, frame.attention_bytes);
-    });
+    NewStage(first_only, instruction.description, "highway:attention",
+             [=, &kernels = kernels_, from = instruction.inputs](const TokenFrame& frame) {
+               std::array<kernels::ScoreTerm, kernels::kMostScoreTerms> terms;
+               kernels::RunAttention(
+                   kernels,
+                   {heads, query.In(frame), key.In(frame), value.In(frame),
+                    frame.Terms(from, terms), frame.rows[first_only].runs, output->In(frame)},
+                   frame.attention_scratch, frame.attention_bytes);
+             });
     stages_.back().attends = true;
     stages_.back().description.multiplies = heads.heads * (heads.key_size + heads.value_size);
     for (const RowBuffer& operand : {query, key, value}) Read(operand);
@@ -340,11 +393,15 @@ class Lowering {
 
 }  // namespace
 
-std::span<const kernels::ScoreTerm> TokenFrame::Terms(const std::vector<int>& from, std::span<kernels::ScoreTerm> storage) const {
-  for (size_t i = 0; i < from.size(); ++i) storage[i] = {args.in<float>(from[i]), inputs[from[i]].shape};
+std::span<const kernels::ScoreTerm> TokenFrame::Terms(const std::vector<int>& from,
+                                                      std::span<kernels::ScoreTerm> storage) const {
+  for (size_t i = 0; i < from.size(); ++i)
+    storage[i] = {args.in<float>(from[i]), inputs[from[i]].shape};
   return storage.first(from.size());
 }
 
-TokenStages LowerToStages(const TokenCode& code, WeightCache& weights) { return Lowering(code, weights).Finish(); }
+TokenStages LowerToStages(const TokenCode& code, WeightCache& weights) {
+  return Lowering(code, weights).Finish();
+}
 
 }  // namespace octavo

@@ -42,7 +42,8 @@ struct TokenFrame {
   size_t attention_bytes = 0;
 
   /// The terms in these inputs, as the start of `storage`.
-  std::span<const kernels::ScoreTerm> Terms(const std::vector<int>& from, std::span<kernels::ScoreTerm> storage) const;
+  std::span<const kernels::ScoreTerm> Terms(const std::vector<int>& from,
+                                            std::span<kernels::ScoreTerm> storage) const;
 };
 
 /// One parallel loop.

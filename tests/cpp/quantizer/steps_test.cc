@@ -316,7 +316,8 @@ TEST(Auto, KeepsAStepOnlyIfItHelps) {
 TEST(Auto, CutsSamplesAlongTheAxisThatTheModelKeepsApart) {
   // Time comes first, and the layers see sums over it.
   const Symbol sums = Call("cumsum", {Variable("data")}, {{"axis", "0"}});
-  const Model model = RandomModel(FullyConnected(sums, {.num_hidden = 4, .flatten = false}), {{"data", {20, 1, 6}}});
+  const Model model = RandomModel(FullyConnected(sums, {.num_hidden = 4, .flatten = false}),
+                                  {{"data", {20, 1, 6}}});
   const Tensor feed = RandomFloats({20, 30, 6}, 1, 0, 1);
   const Model int8 = QuantizeModel(model, feed);
   EXPECT_EQ(ReportOf(int8)->calibration_samples, 30);

@@ -20,17 +20,20 @@ Name PoolRegions(NodeExport& out, const std::function<Name(const Name& images)>&
   const Name named = out.Emit("And", {out.Emit("GreaterOrEqual", {images, out.Scalar(0)}),
                                       out.Emit("Less", {images, count})});
   const Name pooled = pool(out.Emit("Where", {named, images, out.Scalar(0)}));
-  return out.Emit("Where", {out.Emit("Unsqueeze", {named, out.Ints({2, 3})}), pooled, out.Scalar(0)});
+  return out.Emit("Where",
+                  {out.Emit("Unsqueeze", {named, out.Ints({2, 3})}), pooled, out.Scalar(0)});
 }
 
 /// Of the channels that were pooled for every bin, keeps those of each bin's own.
 Name OwnChannels(NodeExport& out, const Name& pooled, const Shape& bins) {
   const int64_t count = NumElements(bins);
-  const Name leading = out.Join({out.Dimension(1, 0), out.Emit("Div", {out.Dimension(0, 1), out.Ints({count})})});
+  const Name leading =
+      out.Join({out.Dimension(1, 0), out.Emit("Div", {out.Dimension(0, 1), out.Ints({count})})});
   Shape diagonal;
   for (int64_t bin = 0; bin < count; ++bin) diagonal.push_back(bin * (count + 1));
   const Name squares = out.ReshapeToSizes(pooled, out.Join({leading, out.Ints({count * count})}));
-  return out.Emit("Gather", {squares, out.Constant(Tensor(bins, diagonal))}, {{"axis", int64_t{2}}});
+  return out.Emit("Gather", {squares, out.Constant(Tensor(bins, diagonal))},
+                  {{"axis", int64_t{2}}});
 }
 
 Names RoiAlign(NodeExport& out) {

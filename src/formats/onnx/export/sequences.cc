@@ -14,10 +14,10 @@ Names Cumulative(NodeExport& out) {
   const DType wide = SizeOf(dtype) < 4 && !IsFloat(dtype) ? DType::kInt64 : dtype;
   const Name x =
       out.Cast(axis ? out.In() : out.Reshape(out.In(), {-1}), out.facts().dtype(0), wide);
-  const Name sums =
-      out.Emit(out.node().Is("cumsum") ? "CumSum" : "CumProd", {x, out.Scalar(static_cast<double>(axis.value_or(0)), DType::kInt64)},
-               {{"exclusive", int64_t{out.Parameter<bool>("exclusive")}},
-                {"reverse", int64_t{out.Parameter<bool>("reverse")}}});
+  const Name sums = out.Emit(out.node().Is("cumsum") ? "CumSum" : "CumProd",
+                             {x, out.Scalar(static_cast<double>(axis.value_or(0)), DType::kInt64)},
+                             {{"exclusive", int64_t{out.Parameter<bool>("exclusive")}},
+                              {"reverse", int64_t{out.Parameter<bool>("reverse")}}});
   return {out.Cast(sums, wide, dtype)};
 }
 

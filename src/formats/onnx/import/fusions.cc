@@ -19,7 +19,8 @@ Value Normalized(NodeImport& in, const std::string& op, const Values& inputs) {
 
 Value InverseRms(NodeImport& in, const Value& x) {
   const Value mean = in.Reduce("mean", in.Apply("square", {x}), {-1});
-  return in.Apply("reciprocal", {in.Apply("sqrt", {in.ApplyScalar("_plus_scalar", mean, FusedEpsilon(in))})});
+  return in.Apply("reciprocal",
+                  {in.Apply("sqrt", {in.ApplyScalar("_plus_scalar", mean, FusedEpsilon(in))})});
 }
 
 /// The bias comes first, so that it folds into the layer before it.
@@ -33,15 +34,14 @@ Values SkipLayerNormalization(NodeImport& in) {
   const Value beta = in.Has(3) ? in.Input(3) : in.Apply("zeros_like", {in.Input(2)});
   const Value mean = in.Reduce("mean", sum, {-1});
   return {Normalized(in, "LayerNorm", {sum, in.Input(2), beta}), mean,
-          InverseRms(in, in.Apply("broadcast_sub", {sum, mean})),
-          sum};
+          InverseRms(in, in.Apply("broadcast_sub", {sum, mean})), sum};
 }
 
 Values SkipSimplifiedLayerNormalization(NodeImport& in) {
   const Value sum = SkipSum(in, 3);
   const Value factor = InverseRms(in, sum);
-  return {Normalized(in, "RMSNorm", {sum, in.Input(2)}),
-          in.Apply("zeros_like", {factor}), factor, sum};
+  return {Normalized(in, "RMSNorm", {sum, in.Input(2)}), in.Apply("zeros_like", {factor}), factor,
+          sum};
 }
 
 /// How many real tokens each sample has.
@@ -66,9 +66,8 @@ Values EmbedAndNormalize(NodeImport& in, const Value& given_positions,
   Value sum = in.Apply("broadcast_add", {words, rows(3, positions)});
   if (in.Has(1) || in.Has(4)) sum = in.Apply("broadcast_add", {sum, rows(4, in.Input(1))});
   sum = in.AsOutput(2, sum);
-  return {
-      Normalized(in, "LayerNorm", {sum, real(5, in.Input(5)), real(6, in.Input(6))}),
-      MaskIndex(in), sum};
+  return {Normalized(in, "LayerNorm", {sum, real(5, in.Input(5)), real(6, in.Input(6))}),
+          MaskIndex(in), sum};
 }
 
 Values EmbedLayerNormalization(NodeImport& in) {

@@ -89,8 +89,8 @@ Values CenterCropPad(NodeImport& in) {
     axes.resize(in.RankOf(x));
     std::iota(axes.begin(), axes.end(), 0);
   }
-  const Term growth = TermOf(in, in.Cast(in.Input(1), DType::kInt64)) -
-                      x.Dimensions().Take(0, x.List(axes));
+  const Term growth =
+      TermOf(in, in.Cast(in.Input(1), DType::kInt64)) - x.Dimensions().Take(0, x.List(axes));
   // Division rounds toward zero, and a negative width crops.
   const Term before = growth / 2;
   return {x.Apply("onnx_Pad", {Concatenated({before, growth - before}, 0)},

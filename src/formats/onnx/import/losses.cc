@@ -32,7 +32,8 @@ void AddLossRules(ImportRules& rules) {
     return Values{LikelihoodLoss(in, InputTerm(in, 0))};
   };
   rules["SoftmaxCrossEntropyLoss"] = [](NodeImport& in) {
-    const Value logarithms = in.AsOutput(1, in.Apply("log_softmax", {in.Input(0)}, {{"axis", "1"}}));
+    const Value logarithms =
+        in.AsOutput(1, in.Apply("log_softmax", {in.Input(0)}, {{"axis", "1"}}));
     return Values{LikelihoodLoss(in, TermOf(in, logarithms)), logarithms};
   };
 }

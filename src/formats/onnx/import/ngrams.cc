@@ -18,7 +18,8 @@ Term CountGrams(const Term& tokens, const Term& grams, int64_t length, int64_t s
     const int64_t after = (length - 1 - i) * step;
     const OptionalInts end = {std::nullopt, after == 0 ? std::nullopt : std::optional(-after)};
     const Term shifted = tokens.Apply(
-        "slice", {}, {{"begin", FormatAttribute(Shape{0, i * step})}, {"end", FormatAttribute(end)}});
+        "slice", {},
+        {{"begin", FormatAttribute(Shape{0, i * step})}, {"end", FormatAttribute(end)}});
     const Term equal = shifted.Unsqueeze(2).Is("equal", grams.At(1, i).Squeeze(1));
     matches = matches ? *matches * equal : equal;
   }

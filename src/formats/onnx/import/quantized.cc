@@ -163,8 +163,9 @@ Values ConcatInputs(NodeImport& in) {
 ImportRule OnRealValues(const ImportRule& rule) {
   return [rule](NodeImport& in) {
     const Rounded* rounded = in.FindRounded(in.Input(0));
-    const bool writes_others = (in.node().op == "MaxPool" && in.HasOutput(1)) ||
-                               in.Text("coordinate_transformation_mode", "") == "tf_crop_and_resize";
+    const bool writes_others =
+        (in.node().op == "MaxPool" && in.HasOutput(1)) ||
+        in.Text("coordinate_transformation_mode", "") == "tf_crop_and_resize";
     if (rounded == nullptr || writes_others) return rule(in);
     const DType dtype = in.TypeOf(in.Input(0));
     const QuantParams params = rounded->params;
@@ -224,8 +225,9 @@ void AddQuantizationRules(ImportRules& rules) {
     rules["com.microsoft.QLinear" + op] = QLinear(InEitherLayout(rules[op]), 3, OneInput);
   }
 
-  for (const char* op : {"Flatten", "Identity", "MaxPool", "Reshape", "Slice", "Split", "Squeeze",
-                         "Transpose", "Unsqueeze", "Resize", "DepthToSpace", "SpaceToDepth", "Gather"}) {
+  for (const char* op :
+       {"Flatten", "Identity", "MaxPool", "Reshape", "Slice", "Split", "Squeeze", "Transpose",
+        "Unsqueeze", "Resize", "DepthToSpace", "SpaceToDepth", "Gather"}) {
     rules[op] = OnRealValues(rules[op]);
   }
 }

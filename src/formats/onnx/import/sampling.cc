@@ -55,11 +55,11 @@ Values RoiAlign(NodeImport& in) {
   OCTAVO_REQUIRE(coordinates == "half_pixel" || coordinates == "output_half_pixel",
                  "unknown coordinate_transformation_mode ", Quote(coordinates));
   const Term images = InputTerm(in, 2).Cast(DType::kFloat32).Unsqueeze(1);
-  Attributes attributes = {
-      {"pooled_size", FormatAttribute(Shape{in.Int("output_height", 1), in.Int("output_width", 1)})},
-      {"spatial_scale", FormatAttribute(in.Float("spatial_scale", 1))},
-      {"sample_ratio", FormatAttribute(in.Int("sampling_ratio", 0))},
-      {"aligned", FormatAttribute(coordinates == "half_pixel")}};
+  Attributes attributes = {{"pooled_size", FormatAttribute(Shape{in.Int("output_height", 1),
+                                                                 in.Int("output_width", 1)})},
+                           {"spatial_scale", FormatAttribute(in.Float("spatial_scale", 1))},
+                           {"sample_ratio", FormatAttribute(in.Int("sampling_ratio", 0))},
+                           {"aligned", FormatAttribute(coordinates == "half_pixel")}};
   if (mode == "max") attributes["largest_term"] = "True";
   return {in.Apply("_contrib_ROIAlign", {in.Input(0), Concatenated({images, InputTerm(in, 1)}, 1)},
                    attributes)};
@@ -92,8 +92,7 @@ Values Col2Im(NodeImport& in) {
   OCTAVO_REQUIRE(axes > 0 && 2 * axes <= kMaxRank && in.RankOf(columns) == 3 &&
                      in.DeclaredShape(in.Input(1)) == Shape{axes},
                  "it needs an input of rank 3, and an image and a block of one rank");
-  const Term padded =
-      InputTerm(in, 1) + columns.List(window.pad) + columns.List(window.pad_end);
+  const Term padded = InputTerm(in, 1) + columns.List(window.pad) + columns.List(window.pad_end);
   // As (taps..., blocks...).
   Term places = columns.Number(0, DType::kInt64);
   Shape cuts(2 * static_cast<size_t>(axes + 2));

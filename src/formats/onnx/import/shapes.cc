@@ -72,7 +72,8 @@ Values Squeeze(NodeImport& in) {
       if (shape[axis] == 1) axes.push_back(axis);
     }
     // Whether an open dimension goes too is known only when the model is compiled.
-    if (!IsKnown(shape) && !in.HasAttribute(kKeepsOpenAxesKey)) return {in.Apply("squeeze", {x}, {{"allow_scalar", "True"}})};
+    if (!IsKnown(shape) && !in.HasAttribute(kKeepsOpenAxesKey))
+      return {in.Apply("squeeze", {x}, {{"allow_scalar", "True"}})};
     if (axes.empty()) return {x};
   }
   Attributes attributes = {{"axis", FormatAttribute(axes)}};

@@ -39,7 +39,8 @@ Values Stft(NodeImport& in) {
   const Term starts = ((samples - length + step) / step).Count() * step;
   Term frames = signal.Take(1, starts.Unsqueeze(1) + length.Count());
   if (in.Has(2)) frames = frames * InputTerm(in, 2).Unsqueeze(1);
-  return {frames.Apply("onnx_DFT", {}, {{"onesided", FormatAttribute(in.Int("onesided", 1) != 0)}})};
+  return {
+      frames.Apply("onnx_DFT", {}, {{"onesided", FormatAttribute(in.Int("onesided", 1) != 0)}})};
 }
 
 /// The sum of weights[k] * cos(k * phase), in double precision, since the terms cancel at the ends.
@@ -65,7 +66,8 @@ Values MelWeightMatrix(NodeImport& in) {
   const Term low = (number(3) / 700 + 1).Apply("log");
   const Term high = (number(4) / 700 + 1).Apply("log");
   const Term corners = LengthInput(in, 0) + 2;
-  const Term logarithms = corners.Count().Cast(DType::kFloat64) * (high - low) / (number(0) + 2) + low;
+  const Term logarithms =
+      corners.Count().Cast(DType::kFloat64) * (high - low) / (number(0) + 2) + low;
   const Term hertz = (logarithms.Apply("exp") - 1) * 700;
   const Term places = (hertz * (number(1) + 1) / number(2)).Apply("floor").Cast(DType::kFloat32);
   const Term bins = (LengthInput(in, 1) / 2 + 1).Count().Cast(DType::kFloat32).Unsqueeze(1);

@@ -38,7 +38,8 @@ void InferWeightTypes(InferContext& context) {
 
 std::vector<float> RowLimits(const Tensor& lows, const Tensor& highs) {
   std::vector<float> limits(lows.size());
-  std::ranges::transform(lows.values<float>(), highs.values<float>(), limits.begin(), [](float low, float high) { return std::max(-low, high); });
+  std::ranges::transform(lows.values<float>(), highs.values<float>(), limits.begin(),
+                         [](float low, float high) { return std::max(-low, high); });
   return limits;
 }
 
@@ -46,7 +47,8 @@ std::vector<float> RowLimits(const Tensor& lows, const Tensor& highs) {
 std::optional<std::vector<float>> RowScales(const NodeFacts& facts) {
   const Tensor* lows = facts.constant("min_weight");
   const Tensor* highs = facts.constant("max_weight");
-  if (facts.constant("weight") == nullptr || lows == nullptr || highs == nullptr) return std::nullopt;
+  if (facts.constant("weight") == nullptr || lows == nullptr || highs == nullptr)
+    return std::nullopt;
   std::vector<float> scales = RowLimits(*lows, *highs);
   for (float& scale : scales) scale = WeightScale(scale);
   return scales;
@@ -54,7 +56,8 @@ std::optional<std::vector<float>> RowScales(const NodeFacts& facts) {
 
 std::vector<float> RequireRowScales(const NodeFacts& facts) {
   std::optional<std::vector<float>> scales = RowScales(facts);
-  OCTAVO_REQUIRE(scales && (!facts.Has("bias") || facts.constant("bias")), "the weights, their ranges and the bias must be constants");
+  OCTAVO_REQUIRE(scales && (!facts.Has("bias") || facts.constant("bias")),
+                 "the weights, their ranges and the bias must be constants");
   return std::move(*scales);
 }
 
@@ -63,7 +66,8 @@ void InferTokenDenseTypes(InferContext& context) {
     if (slot != context.node().SlotIndex("weight")) context.ExpectType(slot, DType::kFloat32);
   }
   InferWeightTypes(context);
-  OCTAVO_REQUIRE(context.shape("weight")[1] <= kernels::kMostTokenChannels, "a token may have at most ", kernels::kMostTokenChannels,
+  OCTAVO_REQUIRE(context.shape("weight")[1] <= kernels::kMostTokenChannels,
+                 "a token may have at most ", kernels::kMostTokenChannels,
                  " channels, but the weights have the shape ", context.shape("weight"));
 }
 
@@ -75,11 +79,13 @@ std::vector<KernelCandidate> PrepareTokenDense(const PrepareContext& context) {
   const int64_t outputs = weights.outputs();
   const int64_t rows = NumElements(context.output_shape()) / outputs;
   const kernels::RowKernels& loops = kernels::BestRowKernels();
-  const auto layer = std::make_shared<const kernels::TokenLinear>(weights, loops, context.weights());
+  const auto layer =
+      std::make_shared<const kernels::TokenLinear>(weights, loops, context.weights());
   const auto run = [=, &loops, epilogue = EpilogueOf(context.node())](const KernelArgs& args) {
     const kernels::CodeRows codes = {args.scratch, inputs};
     ParallelFor(rows, GrainFor(inputs), [&](int64_t begin, int64_t end, int /*thread*/) {
-      for (int64_t row = begin; row < end; ++row) loops.quantize(args.in<float>(0) + row * inputs, inputs, {}, codes[row]);
+      for (int64_t row = begin; row < end; ++row)
+        loops.quantize(args.in<float>(0) + row * inputs, inputs, {}, codes[row]);
     });
     layer->Run({.rows = rows, .codes = codes, .output = {args.out<float>(), outputs}});
     if (epilogue.steps.empty()) return;
@@ -108,26 +114,31 @@ void InferTable(InferContext& context) {
 }
 
 std::vector<KernelCandidate> PrepareTable(const PrepareContext& context) {
-  const auto table = std::get<kernels::RowLookup>(LookupRows(context, RequireRowScales(context))->steps[0].operation);
+  const auto table = std::get<kernels::RowLookup>(
+      LookupRows(context, RequireRowScales(context))->steps[0].operation);
   const int64_t width = table.table.shape()[1];
   const auto run = [=, count = NumElements(context.shape("indices"))](const KernelArgs& args) {
     ParallelFor(count, GrainFor(width), [&](int64_t begin, int64_t end, int /*thread*/) {
-      for (int64_t i = begin; i < end; ++i) kernels::LookUpRow(table, args.in<int64_t>(1)[i], args.out<float>() + i * width);
+      for (int64_t i = begin; i < end; ++i)
+        kernels::LookUpRow(table, args.in<int64_t>(1)[i], args.out<float>() + i * width);
     });
   };
-  return {ConvertingCandidate("highway:int8_table", context, {.inputs = {DType::kInt8, DType::kInt64}}, run)};
+  return {ConvertingCandidate("highway:int8_table", context,
+                              {.inputs = {DType::kInt8, DType::kInt64}}, run)};
 }
 
 QuantizeRule TableRule(const RuleContext& context) {
   QuantizeRule rule = MoveDataRule(context);
   const Tensor* table = ConstantOf(context.node().inputs()[0]);
-  if (table != nullptr && table->rank() == 2 && std::ranges::min(table->shape()) >= kSmallestTableSide &&
+  if (table != nullptr && table->rank() == 2 &&
+      std::ranges::min(table->shape()) >= kSmallestTableSide &&
       NormalizeAxis(context.params<TakeParams>().axis, 2) == 0 &&
       std::ranges::all_of(table->values<float>(), [](float x) { return std::isfinite(x); })) {
-    rule.per_token = std::make_shared<QuantizeRule>(QuantizeRule{.target = "quantized_take",
-                                                                 .attributes = context.node().attributes(),
-                                                                 .roles = {InputRole::kWeight, InputRole::kUnchanged},
-                                                                 .keeps_floats = true});
+    rule.per_token = std::make_shared<QuantizeRule>(
+        QuantizeRule{.target = "quantized_take",
+                     .attributes = context.node().attributes(),
+                     .roles = {InputRole::kWeight, InputRole::kUnchanged},
+                     .keeps_floats = true});
     rule.reads_tokens = true;
   }
   return rule;
@@ -138,7 +149,8 @@ QuantizeRule TableRule(const RuleContext& context) {
 QuantizeRule WithTokenRule(QuantizeRule rule, const RuleContext& context) {
   const Tensor* weights = ConstantOf(context.node().input("weight"));
   if (!rule.reason.empty() || weights == nullptr || weights->dtype() != DType::kFloat32 ||
-      weights->shape()[1] > kernels::kMostTokenChannels || (context.Has("bias") && !context.constant("bias"))) {
+      weights->shape()[1] > kernels::kMostTokenChannels ||
+      (context.Has("bias") && !context.constant("bias"))) {
     return rule;
   }
   QuantizeRule own = {.target = "quantized_token_fully_connected",
@@ -158,15 +170,18 @@ QuantizedWeights StoredRows(const Node& node) {
   const Tensor* codes = ConstantOf(node.input("weight"));
   const Tensor* lows = ConstantOf(node.input("min_weight"));
   const Tensor* highs = ConstantOf(node.input("max_weight"));
-  OCTAVO_REQUIRE(codes && lows && highs, Describe(node), ": the weights and their ranges must be constants");
+  OCTAVO_REQUIRE(codes && lows && highs, Describe(node),
+                 ": the weights and their ranges must be constants");
   return {*codes, RowLimits(*lows, *highs)};
 }
 
 void RegisterTokenLayers(Registry& registry) {
   const Operator& dense = registry.Get("FullyConnected");
   registry.Add({.name = "quantized_token_fully_connected",
-                .doc = "FullyConnected with int8 weights, which rounds each row of its float32 data to uint8 at that row's own extremes.\n\n"
-                       "The weights have a range for each output. The bias, the addend and the output are float32.",
+                .doc = "FullyConnected with int8 weights, which rounds each row of its float32 "
+                       "data to uint8 at that row's own extremes.\n\n"
+                       "The weights have a range for each output. The bias, the addend and the "
+                       "output are float32.",
                 .parameters = dense.parameters,
                 .inputs = WithRangeSlots(LayerSlots(), {"weight"}),
                 .has_input = dense.has_input,
@@ -180,19 +195,20 @@ void RegisterTokenLayers(Registry& registry) {
                 .rows = TokenDenseRows,
                 .epilogue = dense.epilogue});
   const Operator& take = registry.Get("take");
-  registry.Add({.name = "quantized_take",
-                .doc = "The float32 row of an int8 table at each index. The table has a range for each row.",
-                .parameters = take.parameters,
-                .inputs = WithRangeSlots({{"weight", SlotKind::kParameter}, {"indices"}}, {"weight"}),
-                .infer_type = InferWeightTypes,
-                .infer = InferTable,
-                .prepare = PrepareTable,
-                .reference_op = "take",
-                .axes = take.axes,
-                .rows = [](const NodeFacts& facts) {
-                  std::optional<std::vector<float>> scales = RowScales(facts);
-                  return scales ? LookupRows(facts, std::move(*scales)) : std::nullopt;
-                }});
+  registry.Add(
+      {.name = "quantized_take",
+       .doc = "The float32 row of an int8 table at each index. The table has a range for each row.",
+       .parameters = take.parameters,
+       .inputs = WithRangeSlots({{"weight", SlotKind::kParameter}, {"indices"}}, {"weight"}),
+       .infer_type = InferWeightTypes,
+       .infer = InferTable,
+       .prepare = PrepareTable,
+       .reference_op = "take",
+       .axes = take.axes,
+       .rows = [](const NodeFacts& facts) {
+         std::optional<std::vector<float>> scales = RowScales(facts);
+         return scales ? LookupRows(facts, std::move(*scales)) : std::nullopt;
+       }});
   registry.SetQuantizeRule("take", TableRule);
 }
 
