@@ -14,7 +14,7 @@ namespace {
 /// from its last, so that they broadcast as NumPy's do.
 using Labels = std::string;
 
-struct Term {
+struct LabelledValue {
   Value value;
   Labels labels;
 };
@@ -45,7 +45,7 @@ Labels ParseLabels(std::string text, int ellipsis_rank) {
 }
 
 struct Equation {
-  std::vector<Term> terms;
+  std::vector<LabelledValue> terms;
   Labels output;
 };
 
@@ -88,7 +88,7 @@ Value Permuted(NodeImport& in, const Value& x, const Shape& axes) {
 }
 
 /// With its axes in this order, and an axis of length 1 for each label that it lacks.
-Value Arranged(NodeImport& in, const Term& term, const Labels& order) {
+Value Arranged(NodeImport& in, const LabelledValue& term, const Labels& order) {
   Shape axes;
   for (const char label : Filtered(order, term.labels, true)) {
     axes.push_back(static_cast<int64_t>(term.labels.find(label)));
@@ -112,7 +112,7 @@ Value MergedAxes(NodeImport& in, Value x, size_t first, size_t count) {
 }
 
 /// Takes the diagonal wherever a label repeats.
-Term WithoutRepeats(NodeImport& in, Term term) {
+LabelledValue WithoutRepeats(NodeImport& in, LabelledValue term) {
   for (const char label : Labels(term.labels)) {
     const size_t first = term.labels.find(label);
     const size_t second = term.labels.rfind(label);
@@ -136,7 +136,7 @@ Term WithoutRepeats(NodeImport& in, Term term) {
 }
 
 /// Summed over each label that is not `needed`.
-Term SummedTo(NodeImport& in, const Term& term, const Labels& needed) {
+LabelledValue SummedTo(NodeImport& in, const LabelledValue& term, const Labels& needed) {
   Shape axes;
   for (int64_t axis = 0; axis < std::ssize(term.labels); ++axis) {
     if (!HasLabel(needed, term.labels[axis])) axes.push_back(axis);
@@ -146,7 +146,7 @@ Term SummedTo(NodeImport& in, const Term& term, const Labels& needed) {
 }
 
 /// The labels of `other` that `term` does not merely broadcast along.
-Labels SharedLabels(const NodeImport& in, const Term& term, const Term& other) {
+Labels SharedLabels(const NodeImport& in, const LabelledValue& term, const LabelledValue& other) {
   Labels shared = Filtered(other.labels, term.labels, true);
   std::erase_if(shared, [&](char label) {
     return in.DeclaredShape(term.value)[term.labels.find(label)] == 1 &&
@@ -156,7 +156,8 @@ Labels SharedLabels(const NodeImport& in, const Term& term, const Term& other) {
 }
 
 /// As one fully connected layer. The weights' labels are all summed or their own.
-Term TimesWeights(NodeImport& in, const Term& data, const Term& weights, const Labels& summed) {
+LabelledValue TimesWeights(NodeImport& in, const LabelledValue& data, const LabelledValue& weights,
+                           const Labels& summed) {
   const Labels rows = Filtered(data.labels, summed, false);
   const Labels columns = Filtered(weights.labels, summed, false);
   const Value arranged = Arranged(in, weights, summed + columns);
@@ -171,8 +172,9 @@ Term TimesWeights(NodeImport& in, const Term& data, const Term& weights, const L
 
 /// The last label that only one side has gives its rows or columns. The others are batch axes, so
 /// no size needs to be known.
-Term TimesMatrices(NodeImport& in, const Term& a, const Term& b, const Labels& summed) {
-  const auto last_own = [](const Term& term, const Term& other) {
+LabelledValue TimesMatrices(NodeImport& in, const LabelledValue& a, const LabelledValue& b,
+                            const Labels& summed) {
+  const auto last_own = [](const LabelledValue& term, const LabelledValue& other) {
     const Labels own = Filtered(term.labels, other.labels, false);
     return own.empty() ? own : own.substr(own.size() - 1);
   };
@@ -197,9 +199,10 @@ Term TimesMatrices(NodeImport& in, const Term& a, const Term& b, const Labels& s
   return {product, batch + row + column};
 }
 
-Term Contracted(NodeImport& in, const Term& first, const Term& second, const Labels& needed) {
-  Term a = SummedTo(in, first, needed + SharedLabels(in, first, second));
-  Term b = SummedTo(in, second, needed + SharedLabels(in, second, a));
+LabelledValue Contracted(NodeImport& in, const LabelledValue& first, const LabelledValue& second,
+                         const Labels& needed) {
+  LabelledValue a = SummedTo(in, first, needed + SharedLabels(in, first, second));
+  LabelledValue b = SummedTo(in, second, needed + SharedLabels(in, second, a));
   a = SummedTo(in, a, needed + b.labels);
   if (ConstantOf(a.value) != nullptr) std::swap(a, b);
   const Labels shared = Filtered(a.labels, b.labels, true);
@@ -221,15 +224,15 @@ Values Einsum(NodeImport& in) {
       WithContext("the equation " + Quote(text), [&] { return ParseEquation(in, text); });
   // How many of the terms that are still to come have each label.
   std::map<char, int> later;
-  for (const Term& term : terms) {
+  for (const LabelledValue& term : terms) {
     for (const char label : term.labels) ++later[label];
   }
-  Term result;
-  for (const Term& term : terms) {
+  LabelledValue result;
+  for (const LabelledValue& term : terms) {
     for (const char label : term.labels) --later[label];
     Labels needed = output;
     for (const auto& [label, count] : later) needed.append(count > 0 ? 1 : 0, label);
-    const Term next = WithoutRepeats(in, term);
+    const LabelledValue next = WithoutRepeats(in, term);
     result = result.value.node == nullptr ? SummedTo(in, next, needed)
                                           : Contracted(in, result, next, needed);
   }
