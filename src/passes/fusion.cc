@@ -28,6 +28,7 @@ Graph Fold(const Graph& graph, const Registry& registry) {
   run("keep token axes", KeepTokenAxes);
   run("find attention", FindAttention);
   if (HasTokenLayers(folded)) {
+    run("drop idle reshapes", DropIdleReshapes);
     run("narrow masks", NarrowMasks);
     run("read shapes early", ReadShapesEarly);
     folded = Verified("merge repeats", folded, MergeRepeats(folded));

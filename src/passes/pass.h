@@ -81,6 +81,7 @@ void FoldScalesBackward(Pass& pass);
 void FoldScalesForward(Pass& pass);
 void KeepTokenAxes(Pass& pass);
 void FindAttention(Pass& pass);
+void DropIdleReshapes(Pass& pass);
 void NarrowMasks(Pass& pass);
 void ReadShapesEarly(Pass& pass);
 Graph MergeRepeats(const Graph& graph);

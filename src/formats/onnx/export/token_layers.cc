@@ -1,5 +1,7 @@
 #include "formats/onnx/token_layers.h"
 
+#include <map>
+
 #include "core/check.h"
 #include "core/weights.h"
 #include "graph/passes.h"
@@ -29,10 +31,16 @@ class TokenLayerWriter {
                   Apply("take", "row_scales", {scales, inputs_[1]}, node_.attributes())});
   }
 
-  Value Layer() const {
-    const RoundedTokens tokens =
-        RoundTokens(registry_, node_.name(), TokenRowsOf(registry_, node_, inputs_[0]));
-    const Value sums = AsType("real", Product(AsType("codes", tokens.codes, "uint8")), "float32");
+  /// `rounded` has the uint8 codes of each value that an earlier layer read.
+  Value Layer(std::map<Value, RoundedTokens>& rounded) const {
+    const Value rows = TokenRowsOf(registry_, node_, inputs_[0]);
+    RoundedTokens& tokens = rounded[rows];
+    if (tokens.codes.node == nullptr) {
+      tokens = RoundTokens(registry_, node_.name(), rows);
+      // A cast saturates, so it stands for the clip.
+      tokens.codes = AsType("codes", tokens.codes.node->inputs()[0], "uint8");
+    }
+    const Value sums = AsType("real", Product(tokens.codes), "float32");
     // Runtimes take no zero point for each row.
     const Value offsets =
         Apply("broadcast_mul", "offsets", {tokens.zero_point, Constant("totals", Totals())});
@@ -105,11 +113,13 @@ Graph SpellOutTokenLayers(const Graph& graph, const Registry& registry) {
     return IsAnyOf(*node, {"quantized_take", "quantized_token_fully_connected"});
   };
   if (std::ranges::none_of(graph.nodes(), is_picked)) return graph;
+  std::map<Value, RoundedTokens> rounded;
   return MakeNamesUnique(
       Rewrite(graph, [&](const NodePtr& node, const Rewriter& rewriter) -> std::vector<Value> {
         if (!is_picked(node)) return {};
         const TokenLayerWriter writer(*node, rewriter, registry);
-        NodeSpec last = (node->Is("quantized_take") ? writer.Table() : writer.Layer()).node->spec();
+        NodeSpec last =
+            (node->Is("quantized_take") ? writer.Table() : writer.Layer(rounded)).node->spec();
         last.output_names = {node->output_name(0)};
         return {{MakeNode(std::move(last))}};
       }));
