@@ -14,9 +14,9 @@ inline constexpr int kDirectTilePixels = kAvx512 ? 6 : 4;
 inline constexpr int kDirectVectors = kVnni ? 4 : 2;
 
 /// Adds the job's steps for some windows. Its offsets count in units of kOffsetBytes.
-template <int kOffsetBytes = 1, int kPixels, int kVectors>
+template <int kOffsetBytes = 1, int kPixels, int kVectors, class Ahead>
 HWY_INLINE void AddSteps(const DirectJob& job, const uint8_t* const (&windows)[kPixels],
-                         Lookahead& lookahead, Sums (&sums)[kPixels][kVectors]) {
+                         Ahead& lookahead, Sums (&sums)[kPixels][kVectors]) {
   constexpr int kStepBytes = kVectors * kVectorBytes;
   const int8_t* weights = job.weights;
   const int32_t* offset = job.offsets;
@@ -33,14 +33,18 @@ HWY_INLINE void AddSteps(const DirectJob& job, const uint8_t* const (&windows)[k
       }
       OCTAVO_UNROLLED(i, kPixels) {
         const Sums a = BroadcastFourBytes(windows[i] + kOffsetBytes * first_offset);
-        Words products[kVectors];
-        OCTAVO_UNROLLED(v, kVectors) products[v] = PairProducts(a, first[v]);
         const Sums b = BroadcastFourBytes(windows[i] + kOffsetBytes * second_offset);
+        // This order keeps the multipliers of AMD's cores the busiest.
+        Words products[kVectors];
         OCTAVO_UNROLLED(v, kVectors) {
+          const Words some = PairProducts(a, first[v]);
           const Words more = v == 1 ? PairProductsFromMemory(b, weights + 3 * kVectorBytes)
                                     : PairProducts(b, second[v]);
-          sums[i][v] = AddWords(sums[i][v], hn::Add(products[v], more));
+          products[v] = Pinned(hn::Add(some, more));
         }
+        Sums widened[kVectors];
+        OCTAVO_UNROLLED(v, kVectors) widened[v] = Pinned(Widened(products[v]));
+        OCTAVO_UNROLLED(v, kVectors) sums[i][v] = Accumulate(sums[i][v], widened[v]);
       }
       weights += 2 * kStepBytes;
       Advance(lookahead);

@@ -36,7 +36,8 @@ inline constexpr bool kVnni = HWY_TARGET <= HWY_AVX3_DL;
 inline constexpr bool kAvx512 = HWY_TARGET <= HWY_AVX3;
 
 /// Keeps the compiler from putting off or regrouping additions, which spills the sums.
-HWY_INLINE Sums Pinned(Sums sums) {
+template <class Vector>
+HWY_INLINE Vector Pinned(Vector sums) {
   asm volatile("" : "+v"(sums.raw));
   return sums;
 }
@@ -95,8 +96,9 @@ HWY_INLINE Words PairProductsFromMemory(Sums codes, const int8_t* weights) {
   return hn::BitCast(kInt16, codes);
 }
 
-HWY_INLINE Sums AddWords(Sums sums, Words words) {
-  return Accumulate(sums, hn::WidenMulPairwiseAdd(kInt32, words, hn::Set(kInt16, 1)));
+/// The sums of neighbouring words.
+HWY_INLINE Sums Widened(Words words) {
+  return hn::WidenMulPairwiseAdd(kInt32, words, hn::Set(kInt16, 1));
 }
 
 /// Four uint8 * int8 products in each lane. Without VNNI the weights must obey the pair rule.
@@ -105,7 +107,7 @@ HWY_INLINE Sums AddByteProducts(Sums sums, Sums codes, Sums weights) {
     return Pinned(hn::SumOfMulQuadAccumulate(kInt32, hn::BitCast(kUInt8, codes),
                                              hn::BitCast(kInt8, weights), sums));
   } else {
-    return AddWords(sums, PairProducts(codes, weights));
+    return Accumulate(sums, Widened(PairProducts(codes, weights)));
   }
 }
 

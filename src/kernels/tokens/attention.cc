@@ -1,16 +1,12 @@
 #include "kernels/tokens/attention.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "core/parallel.h"
 #include "core/shape.h"
 
 namespace octavo::kernels {
 namespace {
-
-/// Enough to pay for reading a long sequence's keys and values from a far cache.
-constexpr int64_t kQueriesAtOnce = 4 * kTileRows;
 
 /// One head of one sequence, with its keys and values packed as panels.
 class HeadAttention {
@@ -30,8 +26,8 @@ class HeadAttention {
     };
     keys_ = reinterpret_cast<float*>(take(padded * heads.key_size));
     values_ = reinterpret_cast<float*>(take(padded * value_width_));
-    scores_ = reinterpret_cast<float*>(take(kQueriesAtOnce * (padded + panel_)));
-    mixed_ = reinterpret_cast<float*>(take(kQueriesAtOnce * value_width_));
+    scores_ = reinterpret_cast<float*>(take(kMostScoreRows * (padded + panel_)));
+    mixed_ = reinterpret_cast<float*>(take(kMostScoreRows * value_width_));
     tokens_ = reinterpret_cast<int32_t*>(take(most_keys));
     places_ = reinterpret_cast<int32_t*>(take(most_keys));
   }
@@ -43,10 +39,15 @@ class HeadAttention {
     if (begin >= end) return;
     ChooseKeys(call, sequence, head);
     const int64_t key_head = head / (heads_.heads / heads_.key_heads);
-    PackKeys(call.key.From(sequence.keys.first_row, key_head * heads_.key_size));
-    PackValues(call.value.From(sequence.keys.first_row, key_head * heads_.value_size));
-    for (int64_t first = begin; first < end; first += kQueriesAtOnce) {
-      Attend(call, sequence, head, first, std::min(kQueriesAtOnce, end - first));
+    const auto chosen = [&](ConstRows rows, int64_t size) {
+      return ChosenRows{rows.From(sequence.keys.first_row, key_head * size), tokens_, count_, size};
+    };
+    kernels_.pack_keys(chosen(call.key, heads_.key_size), heads_.scale, keys_);
+    kernels_.pack_values(chosen(call.value, heads_.value_size), values_);
+    for (size_t i = 0; i < call.terms.size(); ++i)
+      is_idle_[i] = count_ == 0 || IsIdle(call.terms[i], sequence.index, head);
+    for (int64_t first = begin; first < end; first += kMostScoreRows) {
+      Attend(call, sequence, head, first, std::min(kMostScoreRows, end - first));
     }
   }
 
@@ -81,27 +82,12 @@ class HeadAttention {
     }
   }
 
-  void PackKeys(ConstRows keys) {
-    const int64_t size = heads_.key_size;
-    const int64_t panel = panel_;
-    const float scale = heads_.scale;
-    if (count_ % panel != 0) std::fill_n(keys_ + count_ / panel * panel * size, panel * size, 0.0F);
-    for (int64_t k = 0; k < count_; ++k) {
-      const float* from = keys[tokens_[k]];
-      float* to = keys_ + k / panel * panel * size + k % panel;
-#pragma GCC unroll 4
-      for (int64_t i = 0; i < size; ++i) to[i * panel] = from[i] * scale;
-    }
-  }
-
-  void PackValues(ConstRows values) {
-    for (int64_t column = 0; column < value_width_; column += panel_) {
-      const int64_t width = std::min(panel_, heads_.value_size - column);
-      float* to = values_ + column * count_;
-      if (width < panel_) std::fill_n(to, count_ * panel_, 0.0F);
-      for (int64_t k = 0; k < count_; ++k)
-        std::copy_n(values[tokens_[k]] + column, width, to + k * panel_);
-    }
+  /// Whether a term adds 0 to every score that counts, as a mask of the padding does.
+  bool IsIdle(const ScoreTerm& term, int64_t sequence, int64_t head) const {
+    const float* row = term.Row(sequence, head, 0);
+    return term.strides[2] == 0 && std::all_of(places_, places_ + count_, [&](int32_t place) {
+             return row[place * term.strides[3]] == 0;
+           });
   }
 
   void AddTerm(const float* row, int64_t stride, float* scores) const {
@@ -122,16 +108,15 @@ class HeadAttention {
       kernels_.multiply_plainly(queries, rows, keys_ + k * heads_.key_size, heads_.key_size,
                                 scores.From(0, k));
     }
-    float factors[kQueriesAtOnce];
-    for (int64_t i = 0; i < rows; ++i) {
-      for (const ScoreTerm& term : call.terms) {
-        if (count_ == 0) break;
+    for (size_t t = 0; t < call.terms.size(); ++t) {
+      const ScoreTerm& term = call.terms[t];
+      for (int64_t i = 0; i < rows && !is_idle_[t]; ++i) {
         AddTerm(term.Row(sequence.index, head, sequence.queries.PlaceOf(first + i)),
                 term.strides[3], scores[i]);
       }
-      std::fill(scores[i] + count_, scores[i] + padded, -std::numeric_limits<float>::infinity());
     }
-    for (int64_t i = 0; i < rows; ++i) factors[i] = kernels_.exponentiate(scores[i], padded);
+    float factors[kMostScoreRows] = {};
+    if (count_ > 0) kernels_.exponentiate(scores, rows, count_, factors);
     const Rows mixed = {mixed_, value_width_};
     for (int64_t column = 0; column < value_width_; column += panel_) {
       kernels_.multiply_plainly(scores, rows, values_ + column * count_, count_,
@@ -155,6 +140,7 @@ class HeadAttention {
   int32_t* tokens_;
   int32_t* places_;
   int64_t count_ = 0;
+  std::array<bool, kMostScoreTerms> is_idle_ = {};
 };
 
 }  // namespace

@@ -91,7 +91,7 @@ HWY_INLINE void RoundRow(const Row& row, int64_t width, CodeRow& result) {
                result.codes() + i);
 }
 
-inline void QuantizeRow(const float* x, int64_t width, ChannelMap map, CodeRow& row) {
+HWY_FLATTEN inline void QuantizeRow(const float* x, int64_t width, ChannelMap map, CodeRow& row) {
   if (map.gain == nullptr) return RoundRow(RowToRound<false>{x}, width, row);
   RoundRow(RowToRound<true>{x, map}, width, row);
 }

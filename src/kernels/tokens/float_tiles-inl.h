@@ -41,16 +41,15 @@ inline void MultiplyPlainly(ConstRows input, int64_t rows, const float* panel, i
   }
 }
 
-inline void MultiplyFloats(ConstRows input, const float* panel, int64_t depth,
-                           const PanelOutput& job) {
+HWY_FLATTEN inline void MultiplyFloats(ConstRows input, const float* panel, int64_t depth,
+                                       const PanelOutput& job) {
   alignas(64) float sums[kTileRows * kFloatPanel];
   for (int64_t first = 0; first < job.rows; first += kTileRows) {
     const int64_t rows = std::min<int64_t>(kTileRows, job.rows - first);
     MultiplyPlainly(input.From(first), rows, panel, depth, {sums, kFloatPanel});
-    FinishRows(job, first, rows, [&, bias = job.bias](int64_t row, int64_t column) HWY_ATTR {
-      return hn::Add(hn::Load(kFloat, sums + row * kFloatPanel + column),
-                     hn::LoadU(kFloat, bias + column));
-    });
+    for (float* row = sums; row != sums + rows * kFloatPanel; row += kFloatPanel)
+      CombineRows(row, job.bias, kFloatPanel, RowArithmetic::kAdd, row);
+    FinishRows<kFloatPanel>(job, first, rows, sums);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <limits>
 #include <numbers>
 
+#include "core/shape.h"
 #include "kernels/instruction_set.h"
 #include "octavo/tensor.h"
 
@@ -18,6 +19,7 @@
 #include "kernels/tokens/code_rows-inl.h"
 #include "kernels/tokens/float_tiles-inl.h"
 #include "kernels/tokens/integer_tiles-inl.h"
+#include "kernels/tokens/scores-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace octavo::kernels::HWY_NAMESPACE {
@@ -34,6 +36,8 @@ const RowKernels* RowKernelsOfTarget() {
       .multiply_codes = MultiplyCodes,
       .multiply_floats = MultiplyFloats,
       .multiply_plainly = MultiplyPlainly,
+      .pack_keys = PackKeys,
+      .pack_values = PackValues,
       .exponentiate = Exponentiate,
       .normalize = NormalizeRow,
       .activate = ActivateRow,

@@ -28,6 +28,19 @@ struct IntegerPanel {
   const float* scales = nullptr;
 };
 
+/// Some channels of some rows.
+struct ChosenRows {
+  ConstRows all;
+  const int32_t* numbers = nullptr;
+  int64_t count = 0;
+  int64_t width = 0;
+
+  const float* operator[](int64_t i) const { return all[numbers[i]]; }
+};
+
+/// Enough queries to pay for reading a long sequence's keys and values from a far cache.
+inline constexpr int64_t kMostScoreRows = 4 * kTileRows;
+
 /// The loops over tokens for one instruction set.
 struct RowKernels {
   /// How int8 weights are packed. It has none of the loops.
@@ -44,9 +57,13 @@ struct RowKernels {
   /// The same with nothing after the sums, which fill whole panels.
   void (*multiply_plainly)(ConstRows input, int64_t rows, const float* panel, int64_t depth,
                            Rows output);
-  /// Replaces a whole number of panels by exp(x - max x), and gives 1 over their sum. A row of -inf
-  /// becomes zeros.
-  float (*exponentiate)(float* scores, int64_t count);
+  /// Panels of (channels, float_panel), times a factor. The last key fills up the last one.
+  void (*pack_keys)(const ChosenRows& keys, float factor, float* panels);
+  /// Panels of (values, float_panel), filled up with zeros.
+  void (*pack_values)(const ChosenRows& values, float* panels);
+  /// Replaces each row by exp(x - max x), and gives 1 over its sum. A row of -inf becomes zeros.
+  /// Rows have room for whole panels.
+  void (*exponentiate)(Rows scores, int64_t rows, int64_t count, float* factors);
 
   // The output of these may be an input.
 

@@ -34,67 +34,112 @@ HWY_INLINE void WriteRow(int64_t width, float* y, const Function& function) {
   });
 }
 
+/// A few vectors that go through a long formula together, so that no step waits for the last.
+inline constexpr int kBundle = 4;
+using Bundle = std::array<Floats, kBundle>;
+
+/// The bundle of `step(i)`.
+template <class Step>
+HWY_INLINE Bundle Each(const Step& step) {
+  Bundle result;
+  OCTAVO_UNROLLED(i, kBundle) result[i] = Pinned(step(i));
+  return result;
+}
+
+/// From the highest power down.
+HWY_INLINE Bundle Polynomial(const Bundle& x, const std::array<float, 6>& terms) {
+  Bundle y;
+  y.fill(Splat(terms[0]));
+  OCTAVO_UNROLLED(k, 5) {
+    y = Each([&](int i) HWY_ATTR { return hn::MulAdd(y[i], x[i], Splat(terms[k + 1])); });
+  }
+  return y;
+}
+
 /// 2^x for x in [-126, 127], to a relative error of 2e-7. NaN stays NaN.
-HWY_INLINE Floats PowerOfTwo(Floats x) {
+HWY_INLINE Bundle PowerOfTwo(const Bundle& x) {
   // Adding this leaves the nearest integer, with the exponent's bias, in the lowest bits.
   const Floats magic = Splat(0x1.8p23F + 127);
-  const Floats shifted = hn::Add(x, magic);
-  const Floats fraction = hn::Sub(x, hn::Sub(shifted, magic));
-  Floats y = Splat(1.32645456e-3F);
-  for (const float term : {9.67149936e-3F, 5.55073407e-2F, 0.240222423F, 0.693146978F, 1.0F}) {
-    y = hn::MulAdd(y, fraction, Splat(term));
-  }
-  return hn::Mul(y, hn::BitCast(kFloat, hn::ShiftLeft<23>(hn::BitCast(kInt32, shifted))));
+  const Bundle shifted = Each([&](int i) HWY_ATTR { return hn::Add(x[i], magic); });
+  const Bundle y =
+      Polynomial(Each([&](int i) HWY_ATTR { return hn::Sub(x[i], hn::Sub(shifted[i], magic)); }),
+                 {1.32645456e-3F, 9.67149936e-3F, 5.55073407e-2F, 0.240222423F, 0.693146978F, 1});
+  return Each([&](int i) HWY_ATTR {
+    return hn::Mul(y[i], hn::BitCast(kFloat, hn::ShiftLeft<23>(hn::BitCast(kInt32, shifted[i]))));
+  });
 }
 
 /// max(x, 0) - |x| * Phi(-|x|), with a polynomial for the logarithm of Phi. Good to 1e-6.
-HWY_INLINE Floats Gelu(Floats x) {
+HWY_INLINE Bundle Gelu(const Bundle& x) {
   // On x86, a minimum or maximum with NaN gives its second operand.
-  const Floats size = hn::Min(Splat(6), hn::Abs(x));
-  Floats y = Splat(-4.95750341e-4F);
-  for (const float term : {7.25319609e-3F, -5.22815175e-2F, -0.459459752F, -1.15104711F, -1.0F}) {
-    y = hn::MulAdd(y, size, Splat(term));
-  }
-  return hn::NegMulAdd(size, PowerOfTwo(y), hn::Max(hn::Zero(kFloat), x));
+  const Bundle size = Each([&](int i) HWY_ATTR { return hn::Min(Splat(6), hn::Abs(x[i])); });
+  const Bundle tail = PowerOfTwo(Polynomial(
+      size, {-4.95750341e-4F, 7.25319609e-3F, -5.22815175e-2F, -0.459459752F, -1.15104711F, -1}));
+  return Each([&](int i) HWY_ATTR {
+    return hn::NegMulAdd(size[i], tail[i], hn::Max(hn::Zero(kFloat), x[i]));
+  });
 }
 
-HWY_INLINE Floats Logistic(Floats x) {
-  const Floats exponent = hn::Mul(x, Splat(-std::numbers::log2e_v<float>));
-  const Floats bounded = hn::Min(Splat(126), hn::Max(Splat(-126), exponent));
-  return hn::Div(Splat(1), hn::Add(Splat(1), PowerOfTwo(bounded)));
+/// numerator * sigmoid(argument(i))
+template <class Argument>
+HWY_INLINE Bundle Gated(const Bundle& numerator, const Argument& argument) {
+  const Bundle power = PowerOfTwo(Each([&](int i) HWY_ATTR {
+    const Floats exponent = hn::Mul(argument(i), Splat(-std::numbers::log2e_v<float>));
+    return hn::Min(Splat(126), hn::Max(Splat(-126), exponent));
+  }));
+  return Each([&](int i) HWY_ATTR { return hn::Div(numerator[i], hn::Add(Splat(1), power[i])); });
 }
 
-HWY_INLINE Floats GeluByTanh(Floats x) {
+HWY_INLINE Bundle GeluByTanh(const Bundle& x) {
   constexpr float kLinear = 1.59576912F;  // 2 * sqrt(2 / pi)
-  const Floats factor = hn::MulAdd(hn::Mul(x, x), Splat(kLinear * 0.044715F), Splat(kLinear));
-  return hn::Mul(x, Logistic(hn::Mul(x, factor)));
+  return Gated(x, [&](int i) HWY_ATTR {
+    const Floats square = hn::Mul(x[i], x[i]);
+    return hn::Mul(x[i], hn::MulAdd(square, Splat(kLinear * 0.044715F), Splat(kLinear)));
+  });
 }
 
-/// Calls `work` with the activation as a function of a vector.
-template <class Work>
-HWY_INLINE void WithActivation(RowActivation activation, const Work& work) {
+HWY_INLINE Bundle Activated(const Bundle& x, RowActivation activation) {
   using enum RowActivation::Kind;
   switch (activation.kind) {
     case kNone:
-      return work([](Floats x) HWY_ATTR { return x; });
+      break;
     case kRelu:
-      return work([](Floats x) HWY_ATTR { return hn::Max(hn::Zero(kFloat), x); });
+      return Each([&](int i) HWY_ATTR { return hn::Max(hn::Zero(kFloat), x[i]); });
     case kGelu:
-      return work([](Floats x) HWY_ATTR { return Gelu(x); });
+      return Gelu(x);
     case kGeluTanh:
-      return work([](Floats x) HWY_ATTR { return GeluByTanh(x); });
+      return GeluByTanh(x);
     case kSigmoid:
-      return work([](Floats x) HWY_ATTR { return Logistic(x); });
+      return Gated(Each([](int /*i*/) HWY_ATTR { return Splat(1); }),
+                   [&](int i) HWY_ATTR { return x[i]; });
     case kSwish:
-      return work([alpha = activation.alpha](Floats x)
-                      HWY_ATTR { return hn::Mul(x, Logistic(hn::Mul(x, Splat(alpha)))); });
+      return Gated(x, [&](int i) HWY_ATTR { return hn::Mul(x[i], Splat(activation.alpha)); });
+  }
+  return x;
+}
+
+/// y = function(x), a bundle at a time. What lies past the end reads as `filler`.
+template <class Function>
+HWY_INLINE void MapBundles(const float* x, int64_t width, float filler, float* y,
+                           const Function& function) {
+  constexpr int kSize = kBundle * kLanes;
+  alignas(64) float last[kSize];
+  for (int64_t at = 0; at < width; at += kSize) {
+    const bool is_whole = at + kSize <= width;
+    if (!is_whole) std::fill(std::copy(x + at, x + width, last), last + kSize, filler);
+    const float* from = is_whole ? x + at : last;
+    float* to = is_whole ? y + at : last;
+    const Bundle result =
+        function(Each([&](int i) HWY_ATTR { return hn::LoadU(kFloat, from + i * kLanes); }));
+    OCTAVO_UNROLLED(i, kBundle) hn::StoreU(result[i], kFloat, to + i * kLanes);
+    if (!is_whole) std::copy(last, last + width - at, y + at);
   }
 }
 
-inline void ActivateRow(const float* x, int64_t width, RowActivation activation, float* y) {
-  WithActivation(activation, [&](const auto& function) HWY_ATTR {
-    WriteRow(width, y, [&](const auto& load) HWY_ATTR { return function(load(x)); });
-  });
+HWY_FLATTEN HWY_NOINLINE inline void ActivateRow(const float* x, int64_t width,
+                                                 RowActivation activation, float* y) {
+  MapBundles(x, width, 0, y,
+             [&](const Bundle& some) HWY_ATTR { return Activated(some, activation); });
 }
 
 /// The sum of term(x) over a row, in several running sums so that none waits for the last.
@@ -117,8 +162,8 @@ HWY_INLINE float SumOver(const float* x, int64_t width, const Term& term) {
   return hn::ReduceSum(kFloat, hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3])));
 }
 
-inline void NormalizeRow(const float* x, int64_t width, const float* gamma, const float* beta,
-                         float eps, float* y) {
+HWY_FLATTEN inline void NormalizeRow(const float* x, int64_t width, const float* gamma,
+                                     const float* beta, float eps, float* y) {
   const auto count = static_cast<float>(width);
   const Floats mean =
       Splat(beta == nullptr ? 0 : SumOver(x, width, [](Floats v) HWY_ATTR { return v; }) / count);
@@ -133,14 +178,14 @@ inline void NormalizeRow(const float* x, int64_t width, const float* gamma, cons
   });
 }
 
-inline void MapChannels(const float* x, int64_t width, ChannelMap map, float* y) {
+HWY_FLATTEN inline void MapChannels(const float* x, int64_t width, ChannelMap map, float* y) {
   WriteRow(width, y, [&](const auto& load) HWY_ATTR {
     return hn::MulAdd(load(x), load(map.gain), load(map.offset));
   });
 }
 
-inline void CombineRows(const float* a, const float* b, int64_t width, RowArithmetic arithmetic,
-                        float* y) {
+HWY_FLATTEN inline void CombineRows(const float* a, const float* b, int64_t width,
+                                    RowArithmetic arithmetic, float* y) {
   WriteRow(width, y, [&](const auto& load) HWY_ATTR {
     using enum RowArithmetic;
     if (arithmetic == kAdd) return hn::Add(load(a), load(b));
@@ -149,7 +194,7 @@ inline void CombineRows(const float* a, const float* b, int64_t width, RowArithm
   });
 }
 
-inline void ScaleRow(const float* x, int64_t width, float factor, float* y) {
+HWY_FLATTEN inline void ScaleRow(const float* x, int64_t width, float factor, float* y) {
   WriteRow(width, y, [&](const auto& load) HWY_ATTR { return hn::Mul(load(x), Splat(factor)); });
 }
 
@@ -164,47 +209,33 @@ inline void DecodeRow(const int8_t* codes, int64_t width, float scale, float* y)
   for (; i < width; ++i) y[i] = static_cast<float>(codes[i]) * scale;
 }
 
-inline float Exponentiate(float* scores, int64_t count) {
-  constexpr float kInfinity = std::numeric_limits<float>::infinity();
-  Floats highs[2] = {Splat(-kInfinity), Splat(-kInfinity)};
-  for (int64_t i = 0; i < count; i += 2 * kLanes) {
-    OCTAVO_UNROLLED(k, 2) highs[k] = hn::Max(hn::Load(kFloat, scores + i + k * kLanes), highs[k]);
-  }
-  const float highest = hn::ReduceMax(kFloat, hn::Max(highs[0], highs[1]));
-  const Floats top = Splat(highest == -kInfinity ? 0 : highest);
-  Floats sums = hn::Zero(kFloat);
-  for (int64_t i = 0; i < count; i += kLanes) {
-    const Floats exponent =
-        hn::Mul(hn::Sub(hn::Load(kFloat, scores + i), top), Splat(std::numbers::log2e_v<float>));
-    // Far smaller weights would only make denormal products.
-    const Floats weights = hn::IfThenZeroElse(hn::Lt(exponent, Splat(-100)), PowerOfTwo(exponent));
-    hn::Store(weights, kFloat, scores + i);
-    sums = hn::Add(sums, weights);
-  }
-  const float sum = hn::ReduceSum(kFloat, sums);
-  return sum == 0 ? 0 : 1 / sum;
-}
-
-/// Writes the rows [first, first + rows) of a panel. `real(row, column)` gives a vector of them
-/// before the activation.
-template <class Real>
-HWY_INLINE void FinishRows(const PanelOutput& job, int64_t first, int64_t rows, const Real& real) {
-  const int64_t columns = job.columns;
+/// Writes the rows [first, first + rows) of a panel. `reals` has them before the activation, each
+/// `kPanel` long.
+template <int kPanel>
+HWY_INLINE void FinishRows(const PanelOutput& job, int64_t first, int64_t rows, float* reals) {
+  if (job.activation.kind != RowActivation::Kind::kNone)
+    ActivateRow(reals, rows * kPanel, job.activation, reals);
   const ConstRows addend = job.addend.From(first);
   const Rows output = job.output.From(first);
-  WithActivation(job.activation, [&](const auto& activate) HWY_ATTR {
-    ForEachVector(columns, [&](int64_t column, const auto& load) HWY_ATTR {
-      for (int64_t row = 0; row < rows; ++row) {
-        Floats y = activate(real(row, column));
-        if (addend.data != nullptr) y = hn::Add(y, load(addend[row]));
-        if (column + kLanes <= columns) {
-          hn::StoreU(y, kFloat, output[row] + column);
-        } else {
-          hn::StoreN(y, kFloat, output[row] + column, columns - column);
-        }
-      }
-    });
-  });
+  for (int64_t row = 0; row < rows; ++row, reals += kPanel) {
+    const auto finished = [&](const auto& load) HWY_ATTR {
+      return addend.data == nullptr ? load(reals) : hn::Add(load(reals), load(addend[row]));
+    };
+    // The first is unrolled.
+    job.columns == kPanel ? WriteRow(kPanel, output[row], finished)
+                          : WriteRow(job.columns, output[row], finished);
+  }
+}
+
+/// Asks for what FinishRows will read and write.
+template <int kPanel>
+HWY_INLINE void PrefetchRows(const PanelOutput& job, int64_t first, int64_t rows) {
+  for (int64_t row = first; row < first + rows; ++row) {
+    for (int column = 0; column < kPanel; column += 16) {
+      __builtin_prefetch(job.output[row] + column);
+      if (job.addend.data != nullptr) __builtin_prefetch(job.addend[row] + column);
+    }
+  }
 }
 
 /// Calls `work` with the lesser of a positive count and kMost, as a constant.
