@@ -60,7 +60,7 @@ SPELLINGS = re.compile(
     | (op\(\)->name|op->name|op\.name|\.op|reference_op) \.(starts_with|ends_with|find)\(
     | \b(FindSlot|SlotIndex|Has|input|shape|dtype|constant)\("
     | (slots\(\)\[\w+\]|slot)\.name \s* (==|!=) | &Slot::name
-    | params<\w+(?<!CustomParams)>\(\)""",
+    | params<(?!Params>|CustomParams>)\w+>\(\)""",
     re.VERBOSE,
 )
 

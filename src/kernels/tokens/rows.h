@@ -16,9 +16,8 @@ struct RowsOf {
   RowsOf From(int64_t row, int64_t column = 0) const {
     return {data == nullptr ? nullptr : (*this)[row] + column, stride};
   }
-  operator RowsOf<const Float>() const {
-    return {data, stride};
-  }  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  operator RowsOf<const Float>() const { return {data, stride}; }
 };
 using Rows = RowsOf<float>;
 using ConstRows = RowsOf<const float>;

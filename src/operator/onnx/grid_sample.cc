@@ -66,7 +66,7 @@ class GridTaps {
     const auto below = static_cast<int64_t>(std::floor(place));
     const float past = place - static_cast<float>(below);
     if (params.mode == GridSampleParams::Filter::kNearest) {
-      Add(params, static_cast<int64_t>(std::nearbyint(place)), 1, length);
+      Add(params, static_cast<int64_t>(std::nearbyint(place)), 1.0F, length);
     } else if (params.mode == GridSampleParams::Filter::kLinear) {
       Add(params, below, 1 - past, length);
       Add(params, below + 1, past, length);

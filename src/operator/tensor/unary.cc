@@ -71,7 +71,7 @@ Operator Unary(const char* name, const char* formula, Maps maps, std::optional<S
     map(&x, &y, 1);
     return y;
   };
-  const ScalarForm form = step ? ScalarForm::Of({*step}) : ScalarForm{apply};
+  ScalarForm form = step ? ScalarForm::Of({*step}) : ScalarForm{apply};
   const auto prepare = [maps](const PrepareContext& context) {
     const DType compute = ComputeType(context.dtype(0));
     if (compute == DType::kFloat32) return UnaryCandidates(context, compute, maps.float32);
@@ -85,7 +85,7 @@ Operator Unary(const char* name, const char* formula, Maps maps, std::optional<S
           .infer = InferShapeOfInput,
           .prepare = prepare,
           .axes = ElementwiseAxes,
-          .scalar_function = [form](const NodeFacts&) { return form; }};
+          .scalar_function = [form = std::move(form)](const NodeFacts&) { return form; }};
 }
 
 std::vector<KernelCandidate> PrepareClip(const PrepareContext& context) {

@@ -18,7 +18,7 @@ void ReadShapesEarly(Pass& pass) {
   };
   for (const NodePtr& node : graph.nodes()) {
     if (node->Is("shape_array") && firsts.contains(node->inputs()[0])) {
-      const Value first = firsts.at(node->inputs()[0]);
+      const Value& first = firsts.at(node->inputs()[0]);
       const Tensor width({1}, std::vector{facts[node->inputs()[0]].shape->back()});
       pass.Replace(node, [=, &registry = pass.registry()](const Rewriter& rewriter) {
         const std::string& name = node->name();

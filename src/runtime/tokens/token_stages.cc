@@ -122,7 +122,7 @@ class Lowering {
   /// Rows are an odd number of lines apart, so that they do not compete for one set of the cache.
   RowBuffer NewFloats(int64_t width) { return NewBuffer(width, 64 * (CeilDiv(width, 16) | 1)); }
 
-  const RowBuffer& Read(const RowBuffer& buffer) {
+  RowBuffer Read(const RowBuffer& buffer) {
     lifetimes_[buffer.lifetime].last_step = static_cast<int>(stages_.size()) - 1;
     return buffer;
   }
@@ -191,7 +191,7 @@ class Lowering {
 
   /// Adds `map(x, y)` of an instruction's only operand.
   template <class Map>
-  RowBuffer MapRows(int index, const std::string& name, Map map) {
+  RowBuffer MapRows(int index, const std::string& name, const Map& map) {
     const RowBuffer x = Operand(index, 0);
     OpenRowPass(first_only_[index], code_.instructions[index].description, name);
     const RowBuffer y = NewFloats(Read(x).width);
@@ -203,7 +203,7 @@ class Lowering {
 
   /// Adds `read(input, data, entry, y)` of an instruction's only input.
   template <class Reader>
-  RowBuffer ReadRows(int index, const std::string& name, Reader read) {
+  RowBuffer ReadRows(int index, const std::string& name, const Reader& read) {
     const TokenInstruction& instruction = code_.instructions[index];
     OpenRowPass(first_only_[index], instruction.description, name);
     const RowBuffer y = NewFloats(instruction.width);

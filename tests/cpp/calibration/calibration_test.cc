@@ -258,10 +258,10 @@ TEST(CalibrationFile, IsRefusedIfCutChangedOrNewer) {
     EXPECT_THROW(CalibrationFromBytes(changed), Error);
   }
   std::string newer = bytes;
-  newer[8] = 2;
+  newer[8] = 99;
   const TemporaryFolder folder;
   EXPECT_TRUE(FailsWith([&] { LoadCalibration(folder.Write("new.calib", newer)); },
-                        {"new.calib", "version 2", "newer Octavo"}));
+                        {"new.calib", "version 99", "newer Octavo"}));
 }
 
 TEST(CalibrationFile, IsCheckedBeyondItsChecksum) {

@@ -11,8 +11,8 @@ namespace octavo {
 /// A shape stands for random data that is not known before the run, and a tensor for a constant.
 struct CaseInput {
   CaseInput(std::initializer_list<int64_t> dims) : shape(dims) {}
-  CaseInput(const Tensor& value)
-      : shape(value.shape()), constant(value) {}  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  CaseInput(const Tensor& value) : shape(value.shape()), constant(value) {}
 
   Shape shape;
   std::optional<Tensor> constant;

@@ -254,6 +254,8 @@ TEST(Auto, FindsChannelsOnTheLastAxis) {
   const Model model(dense(Call("transpose", {hidden}, {{"axes", "(1, 0, 2)"}}), 4, "fc1"), params);
   const Tensor data = RandomFloats({48, 8, 6}, 3);
   Bench bench(model, data);
+  // These steps are for calibrated ranges, which a layer that rounds each token does not have.
+  bench.quantizer.plan_options.per_token = false;
   const ChannelFactors factors =
       FindChannelFactors(bench.quantizer.Plan(bench.recipe), *bench.recipe.ranges->statistics(),
                          bench.quantizer.plan_options.input_shapes);

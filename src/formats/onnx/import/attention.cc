@@ -13,7 +13,7 @@ constexpr float kHidden = -std::numeric_limits<float>::infinity();
 enum AttentionInput : uint8_t { kQ, kK, kV, kMask, kPastKey, kPastValue, kKeyCounts };
 
 Value HeadsOf(NodeImport& in, AttentionInput input) {
-  const Value x = in.Input(input);
+  Value x = in.Input(input);
   if (in.RankOf(x) == 4) return x;
   return SplitHeads(in, x, in.Attribute<int64_t>(input == kQ ? "q_num_heads" : "kv_num_heads"));
 }

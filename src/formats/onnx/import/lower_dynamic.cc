@@ -75,7 +75,7 @@ class DynamicLowering {
     const Tensor* scales =
         FloatConstant(terms.front() == data_scale ? terms.back() : terms.front());
     if (!factor.node->Is("broadcast_mul") || scales == nullptr) return {};
-    if (scales->shape() != Shape{} && scales->shape() != Shape{1} &&
+    if (scales->rank() > 0 && scales->shape() != Shape{1} &&
         !RunsAlongOutputs(scales->shape(), layer))
       return {};
     return {scales->values<float>().begin(), scales->values<float>().end()};

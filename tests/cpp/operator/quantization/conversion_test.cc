@@ -62,17 +62,18 @@ TEST(Quantize, AutoIsUnsignedForARangeWithNoNegativePart) {
       kS8);
 }
 
-TEST(Quantize, ZerosStayZerosAndNonFiniteDataHasNoRange) {
+TEST(Quantize, ZerosStayZerosAndInfinityHasNoRange) {
   const auto run = [](const std::vector<float>& values) {
     return NodeUnderTest("quantize_v2", {}).Data(Tensor({std::ssize(values)}, values)).Run();
   };
   EXPECT_EQ(Floats(run({0, 0}).output.data), (std::vector<float>{0, 0}));
-  for (const float bad : {NAN, kInfinity}) {
-    for (const size_t place : {0, 20, 34}) {
-      std::vector<float> values(35, 1);
-      values[place] = bad;
-      EXPECT_TRUE(FailsWith([&] { run(values); }, {"'node'", "NaN or infinity"}));
-    }
+  for (const size_t place : {0, 20, 34}) {
+    std::vector<float> values(35, 1);
+    values[place] = kInfinity;
+    EXPECT_TRUE(FailsWith([&] { run(values); }, {"'node'", "NaN or infinity"}));
+    // An input's NaN spoils only its own sample, so the others keep their range.
+    values[place] = NAN;
+    EXPECT_EQ(Floats(run(values).output.data)[1], Floats(run({1, 1}).output.data)[1]);
   }
 }
 
