@@ -70,6 +70,28 @@ void UseTokenRules(QuantizePlan& plan, const GraphFacts& facts) {
   }
 }
 
+/// A few channels of a transformer's residual stream dwarf the rest, so it is never rounded. It is
+/// what leads to a token layer from the layers before it.
+void KeepStreamFloat(QuantizePlan& plan) {
+  const auto rounds_tokens = [](const LayerPlan& layer) {
+    return layer.quantized() && layer.rule.keeps_floats && layer.rule.compute_bound;
+  };
+  const auto is_light = [](const LayerPlan& layer) {
+    return layer.node->op() != nullptr && !layer.node->op()->multiplies;
+  };
+  std::vector<bool> leads_in(plan.layers.size());
+  for (size_t id = plan.layers.size(); id-- > 0;) {
+    const LayerPlan& layer = plan.layers[id];
+    if (!rounds_tokens(layer) && !(leads_in[id] && is_light(layer))) continue;
+    for (const Value& input : layer.node->inputs()) leads_in[plan.graph->IdOf(*input.node)] = true;
+  }
+  for (size_t id = 0; id < plan.layers.size(); ++id) {
+    LayerPlan& layer = plan.layers[id];
+    if (leads_in[id] && is_light(layer) && CanWriteCodes(layer))
+      layer.rule = QuantizeRule::StayFloat("it leads to a layer that rounds each token");
+  }
+}
+
 /// A model's input may carry an offset that 8 bits would drown, until a light layer removes it.
 void KeepInputArithmeticFloat(QuantizePlan& plan) {
   std::vector<bool> is_raw(plan.layers.size());
@@ -208,6 +230,7 @@ QuantizePlan PlanQuantization(const Graph& fused, const Registry& registry,
   for (LayerPlan& layer : plan.layers) {
     if (options.full_range_weights) layer.rule.pairing = {};
   }
+  KeepStreamFloat(plan);
   KeepInputArithmeticFloat(plan);
   KeepTailsFloat(plan);
   TrimDataMovers(plan);

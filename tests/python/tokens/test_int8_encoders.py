@@ -8,7 +8,16 @@ from encoders import LOWEST, WIDTH, WORDS, Encoder, batch, calibration, steps
 from onnx import numpy_helper
 
 import octavo
-from tests.python.onnx_io.onnx_models import export, operators, reference, run, sqnr
+from tests.python.onnx_io.onnx_models import (
+    export,
+    model_of,
+    node,
+    operators,
+    random,
+    reference,
+    run,
+    sqnr,
+)
 
 FEEDS = batch([23, 8, 31, 17], seed=99)
 REAL = FEEDS["mask"] > 0
@@ -33,13 +42,15 @@ def test_no_data_is_needed():
     assert closeness(run(int8, FEEDS)[0]) > 38.8
 
 
-def test_loud_channels_are_balanced_only_where_that_wins():
+def test_loud_channels_are_balanced():
     plain = closeness(run(quantized(loudness=60), FEEDS)[0], loudness=60)
     tuned = closeness(run(quantized(True, loudness=60), FEEDS)[0], loudness=60)
     assert plain < 19
     assert tuned > 40
-    assert "broadcast_mul" in operators(quantized(True, loudness=60))
-    assert operators(quantized(True)) == operators(quantized())
+    first, *later = quantized(True, loudness=60).report.steps
+    balancing = next(step for step in later if step.name == "shift and scale")
+    assert balancing.kept
+    assert balancing.sqnr_db > first.sqnr_db + 15
 
 
 @pytest.mark.parametrize(
@@ -64,6 +75,31 @@ def test_a_texts_bits_depend_on_neither_batch_padding_nor_threads(spelling):
             (y,) = octavo.Session(int8, threads=threads).run(feeds)
             row = lengths.index(11)
             np.testing.assert_array_equal(y[row][feeds["mask"][row] > 0], alone)
+
+
+def test_the_stream_after_a_patch_embedding_stays_float():
+    """A position holds 300 in one channel, which one range for the stream cannot bear."""
+    places = np.zeros((16, 24), np.float32)
+    places[0, 5] = 300
+    nodes = [
+        node("Conv", "x patch", "map", strides=[4, 4]),
+        node("Reshape", "map flat", "columns"),
+        node("Transpose", "columns", "tokens", perm=[0, 2, 1]),
+        node("Add", "tokens places", "stream"),
+        node("LayerNormalization", "stream gamma", "normal"),
+        node("MatMul", "normal dense", "y"),
+    ]
+    weights = {"patch": random(24, 3, 4, 4), "dense": random(24, 24), "gamma": random(24) + 2}
+    proto = model_of(
+        nodes, {"x": ["n", 3, 16, 16]}, opset=17, flat=[0, 24, 16], places=places, **weights
+    )
+    samples = [random(4, 3, 16, 16, seed=seed) for seed in range(4)]
+    int8 = octavo.quantize_model(
+        octavo.load(proto.SerializeToString()), samples, calib_mode="minmax"
+    )
+    assert "quantized_conv" in operators(int8)
+    feeds = {"x": random(2, 3, 16, 16)}
+    assert sqnr(run(int8, feeds)[0], reference(proto, feeds)[0]) > 39.3
 
 
 @pytest.mark.parametrize("result", ["tokens", "viewed"])
@@ -132,13 +168,13 @@ def test_a_saved_model_comes_back_with_its_kernels(file, spelling, tmp_path):
 def test_the_export_is_standard_and_obeys_the_pair_rule(tmp_path):
     int8 = quantized(True, loudness=60)
     proto = export(int8, tmp_path)
-    assert {node.domain for node in proto.graph.node} == {""}
+    assert {step.domain for step in proto.graph.node} == {""}
     stored = {tensor.name: numpy_helper.to_array(tensor) for tensor in proto.graph.initializer}
-    products = [node for node in proto.graph.node if node.op_type == "MatMulInteger"]
+    products = [step for step in proto.graph.node if step.op_type == "MatMulInteger"]
     assert len(products) == 12
-    assert len({node.input[0] for node in products}) == 8
-    for node in products:
-        weights = stored[node.input[1]].astype(int)
+    assert len({step.input[0] for step in products}) == 8
+    for step in products:
+        weights = stored[step.input[1]].astype(int)
         assert np.abs(weights[0::2] + weights[1::2]).max() <= 128
     own = closeness(run(int8, FEEDS)[0], loudness=60)
     assert closeness(reference(proto, FEEDS)[0], loudness=60) == pytest.approx(own, abs=0.3)
