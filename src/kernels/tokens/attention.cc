@@ -4,50 +4,51 @@
 
 #include "core/parallel.h"
 #include "core/shape.h"
+#include "kernels/tokens/head_products.h"
 
 namespace octavo::kernels {
 namespace {
 
-/// One head of one sequence, with its keys and values packed as panels.
+/// One head of one sequence.
 class HeadAttention {
  public:
-  /// Counts the bytes alone if `scratch` is null.
   HeadAttention(const RowKernels& kernels, const AttentionHeads& heads, int64_t most_keys,
-                std::byte* scratch)
+                ScratchLines& scratch)
       : kernels_(kernels),
         heads_(heads),
-        panel_(kernels.float_panel),
-        value_width_(RoundUp(heads.value_size, panel_)) {
-    const int64_t padded = RoundUp(most_keys, panel_);
-    const auto take = [&](int64_t words) {
-      std::byte* start = scratch == nullptr ? nullptr : scratch + bytes_;
-      bytes_ += RoundUp(4 * words, 64);
-      return start;
-    };
-    keys_ = reinterpret_cast<float*>(take(padded * heads.key_size));
-    values_ = reinterpret_cast<float*>(take(padded * value_width_));
-    scores_ = reinterpret_cast<float*>(take(kMostScoreRows * (padded + panel_)));
-    mixed_ = reinterpret_cast<float*>(take(kMostScoreRows * value_width_));
-    tokens_ = reinterpret_cast<int32_t*>(take(most_keys));
-    places_ = reinterpret_cast<int32_t*>(take(most_keys));
-  }
-
-  size_t bytes() const { return bytes_; }
+        products_(kernels, heads, most_keys, scratch),
+        tokens_(scratch.Take<int32_t>(most_keys)),
+        places_(scratch.Take<int32_t>(most_keys)) {}
 
   void Run(const AttentionCall& call, const AttendedSequence& sequence, int64_t head, int64_t begin,
            int64_t end) {
     if (begin >= end) return;
     ChooseKeys(call, sequence, head);
+    const ConstRows queries = call.query.From(sequence.queries.first_row, head * heads_.key_size);
+    const Rows output = call.output.From(sequence.queries.first_row, head * heads_.value_size);
+    if (count_ == 0) {
+      for (int64_t i = begin; i < end; ++i) std::fill_n(output[i], heads_.value_size, 0.0F);
+      return;
+    }
     const int64_t key_head = head / (heads_.heads / heads_.key_heads);
     const auto chosen = [&](ConstRows rows, int64_t size) {
       return ChosenRows{rows.From(sequence.keys.first_row, key_head * size), tokens_, count_, size};
     };
-    kernels_.pack_keys(chosen(call.key, heads_.key_size), heads_.scale, keys_);
-    kernels_.pack_values(chosen(call.value, heads_.value_size), values_);
-    for (size_t i = 0; i < call.terms.size(); ++i)
-      is_idle_[i] = count_ == 0 || IsIdle(call.terms[i], sequence.index, head);
+    products_.Pack(chosen(call.key, heads_.key_size), chosen(call.value, heads_.value_size));
+    std::array<bool, kMostScoreTerms> is_idle = {};
+    for (size_t t = 0; t < call.terms.size(); ++t)
+      is_idle[t] = IsIdle(call.terms[t], sequence.index, head);
     for (int64_t first = begin; first < end; first += kMostScoreRows) {
-      Attend(call, sequence, head, first, std::min(kMostScoreRows, end - first));
+      const int64_t rows = std::min(kMostScoreRows, end - first);
+      const Rows scores = products_.Scores(queries.From(first), rows);
+      for (size_t t = 0; t < call.terms.size(); ++t) {
+        const ScoreTerm& term = call.terms[t];
+        for (int64_t i = 0; i < rows && !is_idle[t]; ++i) {
+          AddTerm(term.Row(sequence.index, head, sequence.queries.PlaceOf(first + i)),
+                  term.strides[3], scores[i]);
+        }
+      }
+      products_.Mix(rows, output.From(first));
     }
   }
 
@@ -97,50 +98,13 @@ class HeadAttention {
     for (int64_t k = 0; k < count_; ++k) scores[k] += row[places_[k] * stride];
   }
 
-  void Attend(const AttentionCall& call, const AttendedSequence& sequence, int64_t head,
-              int64_t first, int64_t rows) {
-    const int64_t row = sequence.queries.first_row + first;
-    const int64_t padded = RoundUp(count_, panel_);
-    // Rows that lie a power of two apart would share their lines of the cache.
-    const Rows scores = {scores_, padded + panel_};
-    const ConstRows queries = call.query.From(row, head * heads_.key_size);
-    for (int64_t k = 0; k < padded; k += panel_) {
-      kernels_.multiply_plainly(queries, rows, keys_ + k * heads_.key_size, heads_.key_size,
-                                scores.From(0, k));
-    }
-    for (size_t t = 0; t < call.terms.size(); ++t) {
-      const ScoreTerm& term = call.terms[t];
-      for (int64_t i = 0; i < rows && !is_idle_[t]; ++i) {
-        AddTerm(term.Row(sequence.index, head, sequence.queries.PlaceOf(first + i)),
-                term.strides[3], scores[i]);
-      }
-    }
-    float factors[kMostScoreRows] = {};
-    if (count_ > 0) kernels_.exponentiate(scores, rows, count_, factors);
-    const Rows mixed = {mixed_, value_width_};
-    for (int64_t column = 0; column < value_width_; column += panel_) {
-      kernels_.multiply_plainly(scores, rows, values_ + column * count_, count_,
-                                mixed.From(0, column));
-    }
-    const Rows output = call.output.From(row, head * heads_.value_size);
-    for (int64_t i = 0; i < rows; ++i)
-      kernels_.scale(mixed[i], heads_.value_size, factors[i], output[i]);
-  }
-
   const RowKernels& kernels_;
   AttentionHeads heads_;
-  int64_t panel_;
-  int64_t value_width_;
-  size_t bytes_ = 0;
-  float* keys_;
-  float* values_;
-  float* scores_;
-  float* mixed_;
+  HeadProducts products_;
   /// Of the keys that count: which of the sequence's rows they are, and their places.
   int32_t* tokens_;
   int32_t* places_;
   int64_t count_ = 0;
-  std::array<bool, kMostScoreTerms> is_idle_ = {};
 };
 
 }  // namespace
@@ -177,7 +141,9 @@ bool IsHidden(std::span<const ScoreTerm> terms, int64_t sequence, int64_t head,
 
 size_t AttentionScratchBytes(const RowKernels& kernels, const AttentionHeads& heads,
                              int64_t most_keys) {
-  return HeadAttention(kernels, heads, most_keys, nullptr).bytes();
+  ScratchLines lines(nullptr);
+  const HeadAttention counted(kernels, heads, most_keys, lines);
+  return lines.bytes();
 }
 
 void RunAttention(const RowKernels& kernels, const AttentionCall& call, std::byte* scratch,
@@ -194,7 +160,8 @@ void RunAttention(const RowKernels& kernels, const AttentionCall& call, std::byt
   const int64_t parts = AvailableThreads() == 1 ? 1 : CeilDiv(2 * AvailableThreads(), heads);
   const int64_t work = scores / heads / parts * (call.heads.key_size + call.heads.value_size) / 8;
   ParallelFor(heads * parts, GrainFor(work), [&](int64_t begin, int64_t end, int thread) {
-    HeadAttention attention(kernels, call.heads, most_keys, scratch + thread * bytes_a_thread);
+    ScratchLines lines(scratch + thread * bytes_a_thread);
+    HeadAttention attention(kernels, call.heads, most_keys, lines);
     for (int64_t item = begin; item < end; ++item) {
       const AttendedSequence& sequence = call.sequences[item / parts / call.heads.heads];
       const int64_t queries = sequence.queries.count;

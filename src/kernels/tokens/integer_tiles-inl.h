@@ -69,7 +69,6 @@ HWY_FLATTEN inline void MultiplyCodes(CodeRows input, const IntegerPanel& panel,
   if (panel.steps.vectors < kDirectVectors) std::ranges::fill(products, 0);
   for (int64_t first = 0; first < job.rows; first += kRowsToFinish) {
     const int64_t rows = std::min<int64_t>(kRowsToFinish, job.rows - first);
-    PrefetchRows<kIntegerPanel>(job, first, rows);
     for (int64_t done = 0; done < rows;) {
       WithCount<kDirectTilePixels>(rows - done, [&](auto tile) HWY_ATTR {
         const int64_t tiles = (rows - done) / tile();

@@ -31,11 +31,12 @@ struct IntegerPanel {
 /// Some channels of some rows.
 struct ChosenRows {
   ConstRows all;
+  /// Null for the first ones.
   const int32_t* numbers = nullptr;
   int64_t count = 0;
   int64_t width = 0;
 
-  const float* operator[](int64_t i) const { return all[numbers[i]]; }
+  const float* operator[](int64_t i) const { return all[numbers == nullptr ? i : numbers[i]]; }
 };
 
 /// Enough queries to pay for reading a long sequence's keys and values from a far cache.
@@ -54,13 +55,24 @@ struct RowKernels {
   /// The panel is (depth, float_panel).
   void (*multiply_floats)(ConstRows input, const float* panel, int64_t depth,
                           const PanelOutput& output);
-  /// The same with nothing after the sums, which fill whole panels.
+
+  // For attention. Words are int16, two to the place of a float.
+
+  /// Writes whole panels of sums, each row of them times its factor.
   void (*multiply_plainly)(ConstRows input, int64_t rows, const float* panel, int64_t depth,
-                           Rows output);
-  /// Panels of (channels, float_panel), times a factor. The last key fills up the last one.
-  void (*pack_keys)(const ChosenRows& keys, float factor, float* panels);
+                           const float* factors, Rows output);
+  /// The same for words, of which `depth` counts pairs.
+  decltype(multiply_plainly) multiply_words;
+  /// No row's Euclidean length is greater. It is not finite if an entry is not.
+  float (*bound_lengths)(const ChosenRows& rows);
+  /// Rounds x * factor, and fills up a panel's worth of words with zeros. It may work in place.
+  void (*round_to_words)(const float* x, int64_t width, float factor, float* words);
+  /// Panels of (channels, float_panel). The last key fills up the last one.
+  void (*pack_keys)(const ChosenRows& keys, float* panels);
   /// Panels of (values, float_panel), filled up with zeros.
   void (*pack_values)(const ChosenRows& values, float* panels);
+  /// The same with two values to a lane, rounded after they are multiplied by the factor.
+  void (*pack_values_as_words)(const ChosenRows& values, float factor, float* panels);
   /// Replaces each row by exp(x - max x), and gives 1 over its sum. A row of -inf becomes zeros.
   /// Rows have room for whole panels.
   void (*exponentiate)(Rows scores, int64_t rows, int64_t count, float* factors);
@@ -74,7 +86,6 @@ struct RowKernels {
   void (*map_channels)(const float* x, int64_t width, ChannelMap map, float* y);
   void (*combine)(const float* a, const float* b, int64_t width, RowArithmetic arithmetic,
                   float* y);
-  void (*scale)(const float* x, int64_t width, float factor, float* y);
   void (*decode)(const int8_t* codes, int64_t width, float scale, float* y);
 };
 

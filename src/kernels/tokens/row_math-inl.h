@@ -194,10 +194,6 @@ HWY_FLATTEN inline void CombineRows(const float* a, const float* b, int64_t widt
   });
 }
 
-HWY_FLATTEN inline void ScaleRow(const float* x, int64_t width, float factor, float* y) {
-  WriteRow(width, y, [&](const auto& load) HWY_ATTR { return hn::Mul(load(x), Splat(factor)); });
-}
-
 inline void DecodeRow(const int8_t* codes, int64_t width, float scale, float* y) {
   const hn::Rebind<int8_t, decltype(kInt32)> narrow;
   int64_t i = 0;
@@ -224,17 +220,6 @@ HWY_INLINE void FinishRows(const PanelOutput& job, int64_t first, int64_t rows, 
     // The first is unrolled.
     job.columns == kPanel ? WriteRow(kPanel, output[row], finished)
                           : WriteRow(job.columns, output[row], finished);
-  }
-}
-
-/// Asks for what FinishRows will read and write.
-template <int kPanel>
-HWY_INLINE void PrefetchRows(const PanelOutput& job, int64_t first, int64_t rows) {
-  for (int64_t row = first; row < first + rows; ++row) {
-    for (int column = 0; column < kPanel; column += 16) {
-      __builtin_prefetch(job.output[row] + column);
-      if (job.addend.data != nullptr) __builtin_prefetch(job.addend[row] + column);
-    }
   }
 }
 

@@ -72,6 +72,8 @@ struct AttentionHeads {
   int64_t key_size = 0;
   int64_t value_size = 0;
   float scale = 1;
+  /// Lets the products round their factors to 16 bits, where that is faster.
+  bool may_round = false;
 };
 
 /// RowArithmetic has two operands, AttentionHeads the query, key and value, and the others one.

@@ -351,14 +351,24 @@ class Lowering {
     return layer_pass_->calls.back().output;
   }
 
-  RowBuffer Lower(int index, const kernels::AttentionHeads& heads) {
+  /// Whether a value comes from an INT8 layer, in whose noise a rounding to 16 bits is lost.
+  bool IsInt8Result(int index) const {
     const TokenInstruction& instruction = code_.instructions[index];
+    if (const auto* linear = instruction.As<kernels::LinearWeights>()) return linear->quantized();
+    return instruction.operands.size() == 1 && IsInt8Result(instruction.operands[0]);
+  }
+
+  RowBuffer Lower(int index, kernels::AttentionHeads heads) {
+    const TokenInstruction& instruction = code_.instructions[index];
+    heads.may_round = std::ranges::all_of(instruction.operands,
+                                          [&](int operand) { return IsInt8Result(operand); });
     const bool first_only = first_only_[index];
     const RowBuffer query = Operand(index, 0);
     const RowBuffer key = values_[instruction.operands[1]];
     const RowBuffer value = values_[instruction.operands[2]];
     const auto output = std::make_shared<RowBuffer>();
-    NewStage(first_only, instruction.description, "highway:attention",
+    NewStage(first_only, instruction.description,
+             heads.may_round ? "highway:attention_int16" : "highway:attention",
              [=, &kernels = kernels_, from = instruction.inputs](const TokenFrame& frame) {
                std::array<kernels::ScoreTerm, kernels::kMostScoreTerms> terms;
                kernels::RunAttention(

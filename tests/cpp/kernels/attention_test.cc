@@ -128,6 +128,44 @@ TEST_P(Attention, MatchesTheFormulaWithAnyHeadsMasksAndBiases) {
   }
 }
 
+TEST_P(Attention, ProductsOfWordsStayFarAboveTheNoiseOfInt8) {
+  for (int seed = 0; seed < 12; ++seed) {
+    const auto size = [&] { return seed % 4 == 0 ? 32 : Between(1, 40); };
+    AttentionProblem problem({2, 1, size(), size(), 0.7F, /*may_round=*/true}, 1, Between(1, 28),
+                             Between(80, 120));
+    if (seed % 2 > 0) problem.terms.push_back(RandomMask({1, 1, 1, problem.keys()}, seed));
+    const double closeness = SqnrDb(problem.Run(), problem.Expected());
+    EXPECT_GT(closeness, 68.5) << seed;
+    // Floats would be closer still.
+    EXPECT_LT(closeness, 100) << seed;
+  }
+}
+
+TEST_P(Attention, NoSumOfWordsOverflows) {
+  // Equal rows reach the bounds of both products, and so does a single loud channel.
+  for (const int64_t size : {1, 64}) {
+    for (const int64_t keys : {49, 2048}) {
+      AttentionProblem problem({1, 1, size, size, 0.01F, /*may_round=*/true}, 1, 2, keys);
+      for (Tensor* x : {&problem.query, &problem.key, &problem.value})
+        std::ranges::fill(x->values<float>(), -3);
+      std::fill_n(problem.key.values<float>().begin(), size, -2);
+      EXPECT_TRUE(NearRelative(problem.Run(), problem.Expected(), 1e-3)) << size << " " << keys;
+    }
+  }
+}
+
+TEST_P(Attention, NanReachesWhatItWouldInFloat) {
+  for (Tensor AttentionProblem::* part :
+       {&AttentionProblem::query, &AttentionProblem::key, &AttentionProblem::value}) {
+    AttentionProblem problem({2, 2, 8, 8, 1}, 1, 3, 60);
+    (problem.*part).values<float>()[19] = NAN;
+    const Tensor in_float = problem.Run();
+    problem.heads.may_round = true;
+    EXPECT_TRUE(std::isnan(in_float.values<float>()[19]));
+    EXPECT_TRUE(Near(problem.Run(), in_float, 1e-3));
+  }
+}
+
 TEST_P(Attention, HiddenKeysChangeNoBitWhereverTheyLie) {
   const AttentionProblem alone({2, 2, 16, 16, 0.25F}, 1, 5, 19);
   for (const float hiding : {-1e4F, std::numeric_limits<float>::lowest(), -INFINITY}) {

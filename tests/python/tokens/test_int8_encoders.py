@@ -65,15 +65,16 @@ def test_loud_channels_are_balanced():
     ],
     ids=str,
 )
-def test_a_texts_bits_depend_on_neither_batch_padding_nor_threads(spelling):
+@pytest.mark.parametrize("length", [11, 53])
+def test_a_texts_bits_depend_on_neither_batch_padding_nor_threads(spelling, length):
     int8 = quantized(**spelling)
-    alone = run(int8, batch([11]))[0][0]
+    alone = run(int8, batch([length]))[0][0]
     # The last has more tokens than go through the layers together.
-    for lengths in ([11], [40, 11, 0, 3], [60] * 6 + [11] + [45] * 8):
+    for lengths in ([length], [40, length, 0, 3], [60] * 6 + [length] + [45] * 8):
         for left, threads in ((False, 1), (True, 2)):
             feeds = batch(lengths, 64, left)
             (y,) = octavo.Session(int8, threads=threads).run(feeds)
-            row = lengths.index(11)
+            row = lengths.index(length)
             np.testing.assert_array_equal(y[row][feeds["mask"][row] > 0], alone)
 
 
@@ -160,7 +161,7 @@ def test_a_saved_model_comes_back_with_its_kernels(file, spelling, tmp_path):
     int8.save(tmp_path / file)
     loaded = octavo.load(tmp_path / file)
     np.testing.assert_allclose(run(loaded, FEEDS)[0], run(int8, FEEDS)[0], atol=1e-5)
-    for kernel in ("highway:token_int8", "highway:attention"):
+    for kernel in ("highway:token_int8", "highway:attention_int16"):
         counts = [[step.kernel for step in steps(m, FEEDS)].count(kernel) for m in (int8, loaded)]
         assert counts[0] == counts[1] > 0
 
