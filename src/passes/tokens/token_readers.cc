@@ -15,6 +15,14 @@ namespace octavo {
 
 bool ReadsOnlyShape(const Node& node) { return IsAnyOf(node, {"shape_array", "size_array"}); }
 
+bool ServesOnlyShapes(const Graph& graph, const NodePtr& node, int steps) {
+  if (ReadsOnlyShape(*node)) return true;
+  return steps > 0 && MovementOf(*node) == Movement::kRearrange && node->num_outputs() == 1 &&
+         !graph.IsOutput({node}) && std::ranges::all_of(graph.UsesOf({node}), [&](const Use& use) {
+           return ServesOnlyShapes(graph, use.node, steps - 1);
+         });
+}
+
 NodePtr SoleReader(const Graph& graph, const Value& value) {
   NodePtr reader;
   for (const Use& use : graph.UsesOf(value)) {
@@ -136,7 +144,7 @@ TokenNeeds TokenReaders::NeedsOf(const Value& value,
     if (!seen.emplace(at, axis).second) continue;
     needs.real |= graph_.IsOutput(at);
     for (const Use& use : graph_.UsesOf(at)) {
-      if (ReadsOnlyShape(*use.node) || (at == value && ignores(*use.node))) continue;
+      if (ServesOnlyShapes(graph_, use.node) || (at == value && ignores(*use.node))) continue;
       if (Rank(*facts_[value].shape) != 3) return {.all = true};
       if (TakesFirst(use, axis)) {
         needs.first = true;

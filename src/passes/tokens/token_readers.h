@@ -10,6 +10,8 @@ namespace octavo {
 
 /// Whether a node's result follows from the shape of its input, whatever that holds.
 bool ReadsOnlyShape(const Node& node);
+/// The same, or whether it only rearranges its input for such nodes, in a few steps.
+bool ServesOnlyShapes(const Graph& graph, const NodePtr& node, int steps = 4);
 /// The one node that reads what a value holds, if it is no output. Otherwise null.
 NodePtr SoleReader(const Graph& graph, const Value& value);
 /// By value id: whether it only goes into the scores of a softmax, where -inf is a mask.

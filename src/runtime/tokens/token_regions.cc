@@ -73,7 +73,7 @@ class RegionFinder {
 
   void GrowForward(size_t id) {
     const Node& node = *graph_.nodes()[id];
-    if (ReadsOnlyShape(node)) return;
+    if (ServesOnlyShapes(graph_, graph_.nodes()[id])) return;
     for (const Value& input : node.inputs()) latest_[id] = std::max(latest_[id], LatestOf(input));
     if (!forms_[id]) return;
     const RowForm& form = *forms_[id];
@@ -121,7 +121,7 @@ class RegionFinder {
     }
     int region = kNoRegion;
     for (const Use& use : graph_.UsesOf(value)) {
-      if (ReadsOnlyShape(*use.node)) continue;
+      if (ServesOnlyShapes(graph_, use.node)) continue;
       const int reader = graph_.IdOf(*use.node);
       if (regions_[reader] == kNoRegion || (region != kNoRegion && regions_[reader] != region) ||
           std::ranges::count(RowSlots(*forms_[reader]), use.slot) == 0) {
@@ -245,7 +245,7 @@ std::vector<int> ContractedOrder(const Graph& graph, const std::vector<int>& sta
     const int reader = stand_ins[graph.IdOf(*node)];
     for (const Value& input : node->inputs()) {
       const int writer = stand_ins[graph.IdOf(*input.node)];
-      if (writer != reader && !ReadsOnlyShape(*node)) edges.emplace_back(writer, reader);
+      if (writer != reader && !ServesOnlyShapes(graph, node)) edges.emplace_back(writer, reader);
     }
   }
   return TopologicalOrder(static_cast<int>(stand_ins.size()), edges,
@@ -296,7 +296,7 @@ std::optional<TokenGraph> FuseTokenRegions(const Graph& graph, WeightCache& weig
                        .inputs = map(writer.inputs())};
       for (const Value& output : replaced) spec.output_names.push_back(NameOf(output));
       node = MakeNode(std::move(spec));
-    } else if (!ReadsOnlyShape(*node) && map(node->inputs()) != node->inputs()) {
+    } else if (!ServesOnlyShapes(graph, node) && map(node->inputs()) != node->inputs()) {
       NodeSpec spec = node->spec();
       spec.inputs = map(node->inputs());
       node = MakeNode(std::move(spec));

@@ -136,6 +136,9 @@ class Encoder:
     def attention(self, x):
         op, scaled = self.op, self.spelling.scaled
         query, key, value = self.split_heads(x)
+        if self.spelling.position_bias:
+            # As T5 does.
+            self.length = op("Slice", op("Shape", key), [2], [3])
         key = op("Transpose", key, perm=[0, 1, 3, 2])
         if scaled == "both":
             query, key = op("Mul", query, SIZE**-0.25), op("Mul", key, SIZE**-0.25)

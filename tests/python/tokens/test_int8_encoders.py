@@ -103,9 +103,9 @@ def test_the_stream_after_a_patch_embedding_stays_float():
     assert sqnr(run(int8, feeds)[0], reference(proto, feeds)[0]) > 39.3
 
 
-@pytest.mark.parametrize("result", ["tokens", "viewed"])
-def test_padded_places_hold_zeros(result):
-    (y,) = run(quantized(result=result), FEEDS)
+@pytest.mark.parametrize("spelling", [{}, {"result": "viewed"}, {"position_bias": True}], ids=str)
+def test_padded_places_hold_zeros(spelling):
+    (y,) = run(quantized(**spelling), FEEDS)
     assert not y[~REAL].any()
     assert y[REAL].any(axis=1).all()
 
