@@ -37,6 +37,40 @@ Model ServedInt8Model() {
                        {.calib_mode = CalibMode::kNaive, .threads = 3});
 }
 
+constexpr int64_t kTokenWidth = 64;
+
+Symbol TokenLayer(const Symbol& x, int64_t width = kTokenWidth) {
+  return FullyConnected(x, {.num_hidden = width, .flatten = false});
+}
+
+/// A transformer's block on (batch, tokens, kTokenWidth), in float and in INT8.
+std::vector<Model> ServedEncoders() {
+  const Symbol data = Variable("data");
+  const Symbol mixed = Call("attention", {TokenLayer(data), TokenLayer(data), TokenLayer(data)},
+                            {{"num_heads", "4"}});
+  const Symbol x = Call("LayerNorm", {Call("elemwise_add", {data, TokenLayer(mixed)})});
+  const Model model = RandomModel(TokenLayer(Activation(TokenLayer(x, 4 * kTokenWidth), {})),
+                                  {{"data", {1, 8, kTokenWidth}}});
+  return {model, QuantizeModel(model, {.calib_mode = CalibMode::kNone})};
+}
+
+/// Callers that start at once on a new Session, so that they compile beside each other too.
+void ExpectCallersAgree(const Model& model, const std::vector<Tensor>& inputs) {
+  const Session alone(model, {.threads = 3});
+  std::vector<Tensor> expected;
+  for (const Tensor& input : inputs) expected.push_back(alone.Run(input)[0]);
+  const Session session(model, {.threads = 3});
+  std::vector<std::jthread> callers;
+  for (size_t caller = 0; caller < 3; ++caller) {
+    callers.emplace_back([&, caller] {
+      for (size_t turn = 0; turn < inputs.size(); ++turn) {
+        const size_t i = (caller + turn) % inputs.size();
+        EXPECT_TRUE(SameBits(session.Run(inputs[i])[0], expected[i]));
+      }
+    });
+  }
+}
+
 bool HoldsInAChild(const std::function<bool()>& check) {
   const pid_t child = fork();
   if (child == 0) {
@@ -64,19 +98,37 @@ TEST(Serving, NoResultDependsOnHowManyThreadsTurnUp) {
 
 TEST(Serving, CallersCompeteForThePoolAndAgree) {
   for (const Model& model : {ServedModel(), ServedInt8Model()}) {
-    const Session session(model, {.threads = 3});
     // The batch runs in slices, and the single image layer by layer.
-    const std::vector inputs = {RandomFloats(kServedShape, 1), RandomFloats({6, 3, 37, 37}, 2)};
-    const std::vector expected = {session.Run(inputs[0])[0], session.Run(inputs[1])[0]};
-    std::vector<std::jthread> callers;
-    for (int caller = 0; caller < 3; ++caller) {
-      callers.emplace_back([&, caller] {
-        for (int i = caller; i < caller + 2; ++i) {
-          EXPECT_TRUE(SameBits(session.Run(inputs[i % 2])[0], expected[i % 2]));
-        }
-      });
-    }
+    ExpectCallersAgree(model, {RandomFloats(kServedShape, 1), RandomFloats({6, 3, 37, 37}, 2)});
   }
+}
+
+TEST(Serving, CallersWithTextsOfUnlikeLengthAgree) {
+  const std::vector texts = {RandomFloats({1, 5, kTokenWidth}, 1),
+                             RandomFloats({3, 70, kTokenWidth}, 2),
+                             RandomFloats({1, 130, kTokenWidth}, 3)};
+  for (const Model& model : ServedEncoders()) {
+    ExpectCallersAgree(model, texts);
+    const Session session(model, {.threads = 4});
+    const Tensor helped = session.Run(texts[1])[0];
+    EXPECT_TRUE(NearRelative(helped, Session(model, {.threads = 1}).Run(texts[1])[0]));
+    const BusyPool busy;
+    EXPECT_TRUE(SameBits(session.Run(texts[1])[0], helped));
+  }
+}
+
+TEST(Serving, CallersAgreeWhereShapesDependOnData) {
+  const Symbol data = Variable("data");
+  const Symbol sums = Call("sum", {data}, {{"axis", "1"}});
+  const Symbol chosen = Call("onnx_NonZero", {Activation(sums, {})});
+  const Symbol rows = Call("take", {Activation(data, {}), chosen});
+  const Model model(
+      FullyConnected(rows, {.num_hidden = 96, .no_bias = true, .flatten = false, .name = "last"}),
+      {{"last_weight", RandomFloats({96, kTokenWidth}, 1)}});
+  // More counts of rows than a node keeps kernels for.
+  std::vector<Tensor> inputs;
+  for (int seed = 0; seed < 8; ++seed) inputs.push_back(RandomFloats({200, kTokenWidth}, seed));
+  ExpectCallersAgree(model, inputs);
 }
 
 TEST(Serving, AForkDoesNotWaitForACustomOperator) {
@@ -135,6 +187,21 @@ TEST(Serving, ANanAnywhereSpoilsItsOwnSample) {
         }
       }
     });
+  }
+}
+
+TEST(Serving, ANanInATokenSpoilsOnlyItsOwnText) {
+  const Tensor clean = RandomFloats({3, 9, kTokenWidth}, 1);
+  constexpr int64_t kTextSize = 9 * kTokenWidth;
+  for (const Model& model : ServedEncoders()) {
+    const Session session(model);
+    for (const int64_t at : {int64_t{0}, kTextSize + 70, 3 * kTextSize - 1}) {
+      Tensor input = clean.Clone();
+      input.values<float>()[at] = NAN;
+      std::vector<float> expected = Floats(session.Run(clean)[0]);
+      std::fill_n(expected.begin() + at / kTextSize * kTextSize, kTextSize, NAN);
+      EXPECT_TRUE(Near(session.Run(input)[0], Tensor(clean.shape(), expected), 0)) << at;
+    }
   }
 }
 
