@@ -95,7 +95,7 @@ TEST(Calibration, FillsAFixedBatch) {
   EXPECT_EQ(calibration.num_samples(), 7);
   EXPECT_TRUE(calibration.ToBytes() == CalibrateOn(model, {images}).ToBytes());
   const Tensor batch = images.Slice(0, 4);
-  EXPECT_GT(SqnrDb(RunModel(QuantizeModel(model, calibration), batch), RunModel(model, batch)), 30);
+  EXPECT_GT(SqnrDb(RunModel(QuantizeModel(model, calibration), batch), RunModel(model, batch)), 42);
 }
 
 TEST(Calibration, TakesSeveralInputs) {
@@ -107,7 +107,7 @@ TEST(Calibration, TakesSeveralInputs) {
       {"left", Images(9, 1)}, {"right", Images(9, 2)}, {"gain", RandomFloats({1, 4, 1, 1}, 3)}};
   ListSource source({Batch{inputs}});
   const Model int8 = QuantizeModel(model, source, {.threads = 1});
-  EXPECT_GT(SqnrDb(Session(int8).Run(inputs)[0], Session(model).Run(inputs)[0]), 30);
+  EXPECT_GT(SqnrDb(Session(int8).Run(inputs)[0], Session(model).Run(inputs)[0]), 42);
 
   const auto calibrate = [&] {
     ListSource bad({Batch{inputs}});

@@ -64,7 +64,7 @@ TEST(CustomOperator, WithoutACalibratedOutputItsFloatKernelRuns) {
 
   const Model dynamic = QuantizeModel(model, {.calib_mode = CalibMode::kNone});
   EXPECT_EQ(NodeFor(dynamic, "mine").op, "quantized_failing_differences");
-  EXPECT_GT(SqnrDb(Session(dynamic).Run(input)[0], Session(model).Run(input)[0]), 30);
+  EXPECT_GT(SqnrDb(Session(dynamic).Run(input)[0], Session(model).Run(input)[0]), 35);
   EXPECT_TRUE(FailsWith(
       [&] { Session(QuantizeModel(model, input, {.calib_mode = CalibMode::kNaive})).Run(input); },
       {"mine", "the quantized kernel ran"}));
@@ -117,7 +117,7 @@ TEST(CustomOperator, ItsAxesGiveItSlicesAndEqualization) {
   const Model declared = RoundAnOperator("mirror", 300);
   EXPECT_GT(WorkingBytes(silent, 4), 3 * WorkingBytes(silent, 1));
   EXPECT_EQ(WorkingBytes(declared, 4), WorkingBytes(declared, 1));
-  EXPECT_GT(SqnrOf(declared), SqnrOf(silent) + 15);
+  EXPECT_GT(SqnrOf(declared), SqnrOf(silent) + 33);
   EXPECT_TRUE(FailsWith([] { SqnrOf(RoundAnOperator("false_mirror", 1)); },
                         {"mine", "`axes`", "not as long"}));
 }
@@ -177,7 +177,7 @@ TEST(CustomOperator, ADecomposedOneIsFusedAndTakesTheAccuracySteps) {
   EXPECT_TRUE(SameBits(RunModel(int8, data), RunModel(QuantizeModel(built_in, data), data)));
   EXPECT_GT(SqnrDb(RunModel(int8.WithOutputs({"mine_output"}), data),
                    RunModel(custom.WithOutputs({"mine_output"}), data)),
-            30);
+            42);
   EXPECT_EQ(FloatLayers(QuantizeModel(custom, data, {.excluded_op_names = {"my_layer"}})).size(),
             1);
 

@@ -52,7 +52,7 @@ TEST(QuantizePass, NeighboursPassCodesAndTheLastLayerWritesFloat) {
               dtype == QuantizedDType::kInt8 ? DType::kInt8 : DType::kUInt8);
     EXPECT_EQ(int8.outputs()[0].name, "fc0_output");
     EXPECT_EQ(int8.outputs()[0].dtype, DType::kFloat32);
-    EXPECT_GT(Sqnr(int8, Chain()), 25);
+    EXPECT_GT(Sqnr(int8, Chain()), 31);
   }
 }
 
@@ -104,12 +104,12 @@ TEST(QuantizePass, ARejectedValueAndItsGroupGetTheirRangeAtRunTime) {
     const bool in_group = node.name == "quantized_conv0" || node.name == "quantized_pool0";
     EXPECT_EQ(node.outputs[0].range.has_value(), !in_group) << node.name;
   }
-  EXPECT_GT(Sqnr(int8, Chain()), 25);
+  EXPECT_GT(Sqnr(int8, Chain()), 32);
 }
 
 TEST(QuantizePass, RunTimeRangesFollowTheData) {
   const Model dynamic = QuantizeModel(Chain(), {.calib_mode = CalibMode::kNone});
-  EXPECT_GT(Sqnr(dynamic, Chain(), 100), 25);
+  EXPECT_GT(Sqnr(dynamic, Chain(), 100), 34);
   EXPECT_LT(Sqnr(Quantize(Chain()), Chain(), 100), 3);
 }
 
@@ -125,7 +125,7 @@ TEST(QuantizePass, AnInnerConcatSharesOneRangeAndAFinalOneStaysFloat) {
   EXPECT_EQ(NodeFor(int8, "last").op, "Concat");
   EXPECT_EQ(Count(int8, "quantize_v2"), 1);
   EXPECT_EQ(Count(int8, "dequantize"), 0);
-  EXPECT_GT(Sqnr(int8, model), 30);
+  EXPECT_GT(Sqnr(int8, model), 36);
 }
 
 TEST(QuantizePass, AnInputsNormalizationFoldsAwayAndKeepsItsPrecision) {
@@ -136,7 +136,7 @@ TEST(QuantizePass, AnInputsNormalizationFoldsAwayAndKeepsItsPrecision) {
   const Model int8 = QuantizeModel(model, input, {.calib_mode = CalibMode::kNaive, .threads = 1});
   EXPECT_EQ(OperatorsOf(int8), (std::vector<std::string>{"quantize_v2", "quantized_conv"}));
   const Tensor result = Session(int8).Run(input)[0];
-  EXPECT_GT(SqnrDb(result, Session(model).Run(input)[0]), 35);
+  EXPECT_GT(SqnrDb(result, Session(model).Run(input)[0]), 41);
   EXPECT_TRUE(NearRelative(Session(SimulateQuantized(int8)).Run(input)[0], result));
 }
 

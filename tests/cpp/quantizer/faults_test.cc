@@ -148,7 +148,7 @@ TEST_P(Faults, ConstantData) {
 TEST_P(Faults, MixedSizes) {
   const Model model = SmallClassifier();
   const Model int8 = Quantize(model, {Images(6, 1, 5), Images(5, 2, 12), Images(7, 3, 8)});
-  EXPECT_GT(SqnrDb(RunModel(int8, Images(4, 4, 9)), RunModel(model, Images(4, 4, 9))), 20);
+  EXPECT_GT(SqnrDb(RunModel(int8, Images(4, 4, 9)), RunModel(model, Images(4, 4, 9))), 40);
 }
 
 TEST_P(Faults, DataThatIsNotFiniteOrNotThere) {

@@ -64,7 +64,7 @@ TEST(Options, AreCheckedBeforeAnyDataIsRead) {
 
 TEST(Options, NoneNeedsNoData) {
   const Model int8 = QuantizeModel(SmallClassifier(), {.calib_mode = CalibMode::kNone});
-  EXPECT_GT(SqnrOnNewData(int8, SmallClassifier()), 30);
+  EXPECT_GT(SqnrOnNewData(int8, SmallClassifier()), 40);
   EXPECT_FALSE(ReportOf(int8)->fidelity);
   EXPECT_EQ(ReportOf(int8)->int8_share, 1);
 }
@@ -84,7 +84,7 @@ TEST(Options, CalibLayerLeavesARangeToRunTime) {
   const Report report = *ReportOf(int8);
   EXPECT_FALSE(LayerNamed(report, "conv2").range);
   EXPECT_TRUE(LayerNamed(report, "conv1").range);
-  EXPECT_GT(SqnrOnNewData(int8, SmallClassifier()), 30);
+  EXPECT_GT(SqnrOnNewData(int8, SmallClassifier()), 39);
 }
 
 TEST(Options, AnObserverSeesEverySampleAndSetsTheScale) {
@@ -105,7 +105,7 @@ TEST(Options, AnObserverSeesEverySampleAndSetsTheScale) {
                    RunModel(model.WithOutputs({"relu0_output"}), Images(30, 1).Slice(29, 30)),
                    1e-5));
   EXPECT_EQ(LayerNamed(*ReportOf(int8), "conv0").range, (Range{-100 / 32.0F, 155 / 32.0F}));
-  EXPECT_GT(SqnrOnNewData(int8, model), 25);
+  EXPECT_GT(SqnrOnNewData(int8, model), 39);
 }
 
 TEST(Budget, KeepsOnlyThePlantedLayerFloat) {

@@ -290,11 +290,11 @@ TEST(Auto, RescuesChannelsOfUnlikeSizeAndTapsStayTrue) {
   const Model best = QuantizeModel(model, calibration, {.threads = 1});
   const Tensor fresh = Images(20, 2);
   EXPECT_LT(SqnrDb(RunModel(naive, fresh), RunModel(model, fresh)), 15);
-  EXPECT_GT(SqnrDb(RunModel(best, fresh), RunModel(model, fresh)), 35);
+  EXPECT_GT(SqnrDb(RunModel(best, fresh), RunModel(model, fresh)), 43);
   for (const std::string name : {"conv2_output", "relu2_output", "relu3_output", "pool0_output"}) {
     EXPECT_GT(SqnrDb(RunModel(best.WithOutputs({name}), fresh),
                      RunModel(model.WithOutputs({name}), fresh)),
-              30)
+              37)
         << name;
   }
 }
@@ -323,7 +323,7 @@ TEST(Auto, CutsSamplesAlongTheAxisThatTheModelKeepsApart) {
   const Tensor feed = RandomFloats({20, 30, 6}, 1, 0, 1);
   const Model int8 = QuantizeModel(model, feed);
   EXPECT_EQ(ReportOf(int8)->calibration_samples, 30);
-  EXPECT_GT(SqnrDb(RunModel(int8, feed), RunModel(model, feed)), 40);
+  EXPECT_GT(SqnrDb(RunModel(int8, feed), RunModel(model, feed)), 57);
 }
 
 }  // namespace

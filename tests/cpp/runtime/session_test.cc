@@ -130,7 +130,7 @@ TEST(Session, AnyInnerValueCanBeAnOutput) {
     const Tensor alone = Session(model.WithOutputs({name})).Run(input)[0];
     EXPECT_TRUE(NearRelative(floats.at(name), alone)) << name;
     EXPECT_EQ(tapped.at(name).dtype(), DType::kFloat32);
-    EXPECT_GT(SqnrDb(tapped.at(name), alone), 25) << name;
+    EXPECT_GT(SqnrDb(tapped.at(name), alone), 35) << name;
   }
   EXPECT_TRUE(FailsWith([&] { model.WithOutputs({"steam_output"}); }, {"'stem_output'"}));
 }

@@ -85,7 +85,7 @@ TEST(Corpus, GluonExportMatchesMxnet) {
 TEST(Corpus, Int8CheckpointsRunInInt8AboveTheirFloors) {
   OCTAVO_NEED_CORPUS();
   for (const auto& [name, floor] :
-       {std::pair("cifar-resnet20-v1", 20), {"cifar-resnet20-v2", 18}, {"concat-pool-fc", 30}}) {
+       {std::pair("cifar-resnet20-v1", 20), {"cifar-resnet20-v2", 27}, {"concat-pool-fc", 33}}) {
     const std::string folder = Cat("mxnet-made/", name, "-int8");
     const Model model = LoadFolder(folder);
     const TensorMap recorded = ReadTensors(CorpusPath(folder + "/expected.npz"));

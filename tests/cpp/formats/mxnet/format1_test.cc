@@ -29,13 +29,13 @@ TEST_F(Format1, Int8StillLoads) {
   const Model model = Saved("int8");
   EXPECT_TRUE(model.is_quantized());
   // Its own report gave 50.7 dB. Losing one bit costs 6.
-  EXPECT_GT(SqnrDb(Run(model), recorded_.at("output")), 45);
+  EXPECT_GT(SqnrDb(Run(model), recorded_.at("output")), 52);
 }
 
 TEST_F(Format1, Int8KeepsOriginalNames) {
   for (const char* name : {"bn_output", "block_relu", "pool_output"}) {
     const Tensor tapped = Run(Load(SourcePath("tests/data/format1/int8"), {.outputs = {name}}));
-    EXPECT_GT(SqnrDb(tapped, Run(Saved("float").WithOutputs({name}))), 35) << name;
+    EXPECT_GT(SqnrDb(tapped, Run(Saved("float").WithOutputs({name}))), 45) << name;
   }
 }
 

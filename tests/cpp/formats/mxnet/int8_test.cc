@@ -34,7 +34,7 @@ NameSet Int8Layers(const Model& model) {
 
 // One rounding to 8 bits of a normal signal, over 4 deviations a side, leaves 41 dB. About ten of
 // them in a row cost 10 dB.
-constexpr double kLeastSqnr = 30;
+constexpr double kLeastSqnr = 44;
 
 TEST(MxnetInt8, EachFormRunsInInt8CloseToFloat) {
   for (const char* form : {"fused", "channel-wise", "uncalibrated"}) {

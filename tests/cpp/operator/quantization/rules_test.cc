@@ -119,7 +119,7 @@ TEST(QuantizeRules, KeepEachPatternInInt8AndMatchTheFakeQuantizedModel) {
       EXPECT_EQ(Count(int8, "quantize_v2"), 1);
       EXPECT_EQ(Count(int8, "dequantize"), 0);
       const Tensor actual = Output(int8, data);
-      EXPECT_GT(SqnrDb(actual, expected), 25);
+      EXPECT_GT(SqnrDb(actual, expected), 32);
 
       // Simulation repeats every rounding, so it is far closer than float, but for a few near ties.
       const Model simulated = SimulateQuantized(int8);

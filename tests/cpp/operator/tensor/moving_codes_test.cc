@@ -30,7 +30,7 @@ TEST(MovingCodes, AChainOfDataMoversStaysInInt8) {
   // Four roundings, of about 40 dB each.
   EXPECT_GT(SqnrDb(Session(int8, {.threads = 1}).Run(data)[0],
                    Session(model, {.threads = 1}).Run(data)[0]),
-            33);
+            38);
 }
 
 }  // namespace
