@@ -214,13 +214,18 @@ def test_operators_beside_onnx_runtime(cases, tmp_path):
     assert failures(names, all_agree, attempt_in_peer(exports), own) == {}
 
 
-def test_encoders_as_pytorch_and_onnx_runtime_write_them(tmp_path):
+@pytest.fixture(scope="module")
+def encoders(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("encoders")
     script = Path(__file__).with_name("write_encoders.py")
-    subprocess.run([runtimes_python(), script, tmp_path], env=peer_variables(), check=True)
-    paths = sorted(tmp_path.glob("*.onnx"))
-    assert len(paths) == 22
+    subprocess.run([runtimes_python(), script, folder], env=peer_variables(), check=True)
+    return sorted(folder.glob("*.onnx"))
+
+
+def test_encoders_as_pytorch_and_onnx_runtime_write_them(encoders):
+    assert len(encoders) == 22
     ratios = {}
-    for path in paths:
+    for path in encoders:
         feeds = dict(np.load(path.with_suffix(".npz")))
         expected = feeds.pop("expected")
         model = octavo.load(path)
@@ -230,3 +235,29 @@ def test_encoders_as_pytorch_and_onnx_runtime_write_them(tmp_path):
             assert empty.shape == (1, 0, expected.shape[2])
     # The last bit of a float decides some codes, and the layers after them feel that.
     assert {n: r for n, r in ratios.items() if not r > (40 if "dynamic" in n else 90)} == {}
+
+
+def test_quantized_encoders_pack_their_tokens_and_leave_within_2_db(encoders, tmp_path):
+    names, jobs, wanted = [], [], []
+    for path in [path for path in encoders if "dynamic" not in path.stem]:
+        feeds = dict(np.load(path.with_suffix(".npz")))
+        expected = feeds.pop("expected")
+        model = octavo.load(path)
+        feeds = {port.name: feeds[port.name].astype(port.dtype) for port in model.inputs}
+        real = feeds["attention_mask"] > 0 if "attention_mask" in feeds else ...
+        int8 = octavo.quantize_model(model, [feeds], calib_mode="minmax")
+        kernels = [step.kernel for step in octavo.Session(int8).profile(feeds, repeats=1).layers]
+        assert kernels.count("highway:attention_int16") == 2, path.stem
+        (own,) = run(int8, feeds)
+        assert real is ... or not own[~real].any(), path.stem
+        for peer in ("onnxruntime_each", "openvino_each"):
+            names.append(f"{path.stem} in {peer}")
+            jobs.append((peer, export(int8, tmp_path).SerializeToString(), [feeds]))
+            wanted.append((real, expected[real], sqnr(own[real], expected[real])))
+
+    def is_as_close(results, given):
+        real, expected, own = given
+        assert own > 33
+        assert sqnr(results[0][0][real], expected) > own - 2
+
+    assert failures(names, is_as_close, attempt_in_peer(jobs), wanted) == {}
