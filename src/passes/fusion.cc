@@ -26,6 +26,7 @@ Graph Fold(const Graph& graph, const Registry& registry) {
   run("fold scales backward", FoldScalesBackward);
   run("fold scales forward", FoldScalesForward);
   run("keep token axes", KeepTokenAxes);
+  run("put batch first", PutBatchFirst);
   run("find attention", FindAttention);
   if (HasTokenLayers(folded)) {
     run("drop idle reshapes", DropIdleReshapes);

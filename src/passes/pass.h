@@ -80,6 +80,7 @@ void JoinTanhGelu(Pass& pass);
 void FoldScalesBackward(Pass& pass);
 void FoldScalesForward(Pass& pass);
 void KeepTokenAxes(Pass& pass);
+void PutBatchFirst(Pass& pass);
 void FindAttention(Pass& pass);
 void DropIdleReshapes(Pass& pass);
 void NarrowMasks(Pass& pass);

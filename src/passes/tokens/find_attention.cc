@@ -212,9 +212,7 @@ class AttentionBuilder {
 
 void FindAttention(Pass& pass) {
   const Graph& graph = pass.graph();
-  if (std::ranges::count_if(graph.nodes(),
-                            [](const NodePtr& node) { return MultipliesMatrices(*node); }) < 2)
-    return;
+  if (!MayAttend(graph)) return;
   const ShapeProbes probes(graph);
   for (const NodePtr& node : graph.nodes()) {
     const std::optional<ScoreChain> chain = FindScoreChain(graph, node, probes);

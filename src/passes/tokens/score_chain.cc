@@ -12,6 +12,8 @@ namespace {
 
 constexpr size_t kLongestChain = 16;
 
+bool MultipliesMatrices(const Node& node) { return IsAnyOf(node, {"_npi_matmul", "batch_dot"}); }
+
 bool Transposes(const Node& product, const char* side) {
   return product.Is("batch_dot") && AttributeOr(product.attributes(), side, false);
 }
@@ -121,7 +123,10 @@ bool IsReadOutside(const Graph& graph, const std::vector<NodePtr>& nodes) {
 
 }  // namespace
 
-bool MultipliesMatrices(const Node& node) { return IsAnyOf(node, {"_npi_matmul", "batch_dot"}); }
+bool MayAttend(const Graph& graph) {
+  return std::ranges::count_if(graph.nodes(),
+                               [](const NodePtr& node) { return MultipliesMatrices(*node); }) >= 2;
+}
 
 std::optional<ScoreChain> FindScoreChain(const Graph& graph, const NodePtr& product,
                                          const ShapeProbes& probes) {

@@ -31,7 +31,8 @@ struct ScoreChain {
   std::vector<NodePtr> nodes;
 };
 
-bool MultipliesMatrices(const Node& node);
+/// Whether a graph has the two products that attention needs.
+bool MayAttend(const Graph& graph);
 /// The chain that ends in this product, if nothing else reads what is inside it.
 std::optional<ScoreChain> FindScoreChain(const Graph& graph, const NodePtr& product,
                                          const ShapeProbes& probes);

@@ -103,7 +103,11 @@ def test_the_stream_after_a_patch_embedding_stays_float():
     assert sqnr(run(int8, feeds)[0], reference(proto, feeds)[0]) > 39.3
 
 
-@pytest.mark.parametrize("spelling", [{}, {"result": "viewed"}, {"position_bias": True}], ids=str)
+@pytest.mark.parametrize(
+    "spelling",
+    [{}, {"result": "viewed"}, {"position_bias": True}, {"heads": "time first"}],
+    ids=str,
+)
 def test_padded_places_hold_zeros(spelling):
     (y,) = run(quantized(**spelling), FEEDS)
     assert not y[~REAL].any()
