@@ -114,6 +114,16 @@ def test_padded_places_hold_zeros(spelling):
     assert y[REAL].any(axis=1).all()
 
 
+@pytest.mark.parametrize(
+    ("shape", "operator"),
+    [((2, 5, 24), "quantized_token_fully_connected"), ((2, 5, 5, 24), "quantized_fully_connected")],
+)
+def test_the_pixels_of_a_map_share_one_range(shape, operator):
+    proto = model_of([node("MatMul", "x dense", "y")], {"x": shape}, dense=random(24, 24))
+    int8 = octavo.quantize_model(octavo.load(proto.SerializeToString()), [random(*shape)])
+    assert operator in operators(int8)
+
+
 def test_a_reader_of_padded_places_gets_them():
     expected = reference(Encoder(result="unmasked mean").proto, FEEDS)[0]
     assert sqnr(run(quantized(result="unmasked mean"), FEEDS)[0], expected) > 39.6

@@ -162,7 +162,9 @@ QuantizeRule WithTokenRule(QuantizeRule rule, const RuleContext& context) {
   own.roles[context.node().SlotIndex("weight")] = InputRole::kWeight;
   rule.per_token = std::make_shared<QuantizeRule>(std::move(own));
   const std::optional<Shape>& data = context.input(0).shape;
-  rule.reads_tokens = !context.params<FullyConnectedParams>().flatten && (!data || Rank(*data) > 2);
+  // The pixels of a map, as in ConvNeXt, are faster with one range that the layer before rounds to.
+  rule.reads_tokens =
+      !context.params<FullyConnectedParams>().flatten && (!data || Rank(*data) == 3);
   return rule;
 }
 
