@@ -24,7 +24,7 @@ HWY_NOINLINE void DirectTiles(const DirectJob& job, const Output& output, int64_
       windows[i] = job.windows[pixel + i];
       OCTAVO_UNROLLED(v, kVectors) sums[i][v] = hn::Zero(kInt32);
     }
-    AddSteps(job, windows, lookahead, sums);
+    AddSteps(job, job.offsets, windows, lookahead, sums);
     FinishTile(output, local, job.first_pixel + pixel, kPixels, job.channel, sums);
   }
 }

@@ -13,16 +13,17 @@ namespace octavo::kernels::HWY_NAMESPACE {
 inline constexpr int kDirectTilePixels = kAvx512 ? 6 : 4;
 inline constexpr int kDirectVectors = kVnni ? 4 : 2;
 
-/// Adds the job's steps for some windows. Its offsets count in units of kOffsetBytes.
-template <int kOffsetBytes = 1, int kPixels, int kVectors, class Ahead>
-HWY_INLINE void AddSteps(const DirectJob& job, const uint8_t* const (&windows)[kPixels],
-                         Ahead& lookahead, Sums (&sums)[kPixels][kVectors]) {
+/// Adds the job's steps for some windows. `offsets` count in units of kOffsetBytes.
+template <int kOffsetBytes = 1, int kPixels, int kVectors, class Offset, class Ahead>
+HWY_INLINE void AddSteps(const DirectJob& job, const Offset* offsets,
+                         const uint8_t* const (&windows)[kPixels], Ahead& lookahead,
+                         Sums (&sums)[kPixels][kVectors]) {
   constexpr int kStepBytes = kVectors * kVectorBytes;
   const int8_t* weights = job.weights;
-  const int32_t* offset = job.offsets;
+  const Offset* offset = offsets;
 
   if constexpr (!kVnni) {
-    for (const int32_t* last = offset + job.coupled_steps; offset != last; offset += 2) {
+    for (const Offset* last = offset + job.coupled_steps; offset != last; offset += 2) {
       const int64_t first_offset = offset[0];
       const int64_t second_offset = offset[1];
       Sums first[kVectors];
@@ -50,7 +51,7 @@ HWY_INLINE void AddSteps(const DirectJob& job, const uint8_t* const (&windows)[k
       Advance(lookahead);
     }
   }
-  for (const int32_t* last = job.offsets + job.steps; offset != last; ++offset) {
+  for (const Offset* last = offsets + job.steps; offset != last; ++offset) {
     const int64_t step_offset = *offset;
     Sums step[kVectors];
     OCTAVO_UNROLLED(v, kVectors) step[v] = LoadLanes(weights + v * kVectorBytes);

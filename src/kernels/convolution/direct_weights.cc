@@ -23,12 +23,15 @@ struct BlockHeader {
   int32_t coupled_steps;
 
   int64_t WeightsOffset() const {
-    return RoundUp(sizeof(BlockHeader) + steps * sizeof(int32_t), kCacheLine);
+    return RoundUp(sizeof(BlockHeader) + steps * sizeof(uint16_t), kCacheLine);
+  }
+  int64_t BlockBytes(int64_t step_bytes) const {
+    return WeightsOffset() + RoundUp(steps * step_bytes, kCacheLine);
   }
 };
 
 struct Step {
-  int32_t quad;
+  uint16_t quad;
   /// Which weights of each pair it keeps.
   uint16_t mask;
   /// For each pair, the sum of its positive weights and the magnitude of its negative ones.
@@ -100,8 +103,8 @@ void Couple(std::span<const Step> steps, int bytes, std::vector<const Step*>& co
 std::vector<int8_t> OrderSteps(const int8_t* weights, int64_t quads, int bytes) {
   std::vector<Step> steps;
   steps.reserve(quads);
-  for (int32_t quad = 0; quad < quads; ++quad) {
-    const int8_t* from = weights + int64_t{quad} * bytes;
+  for (int64_t quad = 0; quad < quads; ++quad) {
+    const int8_t* from = weights + quad * bytes;
     if (Measure(from, bytes, steps.emplace_back(quad, 0xFFFF))) continue;
     steps.pop_back();
     for (const uint16_t mask : {0x00FF, 0xFF00})
@@ -118,8 +121,7 @@ std::vector<int8_t> OrderSteps(const int8_t* weights, int64_t quads, int bytes) 
                               static_cast<int32_t>(order.size())};
   order.insert(order.end(), single.begin(), single.end());
 
-  std::vector<int8_t> packed(header.WeightsOffset() +
-                             RoundUp(int64_t{header.steps} * bytes, kCacheLine));
+  std::vector<int8_t> packed(header.BlockBytes(bytes));
   std::memcpy(packed.data(), &header, sizeof header);
   int8_t* quad_to = &packed[sizeof header];
   int8_t* weights_to = &packed[header.WeightsOffset()];
@@ -204,20 +206,35 @@ Tensor DirectWeights::Pack(const Tensor& weights, const VectorKernels& vectors) 
     return packed;
   }
 
-  std::vector<std::vector<int8_t>> parts(blocks_.size());
+  // A block goes straight to its place, unless weights that break the pair rule make it longer.
+  std::vector<int64_t> starts = {0};
+  const BlockHeader plain = {static_cast<int32_t>(quads())};
+  for (const Block& block : blocks_)
+    starts.push_back(starts.back() + plain.BlockBytes(4 * block.vectors * vectors.lanes));
+  Tensor packed = Tensor::Uninitialized(DType::kInt8, {starts.back()});
+  const auto place_of = [&](size_t block) {
+    return packed.values<int8_t>().subspan(starts[block], starts[block + 1] - starts[block]);
+  };
+  std::vector<std::vector<int8_t>> longer(blocks_.size());
   ParallelFor(std::ssize(blocks_), grain, [&](int64_t begin, int64_t end, int /*thread*/) {
     std::vector<int8_t> gathered(block_filters * filter_bytes);
     for (int64_t block = begin; block < end; ++block) {
       GatherQuads(weights, filters_of(block), gathered.data());
-      parts[block] = OrderSteps(gathered.data(), quads(), 4 * filters_of(block).count);
+      std::vector<int8_t> part = OrderSteps(gathered.data(), quads(), 4 * filters_of(block).count);
+      if (part.size() == place_of(block).size()) {
+        std::ranges::copy(part, place_of(block).begin());
+      } else {
+        longer[block] = std::move(part);
+      }
     }
   });
-  int64_t bytes = 0;
-  for (const std::vector<int8_t>& part : parts) bytes += std::ssize(part);
-  Tensor packed = Tensor::Uninitialized(DType::kInt8, {bytes});
-  int8_t* to = packed.values<int8_t>().data();
-  for (const std::vector<int8_t>& part : parts) to = std::copy(part.begin(), part.end(), to);
-  return packed;
+  if (std::ranges::all_of(longer, [](const auto& part) { return part.empty(); })) return packed;
+  std::vector<int8_t> joined;
+  for (size_t block = 0; block < longer.size(); ++block) {
+    const std::span<int8_t> part = longer[block].empty() ? place_of(block) : longer[block];
+    joined.insert(joined.end(), part.begin(), part.end());
+  }
+  return {{std::ssize(joined)}, joined};
 }
 
 DirectWeights::DirectWeights(const Tensor& source, const Geometry& geometry,
@@ -242,7 +259,7 @@ DirectWeights::DirectWeights(const Tensor& source, const Geometry& geometry,
       breaks_pair_rule_ |= header.steps > block.steps && geometry.channels > 1;
       block.steps = header.steps;
       block.coupled_steps = header.coupled_steps;
-      block.quads = {reinterpret_cast<const int32_t*>(next + sizeof header),
+      block.quads = {reinterpret_cast<const uint16_t*>(next + sizeof header),
                      static_cast<size_t>(header.steps)};
       next += header.WeightsOffset();
     }

@@ -20,7 +20,7 @@ class DirectWeights {
   struct Block {
     int vectors;
     /// The quad of each step. Empty with VNNI, where step i reads quad i.
-    std::span<const int32_t> quads;
+    std::span<const uint16_t> quads;
     int64_t steps;
     int64_t coupled_steps;
     const int8_t* weights;

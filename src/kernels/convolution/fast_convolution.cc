@@ -39,6 +39,8 @@ double ShareInside(const WindowAxis& axis) {
 }
 
 bool DirectWins(const Geometry& g, const VectorKernels& vectors) {
+  // Its quads are numbered in 16 bits.
+  if (g.taps() * CeilDiv(g.channels, 4) > UINT16_MAX) return false;
   // However oneDNN multiplies, it spends more on each output.
   constexpr int64_t kMostTermsOfThinLayer = 32;
   if (g.channels * g.taps() <= kMostTermsOfThinLayer) return true;

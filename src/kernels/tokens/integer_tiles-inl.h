@@ -44,7 +44,7 @@ HWY_NOINLINE void MultiplyCodeTiles(CodeRows input, int64_t tiles, const Integer
       windows[row] = input[row].codes();
       OCTAVO_UNROLLED(v, kVectors) sums[row][v] = hn::Zero(kInt32);
     }
-    AddSteps<4>(panel.steps, windows, lookahead, sums);
+    AddSteps<4>(panel.steps, panel.quads, windows, lookahead, sums);
     OCTAVO_UNROLLED(row, kRows) {
       const Sums zero_point = hn::Set(kInt32, input[row].zero_point);
       const Floats scale = Splat(input[row].scale);

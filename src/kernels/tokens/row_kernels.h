@@ -21,8 +21,10 @@ struct PanelOutput {
 
 /// The int8 weights of one panel, as the direct convolution has them.
 struct IntegerPanel {
-  /// It has no pixels, and its offsets count in quads.
+  /// It has neither pixels nor offsets.
   DirectJob steps;
+  /// Which four codes each step reads.
+  const uint16_t* quads = nullptr;
   /// By output channel: the sum of its weights, and their scale.
   const int32_t* totals = nullptr;
   const float* scales = nullptr;

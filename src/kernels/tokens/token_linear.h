@@ -52,7 +52,7 @@ class TokenLinear {
   std::shared_ptr<const Tensor> floats_;
   std::optional<DirectWeights> codes_;
   /// 0, 1, 2 and so on, for steps that take the quads in order.
-  std::vector<int32_t> quads_in_order_;
+  std::vector<uint16_t> quads_in_order_;
   // Padded to whole panels.
   std::shared_ptr<const Tensor> totals_;
   std::vector<float> scales_;
