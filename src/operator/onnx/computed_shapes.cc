@@ -187,30 +187,40 @@ QuantizeRule ComputedPadRule(const RuleContext& context) {
              : MoveDataRule(context);
 }
 
-double NumberOf(const NodeFacts& facts, int slot) {
-  return facts.constant(slot)->As(DType::kFloat64).values<double>()[0];
+/// The type holds every int64.
+long double NumberOf(const NodeFacts& facts, int slot) {
+  const Tensor& number = *facts.constant(slot);
+  if (number.dtype() == DType::kInt64) return number.values<int64_t>()[0];
+  return number.As(DType::kFloat64).values<double>()[0];
 }
 
 void InferRange(InferContext& context) {
   context.SetShape(0, {kUnknownDim});
   for (int slot = 0; slot < 3; ++slot) {
-    OCTAVO_REQUIRE(NumElements(context.shape(slot)) == 1,
-                   "start, limit and delta are one number each");
+    const int64_t size = NumElements(context.shape(slot));
+    OCTAVO_REQUIRE(size == 1 || size == kUnknownDim, "start, limit and delta are one number each");
     if (context.constant(slot) == nullptr) return;
   }
-  const double count =
-      std::ceil((NumberOf(context, 1) - NumberOf(context, 0)) / NumberOf(context, 2));
+  const double count = std::ceil(
+      static_cast<double>((NumberOf(context, 1) - NumberOf(context, 0)) / NumberOf(context, 2)));
   OCTAVO_REQUIRE(std::isfinite(count) && count <= kMaxElements, "the range has no end within ",
                  kMaxElements, " steps");
   context.SetShape(0, {static_cast<int64_t>(std::max(count, 0.0))});
 }
 
+template <class T>
+Tensor RangeOf(const PrepareContext& context) {
+  Tensor numbers = Tensor::Uninitialized(DTypeOf<T>(), context.output_shape());
+  const long double start = NumberOf(context, 0);
+  const long double delta = NumberOf(context, 2);
+  long double steps = 0;
+  for (T& number : numbers.values<T>()) number = static_cast<T>(start + delta * steps++);
+  return numbers;
+}
+
 std::vector<KernelCandidate> PrepareRange(const PrepareContext& context) {
-  Tensor numbers = Tensor::Uninitialized(DType::kFloat64, context.output_shape());
-  const double start = NumberOf(context, 0);
-  const double delta = NumberOf(context, 2);
-  double steps = 0;
-  for (double& number : numbers.values<double>()) number = start + delta * steps++;
+  const Tensor numbers = context.output_dtype() == DType::kInt64 ? RangeOf<int64_t>(context)
+                                                                 : RangeOf<double>(context);
   return {FunctionCandidate("plain:range",
                             [range = numbers.As(context.output_dtype())](const KernelArgs& args) {
                               std::copy_n(static_cast<const std::byte*>(range.data()),

@@ -12,6 +12,7 @@ void RegisterGatherScatterOperators(Registry& registry);
 void RegisterGridSampleOperator(Registry& registry);
 void RegisterMatMulIntegerOperator(Registry& registry);
 void RegisterPoolIndicesOperator(Registry& registry);
+void RegisterRandomOperator(Registry& registry);
 void RegisterRecurrentOperators(Registry& registry);
 void RegisterSpectrumOperator(Registry& registry);
 void RegisterResizeOperator(Registry& registry);

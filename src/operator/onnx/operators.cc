@@ -12,6 +12,7 @@ void RegisterOnnxOperators(Registry& registry) {
   RegisterGridSampleOperator(registry);
   RegisterMatMulIntegerOperator(registry);
   RegisterPoolIndicesOperator(registry);
+  RegisterRandomOperator(registry);
   RegisterRecurrentOperators(registry);
   RegisterSpectrumOperator(registry);
   RegisterResizeOperator(registry);

@@ -100,11 +100,12 @@ void ResizeParams::Declare(Fields& fields) {
   fields.Optional("exclude_outside", exclude_outside, "Gives no weight to taps past the edge.");
   fields.Optional("antialias", antialias, "Widens the filter along axes that shrink.");
   fields.Optional("roi", roi, "For tf_crop_and_resize: each axis's start, then each one's end.");
+  fields.Optional("use_region", use_region, "Takes roi from the input `region`.");
   fields.Optional("extrapolation_value", extrapolation_value, "For outputs outside the input.");
 }
 
 void ResizeParams::Check() const {
-  OCTAVO_REQUIRE(!crops() || roi.size() == 2 * axes.size(),
+  OCTAVO_REQUIRE(!crops() || use_region || roi.size() == 2 * axes.size(),
                  "roi needs two entries for each of the axes ", axes);
   OCTAVO_REQUIRE(std::ranges::all_of(roi, [](float end) { return std::isfinite(end); }),
                  "roi is not finite");

@@ -33,6 +33,7 @@ struct ResizeParams {
   bool exclude_outside = false;
   bool antialias = false;
   std::vector<float> roi;
+  bool use_region = false;
   float extrapolation_value = 0;
 
   bool crops() const { return coordinate_transformation_mode == Coordinates::kTfCropAndResize; }

@@ -59,15 +59,24 @@ std::vector<ResizedAxis> ResizedAxes(const NodeFacts& facts) {
   const auto& params = facts.params<ResizeParams>();
   const Shape& shape = facts.shape(0);
   AxisFlags(params.axes, Rank(shape));
+  ResizeParams cropping = params;
+  const Tensor* region = params.use_region ? facts.constant(2) : nullptr;
+  if (region != nullptr) {
+    cropping.roi.assign(region->values<float>().begin(), region->values<float>().end());
+    cropping.use_region = false;
+    cropping.Check();
+  }
   std::vector<ResizedAxis> axes;
   for (size_t i = 0; i < params.axes.size(); ++i) {
     const int index = NormalizeAxis(params.axes[i], Rank(shape));
     axes.push_back({.axis = index, .input = shape[index], .output = kUnknownDim});
-    if (params.crops()) {
-      axes[i].crop_begin = params.roi[i];
-      axes[i].crop_end = params.roi[params.axes.size() + i];
+    if (params.crops() && !cropping.use_region) {
+      axes[i].crop_begin = cropping.roi[i];
+      axes[i].crop_end = cropping.roi[params.axes.size() + i];
     }
   }
+  // The kernel is made for one region, so the sizes stay open until that is known.
+  if (cropping.use_region) return axes;
   if (const Tensor* target = facts.constant(1)) {
     if (target->dtype() == DType::kFloat32) {
       MeetScales(target->values<float>(), axes);
@@ -222,15 +231,20 @@ void RegisterResizeOperator(Registry& registry) {
                 .doc = "The data, resampled along the listed axes as by ONNX's Resize. The target "
                        "holds float32 scales or int64 sizes.",
                 .parameters = ParametersOf<ResizeParams>(),
-                .inputs = {{"data"}, {"target"}},
+                .inputs = {{"data"}, {"target"}, {"region"}},
+                .has_input =
+                    [](const Node& node, const std::string& slot) {
+                      return slot != "region" || node.params<ResizeParams>().use_region;
+                    },
                 .infer = InferResize,
                 .prepare = PrepareResize,
                 .quantize = ResizeRule,
                 .axes = ResizeAxes,
-                .movement = [](const NodeFacts& facts) {
-                  return Interpolates(facts.params<ResizeParams>()) ? Movement::kNone
-                                                                    : Movement::kSelect;
-                }});
+                .movement =
+                    [](const NodeFacts& facts) {
+                      return Interpolates(facts.params<ResizeParams>()) ? Movement::kNone
+                                                                        : Movement::kSelect;
+                    }});
 }
 
 }  // namespace octavo

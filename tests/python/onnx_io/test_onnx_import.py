@@ -73,7 +73,7 @@ def with_tail():
     nodes = [
         node("Relu", "x", "boxes", name="decode"),
         node("Sigmoid", "x", "scores"),
-        node("TfIdfVectorizer", "boxes scores limit", "kept", name="nms"),
+        node("StringSplit", "boxes scores limit", "kept", name="nms"),
         node("Neg", "kept", "negated"),
         node("Loss", "negated label", "y", name="loss", domain="custom"),
     ]
@@ -85,7 +85,7 @@ def test_unsupported_operators_come_in_one_error_with_where_to_cut(tmp_path):
         load(with_tail(), tmp_path)
     for piece in (
         "model.onnx",
-        "TfIdfVectorizer (node 'nms', cut at 'boxes' and 'scores')",
+        "StringSplit (node 'nms', cut at 'boxes' and 'scores')",
         "custom.Loss (node 'loss'",
         "--output-name",
     ):
@@ -117,7 +117,7 @@ def test_nodes_may_come_in_any_order(tmp_path):
         ([node("Softmax", "x", "y", axis=1.5)], "'axis' has the wrong type"),
         ([node("Transpose", "x", "y", name="t", perm=[0, 7])], r"node 't' \(Transpose\): axes"),
         ([node("Relu", "x", "a y")], "output 1 of .* is not supported"),
-        ([node("Unsqueeze", "x x", "y")], "'axes' must be a constant"),
+        ([node("Dropout", "x x x", "y")], "'training_mode' must be a constant"),
     ],
 )
 def test_a_broken_graph_is_refused_with_its_cause(nodes, message, tmp_path):
@@ -159,8 +159,10 @@ def inner(tmp_path):
     return tmp_path / "inner"
 
 
-def test_external_data_loads(inner):
-    (inner / "m.onnx").write_bytes(external("data/w.bin", offset=8, length=16))
+@pytest.mark.parametrize("location", ["data/w.bin", "link.bin"])
+def test_external_data_loads_though_files_are_links_as_in_a_download_cache(location, inner):
+    (inner.parent / "blob").write_bytes(external(location, offset=8, length=16))
+    (inner / "m.onnx").symlink_to("../blob")
     assert_close(run(octavo.load(inner / "m.onnx"), np.zeros(4, np.float32))[0], [2, 3, 4, 5])
 
 
@@ -169,7 +171,7 @@ def test_external_data_loads(inner):
     [
         ("../outside.bin", {}, "outside the model's folder"),
         ("{root}/outside.bin", {}, "outside the model's folder"),
-        ("link.bin", {}, "outside the model's folder"),
+        ("data/../../outside.bin", {}, "outside the model's folder"),
         ("gone.bin", {}, "cannot open the external data 'gone.bin'"),
         ("data", {}, "is no file"),
         ("data/w.bin", {"offset": 12}, "too few"),

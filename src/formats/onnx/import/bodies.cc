@@ -29,10 +29,13 @@ Values Importer::AddBody(const OnnxGraph& body, const Values& arguments, bool is
   for (const OnnxPort& input : body.inputs) hide(input.name);
   for (const OnnxNode& node : body.nodes) std::ranges::for_each(node.outputs, hide);
   const bool was_conditional = std::exchange(is_conditional_, is_conditional_ || !is_certain);
+  const Value outer_changing = changing_value_;
+  if (!arguments.empty() && !IsSequence(arguments.front())) changing_value_ = arguments.front();
   ++nesting_;
   const auto leave = [&] {
     for (const auto& [name, value] : hidden) tensors_[name] = value;
     is_conditional_ = was_conditional;
+    changing_value_ = outer_changing;
     --nesting_;
   };
 

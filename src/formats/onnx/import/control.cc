@@ -34,6 +34,14 @@ void AddControlRules(ImportRules& rules) {
   rules["Constant"] = Constant;
   rules["Identity"] = [](NodeImport& in) { return Values{in.Input(0)}; };
   rules["Dropout"] = Dropout;
+  // An optional that holds a value is that value, and no other kind gets into a model.
+  rules["Optional"] = rules["OptionalGetElement"] = [](NodeImport& in) {
+    OCTAVO_REQUIRE(in.Has(0), "an empty optional is not supported");
+    return Values{in.Input(0)};
+  };
+  rules["OptionalHasElement"] = [](NodeImport& in) {
+    return Values{in.Scalar(in.Has(0) ? 1 : 0, DType::kBool)};
+  };
 }
 
 }  // namespace octavo::onnx_io

@@ -79,7 +79,9 @@ Values Cast(NodeImport& in) {
   const int64_t code = in.Attribute<int64_t>("to");
   const std::optional<DType> dtype = FromOnnxTypeCode(code);
   OCTAVO_REQUIRE(dtype, "the element type number ", code, " is not supported");
-  return {in.Cast(in.Input(0), RunType(*dtype))};
+  // It runs as float32, but keeps so few digits that leaving them would show.
+  const Value x = *dtype == DType::kBFloat16 ? in.Cast(in.Input(0), *dtype) : in.Input(0);
+  return {in.Cast(x, RunType(*dtype))};
 }
 
 Values IsInf(NodeImport& in) {

@@ -11,6 +11,7 @@ void AddBitRules(ImportRules& rules);
 void AddIndexingRules(ImportRules& rules);
 void AddLossRules(ImportRules& rules);
 void AddNgramRule(ImportRules& rules);
+void AddRandomRules(ImportRules& rules);
 void AddSamplingRules(ImportRules& rules);
 void AddSignalRules(ImportRules& rules);
 

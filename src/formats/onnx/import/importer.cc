@@ -51,6 +51,7 @@ const ImportRules& AllImportRules() {
     AddIndexingRules(rules);
     AddLossRules(rules);
     AddNgramRule(rules);
+    AddRandomRules(rules);
     AddSamplingRules(rules);
     AddSignalRules(rules);
     // Last, since they build on the others.
@@ -92,7 +93,9 @@ Value Importer::AddInput(const OnnxPort& port) {
     attributes[kDeclaredKey] = "True";
     facts.always.shape = Shape(port.shape->size(), kUnknownDim);
   }
-  return tensors_[port.name] = Remember(MakeVariable(port.name, attributes).node, {facts});
+  const Value input = Remember(MakeVariable(port.name, attributes).node, {facts});
+  if (changing_value_.node == nullptr) changing_value_ = input;
+  return tensors_[port.name] = input;
 }
 
 void Importer::AddNode(const OnnxNode& node) {
@@ -210,7 +213,8 @@ Values NodeImport::Add(const NodePtr& made) {
   const auto is_constant = [](const ValueInfo& info) { return info.constant.has_value(); };
   if (std::ranges::all_of(always, is_constant)) {
     Values constants;
-    for (const ValueInfo& info : always) constants.push_back(Constant(*info.constant));
+    for (const ValueInfo& info : always)
+      constants.push_back(NamedConstant(NextName(), *info.constant));
     return constants;
   }
   try {
@@ -263,7 +267,8 @@ Value NodeImport::IntList(const Shape& numbers) {
 
 Value NodeImport::Cast(const Value& value, DType dtype) {
   if (TypeOf(value) == dtype) return value;
-  if (const Tensor* constant = ConstantOf(value)) return Constant(constant->As(dtype));
+  if (const Tensor* constant = ConstantOf(value))
+    return NamedConstant(NextName(), constant->As(dtype));
   return Apply("Cast", {value}, {{"dtype", FormatAttribute(dtype)}});
 }
 

@@ -55,7 +55,11 @@ struct Rounded {
 /// Builds a graph from ONNX nodes that come in order, and infers as it goes.
 class Importer {
  public:
-  Importer(const Registry& registry, const OnnxModel& model) : registry_(registry), model_(model) {}
+  /// With `fixes_ranks`, a Squeeze without axes leaves open dimensions alone.
+  Importer(const Registry& registry, const OnnxModel& model, bool fixes_ranks)
+      : registry_(registry), model_(model), fixes_ranks_(fixes_ranks) {}
+
+  bool fixes_ranks() const { return fixes_ranks_; }
 
   Value AddInput(const OnnxPort& port);
   void AddNode(const OnnxNode& node);
@@ -67,6 +71,9 @@ class Importer {
   /// What holds at any size of the inputs.
   const ValueInfo& Always(const Value& value) const { return FactsOf(value).always; }
   bool IsSequence(const Value& value) const { return FactsOf(value).is_sequence; }
+  /// A value that is new in each run, and in each iteration of the loop being read. Null in a model
+  /// without inputs.
+  const Value& changing_value() const { return changing_value_; }
 
  private:
   friend class NodeImport;
@@ -86,11 +93,13 @@ class Importer {
 
   const Registry& registry_;
   const OnnxModel& model_;
+  bool fixes_ranks_;
   std::unordered_map<NodePtr, std::vector<Facts>> facts_;
   std::unordered_map<std::string, Value> tensors_;
   /// Why an optional output has no value.
   std::unordered_map<std::string, std::string> missing_;
   std::map<Value, Rounded> rounded_;
+  Value changing_value_;
   int nesting_ = 0;
   bool is_conditional_ = false;
   int64_t body_nodes_ = 0;
@@ -147,6 +156,7 @@ class NodeImport {
   /// Adds a node, or constants if its outputs are known now.
   Values ApplyAll(const std::string& op, Values inputs, Attributes attributes = {});
   Value Apply(const std::string& op, Values inputs, Attributes attributes = {});
+  /// In the type that the tensor runs as.
   Value Constant(const Tensor& tensor);
   /// A constant of rank 0.
   Value Scalar(double number, DType dtype = DType::kFloat32);

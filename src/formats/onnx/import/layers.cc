@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/shape.h"
 #include "formats/onnx/import/importer.h"
@@ -96,11 +97,17 @@ Value Scaled(NodeImport& in, const Value& value, float factor) {
 }
 
 Values Gemm(NodeImport& in) {
-  OCTAVO_REQUIRE(in.RankOf(in.Input(0)) == 2 && in.RankOf(in.Input(1)) == 2,
+  // From opset 29 on, A may be a vector or a stack of matrices.
+  const int rank = in.RankOf(in.Input(0));
+  OCTAVO_REQUIRE((rank == 2 || (rank > 0 && in.opset() >= 29)) && in.RankOf(in.Input(1)) == 2,
                  "A and B must be matrices, but have the shapes ", in.DeclaredShape(in.Input(0)),
                  " and ", in.DeclaredShape(in.Input(1)));
   const auto matrix = [&](int index, bool transposed) {
-    return transposed ? in.Transpose(in.Input(index), {1, 0}) : in.Input(index);
+    Shape axes(in.RankOf(in.Input(index)));
+    if (!transposed || axes.size() < 2) return in.Input(index);
+    std::iota(axes.begin(), axes.end(), 0);
+    std::swap(axes.back(), axes.end()[-2]);
+    return in.Transpose(in.Input(index), axes);
   };
   const Value a = matrix(0, in.Int("transA", 0) != 0);
   const bool b_has_output_rows = in.Int("transB", 0) != 0;
@@ -109,7 +116,7 @@ Values Gemm(NodeImport& in) {
   const Value c = in.Has(2) && beta != 0 ? Scaled(in, in.Input(2), beta) : Value{};
 
   Value product;
-  if (IsWeightMatrix(in.Input(1))) {
+  if (IsWeightMatrix(in.Input(1)) && rank >= 2) {
     const Value weight = Scaled(in, matrix(1, !b_has_output_rows), alpha);
     const Shape row = {in.ShapeOf(weight)[0]};
     if (c.node != nullptr && in.ShapeOf(c) == row) return {FullyConnected(in, {a, weight, c})};

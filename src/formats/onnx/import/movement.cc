@@ -6,7 +6,7 @@
 
 #include "core/limits.h"
 #include "core/shape.h"
-#include "formats/onnx/import/importer.h"
+#include "formats/onnx/import/computed_axes.h"
 
 namespace octavo::onnx_io {
 namespace {
@@ -72,6 +72,7 @@ Value SliceBetween(NodeImport& in, const Value& starts, const Value& ends, Shape
 }
 
 Values Slice(NodeImport& in) {
+  if (IsComputed(in, 3) || IsComputed(in, 4)) return {SliceComputedAxes(in)};
   const auto list = [&](const char* name, int index) {
     return in.Has(index) ? in.Input(index) : in.IntList(in.Attribute<Shape>(name));
   };
@@ -126,11 +127,23 @@ Values Split(NodeImport& in) {
   return outputs;
 }
 
+/// A Pad's widths for all the axes, from those for the axes of input 3.
+Value WidthsOfAllAxes(NodeImport& in) {
+  const Term sides = InputTerm(in, 1).Reshape({2, -1});
+  const Term none = sides.List(Shape(in.RankOf(in.Input(0)), 0));
+  const auto side = [&](int index) {
+    return AtAxes(none, InputTerm(in, 3), sides.At(0, index).Reshape({-1}));
+  };
+  return Concatenated({side(0), side(1)}, 0);
+}
+
 Value PadWith(NodeImport& in, const Value& x, float fill) {
-  const Value pads = in.Has(1) ? in.Input(1) : in.IntList(in.Attribute<Shape>("pads"));
+  Value pads = in.Has(1) ? in.Input(1) : in.IntList(in.Attribute<Shape>("pads"));
+  if (IsComputed(in, 3)) pads = WidthsOfAllAxes(in);
+  const Shape listed = IsComputed(in, 3) ? Shape() : in.IntsOrInput("axes", 3);
   const int rank = in.RankOf(x);
-  const Shape axes = NormalizedAxes(in.IntsOrInput("axes", 3), LengthOf(in, pads) / 2, rank);
-  OCTAVO_REQUIRE(LengthOf(in, pads) == 2 * (in.Has(3) ? axes.size() : rank),
+  const Shape axes = NormalizedAxes(listed, LengthOf(in, pads) / 2, rank);
+  OCTAVO_REQUIRE(LengthOf(in, pads) == 2 * (listed.empty() ? rank : axes.size()),
                  "pads needs two entries for each axis");
   Attributes attributes = {{"mode", in.Text("mode", "constant")},
                            {"constant_value", FormatAttribute(fill)}};
@@ -228,7 +241,7 @@ Attributes ResizeAttributes(const NodeImport& in) {
       {"extrapolation_value", FormatAttribute(in.Float("extrapolation_value", 0))},
       {"exclude_outside", FormatAttribute(in.Int("exclude_outside", 0) != 0)},
       {"antialias", FormatAttribute(in.Int("antialias", 0) != 0)}};
-  if (attributes["coordinate_transformation_mode"] == "tf_crop_and_resize") {
+  if (attributes["coordinate_transformation_mode"] == "tf_crop_and_resize" && !IsComputed(in, 1)) {
     const auto roi = in.ConstantInput(1, "roi").values<float>();
     attributes["roi"] = FormatAttribute(std::vector<float>(roi.begin(), roi.end()));
   }
@@ -245,14 +258,30 @@ Value ResizeTarget(NodeImport& in) {
   return in.Has(3) && LengthOf(in, in.Input(3)) > 0 ? in.Input(3) : in.Input(2);
 }
 
+/// Opset 10 takes the later neighbour along axes that shrink, so those get a step of their own.
+Value ShrunkAsInOpset10(NodeImport& in, Attributes attributes, Value& scales) {
+  const Tensor* constant = ConstantOf(scales);
+  if (in.opset() != 10 || in.node().op != "Resize" || attributes["mode"] != "nearest" ||
+      (constant != nullptr &&
+       std::ranges::all_of(constant->values<float>(), [](float scale) { return scale >= 1; }))) {
+    return in.Input(0);
+  }
+  attributes["nearest_mode"] = "ceil";
+  const Value shrinking = in.ApplyScalar("_minimum_scalar", scales, 1);
+  scales = in.ApplyScalar("_maximum_scalar", scales, 1);
+  return in.Apply("onnx_Resize", {in.Input(0), shrinking}, attributes);
+}
+
 Values Resize(NodeImport& in) {
-  const Value x = in.Input(0);
+  Value x = in.Input(0);
   Attributes attributes = ResizeAttributes(in);
   Value target = ResizeTarget(in);
   Shape axes = NormalizedAxes(in.Ints("axes"), LengthOf(in, target), in.RankOf(x));
   OCTAVO_REQUIRE(in.HasAttribute("axes") || Rank(axes) == in.RankOf(x), "it has ", axes.size(),
                  " scales or sizes for an input of rank ", in.RankOf(x));
   attributes["axes"] = FormatAttribute(axes);
+  x = ShrunkAsInOpset10(in, attributes, target);
+  const bool crops = attributes["coordinate_transformation_mode"] == "tf_crop_and_resize";
 
   const Tensor* constant = ConstantOf(target);
   if (constant != nullptr && in.TypeOf(x) == DType::kFloat32 && in.RankOf(x) == 4 &&
@@ -265,15 +294,20 @@ Values Resize(NodeImport& in) {
   // Sizes that only repeat the declared batch would resample across any other batch.
   if (constant != nullptr && constant->dtype() == DType::kInt64 && axes.size() > 2 &&
       axes[0] == 0 && constant->values<int64_t>()[0] == in.DeclaredShape(x)[0] &&
-      attributes["keep_aspect_ratio_policy"] == "stretch" && !attributes.contains("roi")) {
+      attributes["keep_aspect_ratio_policy"] == "stretch" && !crops) {
     target = in.Constant(constant->Slice(1, constant->size()));
     attributes["axes"] = FormatAttribute(Shape(axes.begin() + 1, axes.end()));
   }
-  if (in.TypeOf(x) == DType::kFloat32 ||
-      (attributes["mode"] == "nearest" && !attributes.contains("roi"))) {
-    return {in.Apply("onnx_Resize", {x, target}, attributes)};
+  Values inputs = {x, target};
+  if (crops && IsComputed(in, 1)) {
+    attributes["use_region"] = "True";
+    inputs.push_back(in.Input(1));
   }
-  const Value real = in.Apply("onnx_Resize", {in.Cast(x, DType::kFloat32), target}, attributes);
+  if (in.TypeOf(x) == DType::kFloat32 || (attributes["mode"] == "nearest" && !crops)) {
+    return {in.Apply("onnx_Resize", inputs, attributes)};
+  }
+  inputs[0] = in.Cast(x, DType::kFloat32);
+  const Value real = in.Apply("onnx_Resize", inputs, attributes);
   return {in.Cast(in.Apply("round_half_even", {real}), in.TypeOf(x))};
 }
 

@@ -43,7 +43,8 @@ Value ScaleAndShift(NodeImport& in, const Value& x, const Value& scale, const Va
 }
 
 Values BatchNormalization(NodeImport& in) {
-  OCTAVO_REQUIRE(in.Int("training_mode", 0) == 0,
+  // Before opset 14, asking for the statistics is what turns training on.
+  OCTAVO_REQUIRE(in.Int("training_mode", 0) == 0 && (in.opset() >= 14 || !in.HasOutput(1)),
                  "it is in training mode; export the model for inference");
   if (in.Int("spatial", 1) != 0 || in.RankOf(in.Input(1)) == 1) {
     return {in.Apply("BatchNorm", in.inputs(),

@@ -3,7 +3,6 @@
 
 #include "core/check.h"
 #include "formats/onnx/import/importer.h"
-#include "formats/onnx/import/known_attributes.h"
 #include "formats/onnx/import/lower_dynamic.h"
 #include "formats/onnx/import/lower_qdq.h"
 #include "formats/onnx/onnx.h"
@@ -45,8 +44,8 @@ void DropUnusedInputs(OnnxGraph& graph, const std::vector<const OnnxNode*>& node
 }
 
 Graph Import(const OnnxModel& model, const std::vector<const OnnxNode*>& nodes,
-             const Registry& registry) {
-  Importer importer(registry, model);
+             const Registry& registry, bool fixes_ranks) {
+  Importer importer(registry, model, fixes_ranks);
   Metadata metadata = model.metadata;
   std::vector<NodePtr> inputs;
   for (const OnnxPort& port : model.graph.inputs) {
@@ -64,27 +63,24 @@ Graph Import(const OnnxModel& model, const std::vector<const OnnxNode*>& nodes,
   return MakeNamesUnique(Graph(std::move(outputs), std::move(inputs), std::move(metadata)));
 }
 
-/// Returns whether there is a Squeeze to mark.
-bool KeepOpenAxes(OnnxGraph& graph) {
-  bool found = false;
-  for (OnnxNode& node : graph.nodes) {
-    const bool has_axes = node.attributes.contains("axes") || TensorsRead(node).size() > 1;
-    if (node.op != "Squeeze" || has_axes) continue;
-    node.attributes[kKeepsOpenAxesKey] = int64_t{1};
-    found = true;
-  }
-  return found;
+bool HasSqueezeWithoutAxes(const OnnxGraph& graph) {
+  return std::ranges::any_of(graph.nodes, [](const OnnxNode& node) {
+    if (node.op == "Squeeze")
+      return !node.attributes.contains("axes") && TensorsRead(node).size() == 1;
+    return std::ranges::any_of(
+        Subgraphs(node), [](const OnnxGraph* inner) { return HasSqueezeWithoutAxes(*inner); });
+  });
 }
 
 /// A Squeeze without axes leaves the rank open along with the batch, and most nodes need one.
-Graph ImportWithRanks(OnnxModel& model, const std::vector<const OnnxNode*>& nodes,
+Graph ImportWithRanks(const OnnxModel& model, const std::vector<const OnnxNode*>& nodes,
                       const Registry& registry) {
   try {
-    return Import(model, nodes, registry);
+    return Import(model, nodes, registry, /*fixes_ranks=*/false);
   } catch (const Error&) {
-    if (!KeepOpenAxes(model.graph)) throw;
+    if (!HasSqueezeWithoutAxes(model.graph)) throw;
   }
-  return Import(model, nodes, registry);
+  return Import(model, nodes, registry, /*fixes_ranks=*/true);
 }
 
 Graph Read(OnnxModel model, const std::vector<std::string>& outputs, const Registry& registry) {
@@ -92,9 +88,9 @@ Graph Read(OnnxModel model, const std::vector<std::string>& outputs, const Regis
   if (!outputs.empty()) CutAt(model.graph, outputs);
   OCTAVO_REQUIRE(!model.graph.outputs.empty(), "the graph has no outputs");
   const std::vector<const OnnxNode*> nodes = NeededNodes(model.graph);
-  RequireKnownOpset(model.opset, nodes);
   const auto has_rule = [](const OnnxNode& node) { return AllImportRules().contains(node.op); };
   RequireSupport(nodes, has_rule);
+  RequireKnownOpset(model.opset, nodes);
   if (!outputs.empty()) DropUnusedInputs(model.graph, nodes);
   try {
     const Graph graph = RestoreTokenLayers(ImportWithRanks(model, nodes, registry), registry);

@@ -4,42 +4,61 @@
 
 #include "core/shape.h"
 #include "formats/onnx/counterparts.h"
-#include "formats/onnx/import/importer.h"
+#include "formats/onnx/import/computed_axes.h"
 
 namespace octavo::onnx_io {
 namespace {
 
 /// Reduces over the axes that the node names.
 Value Reduce(NodeImport& in, const std::string& op, const Value& x, bool keep) {
+  // The largest of no booleans is false, which is the lowest uint8.
+  const DType dtype = in.TypeOf(x);
+  const auto numbers = [&] { return in.Cast(x, dtype == DType::kBool ? DType::kUInt8 : dtype); };
+  if (IsComputed(in, 1)) return in.Cast(ReduceComputedAxes(in, op, numbers(), keep), dtype);
   const Shape axes = in.IntsOrInput("axes", 1);
   if (axes.empty() && in.Int("noop_with_empty_axes", 0) != 0) return x;
-  if (in.TypeOf(x) != DType::kBool) return in.Reduce(op, x, axes, keep);
-  // The largest of no booleans is false, which is the lowest uint8.
-  return in.Cast(in.Reduce(op, in.Cast(x, DType::kUInt8), axes, keep), DType::kBool);
+  return in.Cast(in.Reduce(op, numbers(), axes, keep), dtype);
 }
 
 bool KeepsDimensions(const NodeImport& in) { return in.Int("keepdims", 1) != 0; }
+
+/// Integers go through double precision, and the result is cut back to their type.
+Value AsReal(NodeImport& in, const Value& x) {
+  return in.TypeOf(x) == DType::kFloat32 ? x : in.Cast(x, DType::kFloat64);
+}
 
 /// after(op(before(x))), where an empty name does nothing.
 ImportRule Reduction(const std::string& op, const std::string& before = "",
                      const std::string& after = "") {
   return [=](NodeImport& in) -> Values {
-    const Value terms = before.empty() ? in.Input(0) : in.Apply(before, {in.Input(0)});
+    const Value x = after.empty() ? in.Input(0) : AsReal(in, in.Input(0));
+    const Value terms = before.empty() ? x : in.Apply(before, {x});
     const Value reduced = Reduce(in, op, terms, KeepsDimensions(in));
-    return {after.empty() ? reduced : in.Apply(after, {reduced})};
+    return {after.empty() ? reduced : in.Cast(in.Apply(after, {reduced}), in.TypeOf(in.Input(0)))};
   };
+}
+
+Values ReduceL2(NodeImport& in) {
+  if (in.TypeOf(in.Input(0)) != DType::kFloat32 || IsComputed(in, 1) ||
+      in.Int("noop_with_empty_axes", 0) != 0) {
+    return Reduction("sum", "square", "sqrt")(in);
+  }
+  // It sums in double precision, where the squares of tiny numbers are not lost.
+  return {Reduce(in, "norm", in.Input(0), KeepsDimensions(in))};
 }
 
 Values ReduceLogSumExp(NodeImport& in) {
   // Taking the largest term out keeps exp from overflowing.
   constexpr float kLargest = std::numeric_limits<float>::max();
+  const Value x = AsReal(in, in.Input(0));
   const Value peak =
-      in.Apply("clip", {Reduce(in, "max", in.Input(0), true)},
+      in.Apply("clip", {Reduce(in, "max", x, true)},
                {{"a_min", FormatAttribute(-kLargest)}, {"a_max", FormatAttribute(kLargest)}});
-  const Value terms = in.Apply("exp", {in.Apply("broadcast_sub", {in.Input(0), peak})});
+  const Value terms = in.Apply("exp", {in.Apply("broadcast_sub", {x, peak})});
   const Value result =
       in.Apply("broadcast_add", {in.Apply("log", {Reduce(in, "sum", terms, true)}), peak});
-  return {KeepsDimensions(in) ? result : Reduce(in, "sum", result, false)};
+  return {in.Cast(KeepsDimensions(in) ? result : Reduce(in, "sum", result, false),
+                  in.TypeOf(in.Input(0)))};
 }
 
 ImportRule Search(const std::string& op) {
@@ -76,7 +95,7 @@ Values TopK(NodeImport& in) {
 void AddReductionRules(ImportRules& rules) {
   for (const auto& [onnx, octavo] : kReductions) rules[onnx] = Reduction(octavo);
   rules["ReduceL1"] = Reduction("sum", "abs");
-  rules["ReduceL2"] = Reduction("sum", "square", "sqrt");
+  rules["ReduceL2"] = ReduceL2;
   rules["ReduceSumSquare"] = Reduction("sum", "square");
   rules["ReduceLogSum"] = Reduction("sum", "", "log");
   rules["ReduceLogSumExp"] = ReduceLogSumExp;

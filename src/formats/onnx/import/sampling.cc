@@ -87,11 +87,13 @@ Values DeformConv(NodeImport& in) {
 /// Adds each column's taps into a padded image, and cuts the padding off.
 Values Col2Im(NodeImport& in) {
   const Term columns = InputTerm(in, 0);
-  const WindowParams window = ReadWindow(in, ToInts(in.ConstantInput(2, "block_shape")));
-  const int axes = Rank(window.kernel);
-  OCTAVO_REQUIRE(axes > 0 && 2 * axes <= kMaxRank && in.RankOf(columns) == 3 &&
-                     in.DeclaredShape(in.Input(1)) == Shape{axes},
+  const Term block = InputTerm(in, 2);
+  const Shape& listed = in.DeclaredShape(block);
+  OCTAVO_REQUIRE(Rank(listed) == 1 && listed[0] > 0 && 2 * listed[0] <= kMaxRank &&
+                     in.RankOf(columns) == 3 && in.DeclaredShape(in.Input(1)) == listed,
                  "it needs an input of rank 3, and an image and a block of one rank");
+  const int axes = static_cast<int>(listed[0]);
+  const WindowParams window = ReadWindow(in, Shape(axes, 1));
   const Term padded = InputTerm(in, 1) + columns.List(window.pad) + columns.List(window.pad_end);
   // As (taps..., blocks...).
   Term places = columns.Number(0, DType::kInt64);
@@ -100,16 +102,16 @@ Values Col2Im(NodeImport& in) {
     const auto stride = static_cast<double>(window.stride[axis]);
     const auto dilation = static_cast<double>(window.dilate[axis]);
     const Term length = padded.At(0, axis);
-    const Term taps = columns.List({window.kernel[axis]});
+    const Term taps = block.At(0, axis);
     const Term blocks = (length - (taps - 1) * dilation - 1) / stride + 1;
     places = places * length + AlongAxis(taps.Count() * dilation, axis, 2 * axes) +
              AlongAxis(blocks.Count() * stride, axes + axis, 2 * axes);
     cuts[2 * axis + 4] = -window.pad[axis];
     cuts[2 * axis + 5] = -window.pad_end[axis];
   }
-  const Term updates =
-      columns.Reshape({0, -4, -1, NumElements(window.kernel), 0}).Reshape({0, 0, -3});
-  const Term planes = updates.Dimensions().Slice(0, 0, 2);
+  const Term block_size = block.Reduce("prod", {0}, true);
+  const Term planes = Concatenated({columns.Extent(0), columns.Extent(1) / block_size}, 0);
+  const Term updates = columns.ReshapeTo(Concatenated({planes, block_size * columns.Extent(2)}, 0));
   const Term zeros = columns.Number(0, in.TypeOf(columns))
                          .ExpandTo(Concatenated({planes, padded.Reduce("prod", {0}, true)}, 0));
   const Term sums = zeros.Apply("onnx_ScatterElements",

@@ -1,19 +1,26 @@
 // Operators that work along the tokens of a sequence.
 
 #include "core/shape.h"
-#include "formats/onnx/import/importer.h"
+#include "formats/onnx/import/computed_axes.h"
 
 namespace octavo::onnx_io {
 namespace {
 
 Values Cumulative(NodeImport& in) {
+  const auto along = [&](const Term& x, int64_t axis) {
+    Attributes attributes = {{"axis", FormatAttribute(axis)}};
+    for (const char* flag : {"exclusive", "reverse"}) {
+      if (in.Int(flag, 0) != 0) attributes[flag] = "True";
+    }
+    return x.Apply(ToLower(in.node().op), {}, attributes);
+  };
+  if (IsComputed(in, 1)) {
+    return {AlongComputedAxis(in, in.Input(0), in.Input(1),
+                              [&](const Term& x) { return along(x, 1); })};
+  }
   const Shape axis = ToInts(in.ConstantInput(1, "axis"));
   OCTAVO_REQUIRE(axis.size() == 1, "axis must be one number");
-  Attributes attributes = {{"axis", FormatAttribute(axis[0])}};
-  for (const char* flag : {"exclusive", "reverse"}) {
-    if (in.Int(flag, 0) != 0) attributes[flag] = "True";
-  }
-  return {in.Apply(ToLower(in.node().op), {in.Input(0)}, attributes)};
+  return {along(InputTerm(in, 0), axis[0])};
 }
 
 Values Trilu(NodeImport& in) {

@@ -4,8 +4,7 @@
 
 #include "core/limits.h"
 #include "core/shape.h"
-#include "formats/onnx/import/importer.h"
-#include "formats/onnx/import/known_attributes.h"
+#include "formats/onnx/import/computed_axes.h"
 
 namespace octavo::onnx_io {
 namespace {
@@ -64,6 +63,7 @@ Values Flatten(NodeImport& in) {
 }
 
 Values Squeeze(NodeImport& in) {
+  if (IsComputed(in, 1)) return {SqueezeComputedAxes(in)};
   const Value x = in.Input(0);
   Shape axes = in.IntsOrInput("axes", 1);
   if (axes.empty()) {
@@ -72,7 +72,7 @@ Values Squeeze(NodeImport& in) {
       if (shape[axis] == 1) axes.push_back(axis);
     }
     // Whether an open dimension goes too is known only when the model is compiled.
-    if (!IsKnown(shape) && !in.HasAttribute(kKeepsOpenAxesKey))
+    if (!IsKnown(shape) && !in.importer().fixes_ranks())
       return {in.Apply("squeeze", {x}, {{"allow_scalar", "True"}})};
     if (axes.empty()) return {x};
   }
@@ -82,6 +82,7 @@ Values Squeeze(NodeImport& in) {
 }
 
 Values Unsqueeze(NodeImport& in) {
+  if (IsComputed(in, 1)) return {UnsqueezeComputedAxes(in)};
   Value x = in.Input(0);
   Shape axes = in.IntsOrInput("axes", 1);
   OCTAVO_REQUIRE(axes.size() <= kMaxRank, "it adds more than ", kMaxRank, " axes");

@@ -4,22 +4,27 @@
 #include <numbers>
 
 #include "core/shape.h"
-#include "formats/onnx/import/formulas.h"
+#include "formats/onnx/import/computed_axes.h"
 
 namespace octavo::onnx_io {
 namespace {
 
 Values Dft(NodeImport& in) {
+  const auto along = [&](const Term& x, int64_t axis) {
+    return x.Apply("onnx_DFT", in.Has(1) ? Values{in.Input(1)} : Values(),
+                   {{"axis", FormatAttribute(axis)},
+                    {"inverse", FormatAttribute(in.Int("inverse", 0) != 0)},
+                    {"onesided", FormatAttribute(in.Int("onesided", 0) != 0)},
+                    {"use_length", FormatAttribute(in.Has(1))}});
+  };
+  if (IsComputed(in, 2)) {
+    const auto along_second = [&](const Term& x) { return along(x, 1); };
+    return {AlongComputedAxis(in, in.Input(0), in.Input(2), along_second, /*whole=*/1)};
+  }
   const Shape axis = in.Has(2) ? ToInts(in.ConstantInput(2, "axis"))
                                : Shape{in.Int("axis", in.opset() < 20 ? 1 : -2)};
   OCTAVO_REQUIRE(axis.size() == 1, "axis must be one number");
-  Values inputs = {in.Input(0)};
-  if (in.Has(1)) inputs.push_back(in.Input(1));
-  return in.ApplyAll("onnx_DFT", inputs,
-                     {{"axis", FormatAttribute(axis[0])},
-                      {"inverse", FormatAttribute(in.Int("inverse", 0) != 0)},
-                      {"onesided", FormatAttribute(in.Int("onesided", 0) != 0)},
-                      {"use_length", FormatAttribute(in.Has(1))}});
+  return {along(InputTerm(in, 0), axis[0])};
 }
 
 Term LengthInput(NodeImport& in, size_t index) {
