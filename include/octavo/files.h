@@ -28,6 +28,9 @@ OCTAVO_API Symbol LoadSymbol(const std::string& path);
 /// Writes PREFIX-symbol.json and PREFIX-0000.params, or ONNX if `path` ends in ".onnx", whole or
 /// not at all. Returns the files written.
 OCTAVO_API std::vector<std::string> Save(const Model& model, const std::string& path);
+/// The same for an ONNX file that declares these shapes for its inputs. -1 leaves a size open.
+OCTAVO_API std::vector<std::string> Save(const Model& model, const std::string& path,
+                                         const ShapeMap& input_shapes);
 
 /// The contents of a checkpoint's two files.
 struct CheckpointBytes {

@@ -91,12 +91,15 @@ class Model:
         """The graph in Graphviz's language."""
         return self._handle.to_dot(_shapes(input_shapes))
 
-    def save(self, path: PathLike) -> list[str]:
+    def save(
+        self, path: PathLike, input_shapes: Mapping[str, ShapeLike] | None = None
+    ) -> list[str]:
         """Writes PREFIX-symbol.json and PREFIX-0000.params, or ONNX for a name in .onnx.
 
-        Returns the files written.
+        An ONNX file declares `input_shapes`, in which -1 leaves a size open. Returns the files
+        written.
         """
-        return _core.save(self._handle, as_path(path))
+        return _core.save(self._handle, as_path(path), _shapes(input_shapes or {}))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return load, _core.save_bytes(self._handle)

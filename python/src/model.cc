@@ -79,7 +79,8 @@ void BindFiles(nb::module_& module) {
     const std::string_view params_text = ViewBytes(params);
     return WithoutGil([&] { return LoadFromMemory(graph_text, params_text); });
   });
-  module.def("save", &Save, ReleaseGil());
+  module.def("save", nb::overload_cast<const Model&, const std::string&, const ShapeMap&>(&Save),
+             ReleaseGil());
   module.def("save_bytes", [](const Model& model) {
     const CheckpointBytes bytes = WithoutGil([&] { return SaveToMemory(model); });
     return std::pair(ToBytes(bytes.graph), ToBytes(bytes.params));

@@ -137,10 +137,18 @@ Symbol LoadSymbol(const std::string& path) {
 }
 
 std::vector<std::string> Save(const Model& model, const std::string& path) {
+  return Save(model, path, {});
+}
+
+std::vector<std::string> Save(const Model& model, const std::string& path,
+                              const ShapeMap& input_shapes) {
   if (Extension(path) == ".onnx") {
-    WriteFile(path, WithContext(path, [&] { return WriteOnnx(model.graph(), Operators()); }));
+    WriteFile(path, WithContext(
+                        path, [&] { return WriteOnnx(model.graph(), Operators(), input_shapes); }));
     return {path};
   }
+  OCTAVO_REQUIRE(input_shapes.empty(), path,
+                 ": only an ONNX file declares the shapes of its inputs");
   return WriteCheckpointFiles(WithContext(path, [&] { return MakeCheckpoint(model.graph()); }),
                               path);
 }

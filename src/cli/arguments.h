@@ -58,6 +58,8 @@ struct Arguments {
   int64_t shards = 1;
   /// By input name, or "" for the only input.
   ShapeMap input_shapes;
+  /// The same for the ONNX file to write.
+  ShapeMap declared_shapes;
 
   std::vector<std::string> calibrations;
   QuantizeOptions quantize;

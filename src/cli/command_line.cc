@@ -217,6 +217,15 @@ Flag InputShapeFlag(Arguments& arguments) {
           Flag::kRepeated};
 }
 
+Flag DeclaredShapeFlag(Arguments& arguments) {
+  const auto take = [&arguments](Text value) {
+    const auto [name, shape] = SplitName(value);
+    arguments.declared_shapes[name] = ParseOpenShape(shape);
+  };
+  return {"--input-shape", "NAME=N,3,...", "What an ONNX output declares; N leaves a size open",
+          take, Flag::kRepeated};
+}
+
 Flag KernelsFlag(Arguments& arguments) {
   return {"--kernels", "WHICH", "fastest (default), or onednn for its primitives alone",
           Choice(arguments.session.kernels, {"fastest", "onednn"})};
@@ -256,8 +265,9 @@ std::vector<Command> DescribeCommands(Arguments& a) {
        QuantizeCommand,
        "Calibrates, quantizes, saves, and prints the report",
        "net-symbol.json --calib-dataset photos --rgb-mean 123,117,104 -o int8",
-       {Options(a, {model_output, report}), calibration_data, ImageGroup(a), TextGroup(a),
-        QuantizeFlags(a), BudgetFlags(a, "Budget (keeps the fewest layers float that meet it)")}},
+       {Options(a, {model_output, report, DeclaredShapeFlag(a)}), calibration_data, ImageGroup(a),
+        TextGroup(a), QuantizeFlags(a),
+        BudgetFlags(a, "Budget (keeps the fewest layers float that meet it)")}},
       {"calibrate",
        CalibrateCommand,
        "Writes a calibration, or one shard of it, for quantize",
@@ -312,7 +322,7 @@ std::vector<Command> DescribeCommands(Arguments& a) {
        ConvertCommand,
        "Converts between checkpoint and ONNX",
        "int8-symbol.json -o int8.onnx",
-       {Options(a, {model_output}), ImageGroup(a)}},
+       {Options(a, {model_output, DeclaredShapeFlag(a)}), ImageGroup(a)}},
   };
   for (Command& command : commands) {
     command.groups.insert(command.groups.begin(), ModelFlags(a));

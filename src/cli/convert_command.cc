@@ -7,7 +7,8 @@ namespace octavo::cli {
 int ConvertCommand(const Arguments& arguments) {
   CheckOutputs(arguments, ModelFiles(RequireOutput(arguments)));
   const Model model = WithImageFlags(Load(arguments.model, arguments.load), arguments.image);
-  const std::vector<std::string> files = Save(model, arguments.output);
+  const std::vector<std::string> files =
+      Save(model, arguments.output, DeclaredShapes(arguments, model));
   if (arguments.json) {
     PrintJson({{"files", files}});
   } else if (!arguments.quiet) {

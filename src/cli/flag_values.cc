@@ -60,6 +60,14 @@ std::vector<float> ParseNumbers(const std::string& text) {
   return numbers;
 }
 
+Shape ParseOpenShape(const std::string& text) {
+  Shape shape;
+  for (const std::string& piece : SplitList(text, ",x ()[]")) {
+    shape.push_back(piece == "N" ? kUnknownDim : ParseCount(piece, 1));
+  }
+  return shape;
+}
+
 Shape ParseShape(const std::string& text) {
   Shape shape;
   for (const std::string& piece : SplitList(text, ",x ()[]")) shape.push_back(ParseCount(piece, 1));

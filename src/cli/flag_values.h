@@ -15,6 +15,8 @@ namespace octavo::cli {
 std::vector<float> ParseNumbers(const std::string& text);
 /// "3,224,224" or "3x224x224".
 Shape ParseShape(const std::string& text);
+/// The same, where N leaves a size open.
+Shape ParseOpenShape(const std::string& text);
 /// "NAME=VALUE", or "VALUE" with the name "".
 std::pair<std::string, std::string> SplitName(const std::string& text);
 double ParseNumber(const std::string& text);

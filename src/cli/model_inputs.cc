@@ -28,6 +28,15 @@ void PrintPreprocess(const std::optional<Preprocess>& preprocess) {
   if (preprocess) PrintLine("Preprocessing: " + ToString(*preprocess));
 }
 
+ShapeMap DeclaredShapes(const Arguments& arguments, const Model& model) {
+  const std::vector<ValueSummary> inputs = model.inputs();
+  ShapeMap shapes;
+  for (const auto& [name, shape] : arguments.declared_shapes) {
+    shapes[FindInput(inputs, name).name] = shape;
+  }
+  return shapes;
+}
+
 ShapeMap ChooseInputShapes(const Arguments& arguments, const std::vector<Model>& models,
                            bool guess) {
   const std::vector<ValueSummary> inputs = models.front().inputs();

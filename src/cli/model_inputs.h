@@ -17,5 +17,7 @@ void PrintPreprocess(const std::optional<Preprocess>& preprocess);
 /// default size fill a gap.
 ShapeMap ChooseInputShapes(const Arguments& arguments, const std::vector<Model>& models,
                            bool guess);
+/// The shapes to declare in the output file, under the inputs' names.
+ShapeMap DeclaredShapes(const Arguments& arguments, const Model& model);
 
 }  // namespace octavo::cli

@@ -81,13 +81,14 @@ int QuantizeCommand(const Arguments& given) {
   const Arguments arguments = SortOutCalibrations(given);
   CheckOutputs(arguments, ModelFiles(RequireOutput(arguments)));
   const Model model = Load(arguments.model, arguments.load);
+  const ShapeMap shapes = DeclaredShapes(arguments, model);
   std::unique_ptr<DataSet> data;
   if (!arguments.data.empty()) data = OpenNamedData(arguments, model, ChooseDataOptions(arguments));
   const Model int8 = Quantize(arguments, model, data.get());
   const auto skipped = data ? ReportSkipped(*data) : std::vector<std::string>{};
 
   const Report report = ReportOf(int8).value();
-  const std::vector<std::string> files = Save(int8, arguments.output);
+  const std::vector<std::string> files = Save(int8, arguments.output, shapes);
   if (!arguments.report.empty()) SaveReport(report, arguments.report);
   if (arguments.json) {
     Json json = Json::parse(ToJson(report));

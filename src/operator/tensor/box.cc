@@ -1,11 +1,14 @@
 #include "operator/tensor/box.h"
 
 #include <cmath>
+#include <limits>
 
 #include "core/parallel.h"
 #include "graph/properties.h"
 #include "graph/registry.h"
+#include "operator/composite.h"
 #include "operator/parameters.h"
+#include "operator/tensor/box_terms.h"
 #include "operator/tensor/dims.h"
 #include "operator/tensor/elementwise.h"
 #include "operator/tensor/families.h"
@@ -118,6 +121,38 @@ std::vector<KernelCandidate> PrepareNms(const PrepareContext& context) {
   return {FunctionCandidate("plain:box_nms", run, threads * rows * sizeof(Candidate))};
 }
 
+std::vector<Term> NmsFormula(const Node& node, const std::vector<Term>& inputs) {
+  const auto& params = node.params<NmsParams>();
+  if (params.topk == 0) return inputs;
+  const Term sizes = inputs[0].Dimensions();
+  const Term images = Concatenated({sizes.List({1}), sizes}, 0).Slice(0, 0, -2);
+  Term rows =
+      inputs[0].ReshapeTo(Concatenated({images.Reduce("prod", {0}, true), sizes.Slice(0, -2)}, 0));
+  const auto classes = [&] { return rows.At(2, params.id_index).Apply("trunc"); };
+  const auto valid = [&] {
+    const Term scores_well = rows.At(2, params.score_index).Is("greater", params.valid_thresh);
+    if (params.id_index < 0) return scores_well;
+    return scores_well * classes().Is("not_equal", static_cast<double>(params.background_id));
+  };
+  rows = ByFallingKeys(rows, valid().Where(rows.At(2, params.score_index),
+                                           rows.Number(-std::numeric_limits<double>::infinity())));
+
+  const int64_t start = params.coord_start;
+  const BoxTerms boxes = BoxTerms::Read(rows.Slice(2, start, start + 4), params.in_format);
+  const bool by_class = params.id_index >= 0 && !params.force_suppress;
+  const Term kept =
+      Survivors(boxes, params.topk < 0 ? valid() : valid() * AmongFirst(rows, params.topk),
+                by_class ? std::optional(classes()) : std::nullopt, params.overlap_thresh);
+  if (params.in_format != params.out_format) {
+    const Term written = boxes.Written(params.out_format);
+    const Term columns = rows.List({start, start + 1, start + 2, start + 3});
+    rows = rows.Apply("onnx_ScatterElements", {columns.ExpandTo(written.Dimensions()), written},
+                      {{"axis", "2"}});
+  }
+  return {
+      ByFallingKeys(kept.Where(rows, rows.Number(-1)), kept).Apply("reshape_like", {inputs[0]})};
+}
+
 struct IouParams {
   BoxFormat format = BoxFormat::kCorner;
 
@@ -145,6 +180,19 @@ std::vector<KernelCandidate> PrepareIou(const PrepareContext& context) {
     }
   };
   return {FunctionCandidate("plain:box_iou", run)};
+}
+
+std::vector<Term> IouFormula(const Node& node, const std::vector<Term>& inputs) {
+  const BoxFormat format = node.params<IouParams>().format;
+  const BoxTerms a = BoxTerms::Read(inputs[0].Reshape({-1, 1, 4}), format);
+  const BoxTerms b = BoxTerms::Read(inputs[1].Reshape({1, -1, 4}), format);
+  const Term both = BoxTerms{a.low.Apply("broadcast_maximum", {b.low}),
+                             a.high.Apply("broadcast_minimum", {b.high})}
+                        .area();
+  const Term shares =
+      both.Is("greater", 0).Where(both / (a.area() + b.area() - both), both.Number(0));
+  return {shares.ReshapeTo(Concatenated(
+      {inputs[0].Dimensions().Slice(0, 0, -1), inputs[1].Dimensions().Slice(0, 0, -1)}, 0))};
 }
 
 struct DecodeParams {
@@ -190,6 +238,12 @@ std::vector<KernelCandidate> PrepareDecode(const PrepareContext& context) {
   return {FunctionCandidate("plain:box_decode", run)};
 }
 
+std::vector<Term> DecodeFormula(const Node& node, const std::vector<Term>& inputs) {
+  const auto& params = node.params<DecodeParams>();
+  return {DecodedBoxes(BoxTerms::Read(inputs[1], params.format), inputs[0],
+                       {params.std0, params.std1, params.std2, params.std3}, params.clip)};
+}
+
 }  // namespace
 
 void RegisterBoxOperators(Registry& registry) {
@@ -202,7 +256,8 @@ void RegisterBoxOperators(Registry& registry) {
                 .infer = InferNms,
                 .prepare = PrepareNms,
                 .axes = [](const NodeFacts& facts) { return AxesBeside(facts, {-2, -1}); },
-                .head = [](const NodeFacts&) { return Head(); }});
+                .head = [](const NodeFacts&) { return Head(); },
+                .decompose = ByFormula(NmsFormula)});
   registry.Add({.name = "_contrib_box_iou",
                 .doc = "Intersection over union, for each box of lhs with each of rhs.",
                 .parameters = ParametersOf<IouParams>(),
@@ -210,17 +265,18 @@ void RegisterBoxOperators(Registry& registry) {
                 .infer_type = InferAllFloat,
                 .infer = InferIou,
                 .prepare = PrepareIou,
-                .axes = [](const NodeFacts& facts) { return OuterAxes(facts, -1, -1); }});
-  registry.Add({.name = "_contrib_box_decode",
-                .doc = "The corners of anchors that are moved and scaled by predicted offsets.",
-                .parameters = ParametersOf<DecodeParams>(),
-                .inputs = {{"data"}, {"anchors"}},
-                .infer_type = InferAllFloat,
-                .infer = InferDecode,
-                .prepare = PrepareDecode,
-                .axes = [](const NodeFacts&) {
-                  return std::vector<AxisLink>{{0, 0, {0}}, {0, 1, {1, 1}}};
-                }});
+                .axes = [](const NodeFacts& facts) { return OuterAxes(facts, -1, -1); },
+                .decompose = ByFormula(IouFormula)});
+  registry.Add(
+      {.name = "_contrib_box_decode",
+       .doc = "The corners of anchors that are moved and scaled by predicted offsets.",
+       .parameters = ParametersOf<DecodeParams>(),
+       .inputs = {{"data"}, {"anchors"}},
+       .infer_type = InferAllFloat,
+       .infer = InferDecode,
+       .prepare = PrepareDecode,
+       .axes = [](const NodeFacts&) { return std::vector<AxisLink>{{0, 0, {0}}, {0, 1, {1, 1}}}; },
+       .decompose = ByFormula(DecodeFormula)});
 }
 
 }  // namespace octavo

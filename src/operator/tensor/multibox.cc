@@ -2,8 +2,9 @@
 
 #include "graph/properties.h"
 #include "graph/registry.h"
+#include "operator/composite.h"
 #include "operator/parameters.h"
-#include "operator/tensor/box.h"
+#include "operator/tensor/box_terms.h"
 #include "operator/tensor/families.h"
 #include "operator/tensor/strided.h"
 
@@ -13,6 +14,10 @@ namespace {
 Box InsideImage(const Box& box) {
   const auto inside = [](float place) { return std::clamp(place, 0.0F, 1.0F); };
   return {inside(box.left), inside(box.top), inside(box.right), inside(box.bottom)};
+}
+
+Term InsideImage(const Term& boxes) {
+  return boxes.Apply("clip", {}, {{"a_min", "0"}, {"a_max", "1"}});
 }
 
 struct PriorParams {
@@ -71,6 +76,36 @@ std::vector<KernelCandidate> PreparePrior(const PrepareContext& context) {
       });
   LeaveInputsAsTheyLie(candidate, context);
   return {candidate};
+}
+
+std::vector<Term> PriorFormula(const Node& node, const std::vector<Term>& inputs) {
+  const auto& params = node.params<PriorParams>();
+  const Term& map = inputs[0];
+  const auto length = [&](int axis) { return map.Extent(2 + axis).Cast(DType::kFloat32); };
+  // The two ends of each box along an axis, as (places, 1, boxes, 1).
+  const auto ends = [&](int axis, const Term& sizes) {
+    const Term places = map.Indices(2 + axis).Cast(DType::kFloat32) + params.offsets[axis];
+    const bool has_steps = params.steps[0] > 0 && params.steps[1] > 0;
+    const Term centres = has_steps ? places * params.steps[axis] : places / length(axis);
+    return BoxTerms::Around(centres.Reshape({-1, 1, 1, 1}), sizes);
+  };
+  std::vector<float> widths;
+  std::vector<float> heights;
+  const auto add = [&](float size, float ratio) {
+    widths.push_back(size * std::sqrt(ratio));
+    heights.push_back(size / std::sqrt(ratio));
+  };
+  for (const float size : params.sizes) add(size, params.ratios[0]);
+  for (const float ratio : std::span(params.ratios).subspan(1)) add(params.sizes[0], ratio);
+  const Shape column = {params.boxes_per_pixel(), 1};
+  const Term ys = ends(0, map.Constant(Tensor(column, heights))).Written();
+  const Term xs = ends(1, map.Constant(Tensor(column, widths)) * length(0) / length(1))
+                      .Written()
+                      .Transpose({1, 0, 2, 3});
+  const Term pairs = map.Constant(Tensor({4}, std::vector<float>{1, 0, 1, 0}));
+  const Term sides = map.List({0, 0, 1, 1});
+  const Term boxes = pairs.Where(xs.Take(3, sides), ys.Take(3, sides)).Reshape({1, -1, 4});
+  return {params.clip ? InsideImage(boxes) : boxes};
 }
 
 struct DetectionParams {
@@ -176,6 +211,34 @@ std::vector<KernelCandidate> PrepareDetection(const PrepareContext& context) {
   return {FunctionCandidate("plain:multibox_detection", run, shape[2] * sizeof(RankedDetection))};
 }
 
+std::vector<Term> DetectionFormula(const Node& node, const std::vector<Term>& inputs) {
+  const auto& params = node.params<DetectionParams>();
+  const Term scores = inputs[0].Slice(1, 1).Transpose({0, 2, 1});
+  const Term best = scores.Reduce("max", {2}, true);
+  const Term none = best.Number(-1);
+  const Term offsets =
+      inputs[1].ReshapeTo(Concatenated({best.Dimensions().Slice(0, 0, 2), best.List({4})}, 0));
+  const std::vector<float>& scale = params.variances;
+  const Term boxes =
+      DecodedBoxes(BoxTerms::Read(inputs[2]), offsets, {scale[0], scale[1], scale[2], scale[3]});
+  const Term ids = scores.Apply("argmax", {}, {{"axis", "2"}, {"keepdims", "True"}});
+  const Term valid = best.Is("greater_equal", params.threshold) * best.Is("greater", -1);
+  const Term found = ByFallingKeys(
+      valid.Where(Concatenated({ids, best, params.clip ? InsideImage(boxes) : boxes}, 2), none),
+      valid);
+  if (params.nms_threshold <= 0 || params.nms_threshold > 1) return {found};
+
+  const Term ranked = AmongFirst(found, params.nms_topk > 0 ? params.nms_topk : kMaxElements);
+  const Term rows = ranked.Where(ByFallingKeys(found, found.At(2, 1)), found);
+  const Term classes = rows.At(2, 0);
+  // An overlap of the threshold itself drops a box too.
+  const Term kept =
+      Survivors(BoxTerms::Read(rows.Slice(2, 2)), classes.Is("greater_equal", 0) * ranked,
+                params.force_suppress ? std::nullopt : std::optional(classes),
+                std::nextafter(params.nms_threshold, 0.0F));
+  return {Concatenated({kept.Where(classes, none), rows.Slice(2, 1)}, 2)};
+}
+
 }  // namespace
 
 void RegisterMultiBoxOperators(Registry& registry) {
@@ -186,7 +249,8 @@ void RegisterMultiBoxOperators(Registry& registry) {
                 .parameters = ParametersOf<PriorParams>(),
                 .infer_type = [](InferContext& context) { context.SetType(0, DType::kFloat32); },
                 .infer = InferPrior,
-                .prepare = PreparePrior});
+                .prepare = PreparePrior,
+                .decompose = ByFormula(PriorFormula)});
   registry.Add({.name = "_contrib_MultiBoxDetection",
                 .aliases = {"MultiBoxDetection"},
                 .doc = "SSD's detections, as rows of (class, score, left, top, right, bottom). A "
@@ -197,7 +261,8 @@ void RegisterMultiBoxOperators(Registry& registry) {
                 .infer = InferDetection,
                 .prepare = PrepareDetection,
                 .axes = [](const NodeFacts&) { return std::vector<AxisLink>{{0, 0, {0, 0}}}; },
-                .head = [](const NodeFacts&) { return Head{.scored = {0, 1}}; }});
+                .head = [](const NodeFacts&) { return Head{.scored = {0, 1}}; },
+                .decompose = ByFormula(DetectionFormula)});
 }
 
 }  // namespace octavo

@@ -167,6 +167,7 @@ std::vector<RecordCase> RecordCases() {
       {"_contrib_ModulatedDeformableConvolution", {map, {2, 12, 3, 6}, {2, 6, 3, 6}}, filters},
       // Boxes.
       {"_contrib_box_nms", {rows}},
+      {"_contrib_MultiBoxPrior", {map}},
       {"_contrib_box_iou", {{2, 6, 4}, {8, 4}}},
       {"_contrib_box_decode", {{2, 6, 4}, {1, 6, 4}}},
       {"_contrib_MultiBoxDetection", {rows, {2, 24}, {1, 6, 4}}},

@@ -148,6 +148,13 @@ def test_convert_keeps_results_and_preprocessing(octavo, net, photos):
     )
 
 
+@pytest.mark.parametrize("command", ["convert", "quantize --calib-mode none"])
+def test_an_onnx_file_declares_the_stated_input_shape(octavo, net, command):
+    octavo(command, net, "--input-shape N,3,16,20 -o net.onnx")
+    assert octavo.json("inspect net.onnx")["inputs"][0]["shape"][1:] == [3, 16, 20]
+    assert "'date'" in octavo.fails(command, net, "--input-shape date=1,3,8,8 -o other.onnx")
+
+
 def test_bench_sets_each_layer_beside_its_float_form(octavo, net, int8):
     result = octavo.json("bench", net, int8, "--profile --batch-size 2 --num-inference-batches 7")
     assert result["input_shapes"] == {"data": [2, 3, 16, 16]}

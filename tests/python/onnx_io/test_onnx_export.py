@@ -1,6 +1,7 @@
 """Writing float models. The onnx package's own implementation runs the files."""
 
 import numpy as np
+import onnx
 import pytest
 from onnx import helper
 from onnx_models import assert_close, export, load, model_of, node, random, reference, run
@@ -99,8 +100,28 @@ def test_an_epilogue_is_spelled_out(tmp_path):
     assert_close(y, [[[[0, 3]]]])
 
 
-def test_what_onnx_cannot_express_is_refused_and_nothing_is_written(tmp_path):
-    net = sym.gamma(sym.exp(sym.Variable("data"), name="before"), name="last")
-    with pytest.raises(octavo.Error, match=r"gamma \(node 'last', cut at 'before_output'\)"):
-        octavo.Model(net, params={}).save(tmp_path / "out.onnx")
+def test_a_node_that_needs_a_size_asks_for_it_and_nothing_is_written(tmp_path):
+    window = {"kernel": (2, 2), "stride": (2, 2), "num_filter": 1, "target_shape": (5, 5)}
+    net = sym.Deconvolution(sym.Variable("data"), **window, name="up")
+    model, path = octavo.Model(net, params={"up_weight": random(1, 1, 2, 2)}), tmp_path / "out.onnx"
+    for shapes, message in [
+        (None, r"'up'.*`input_shapes`"),
+        ({"date": (1, 1, 3, 3)}, "no input 'date'; did you mean 'data'"),
+        ({"data": (1, 1, -3, 3)}, "cannot be declared"),
+    ]:
+        with pytest.raises(octavo.Error, match=message):
+            model.save(path, shapes)
+    with pytest.raises(octavo.Error, match="only an ONNX file"):
+        model.save(tmp_path / "checkpoint", {"data": (1, 1, 3, 3)})
     assert list(tmp_path.iterdir()) == []
+
+    model.save(path, input_shapes={"data": (None, 1, 3, 3)})
+    x = random(2, 1, 3, 3)
+    assert dimensions(onnx.load(path).graph.input) == {"data": ["batch", 1, 3, 3]}
+    assert_close(reference(onnx.load(path), {"data": x})[0], run(model, x)[0])
+
+
+def test_a_stated_size_replaces_a_symbol(tmp_path):
+    model = load(model_of([node("Relu", "x", "y")], {"x": ["n", "width"]}), tmp_path)
+    model.save(tmp_path / "out.onnx", {"x": (-1, 5)})
+    assert dimensions(onnx.load(tmp_path / "out.onnx").graph.input) == {"x": ["n", 5]}

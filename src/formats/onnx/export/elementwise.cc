@@ -1,5 +1,6 @@
 // Arithmetic, comparisons, casts and activations.
 
+#include <cmath>
 #include <numbers>
 
 #include "core/dtype.h"
@@ -104,6 +105,30 @@ Name SmoothL1(NodeExport& out, const Name& x) {
                 With(out, "Mul", out.Emit("Mul", {x, x}), steepness / 2)});
 }
 
+/// Stirling's series a few steps further on, and Euler's reflection below a half.
+Name Gamma(NodeExport& out, const Name& x) {
+  constexpr int kSteps = 4;
+  const Name reflects = With(out, "Less", x, 0.5);
+  Name z = out.Emit("Where", {reflects, out.Emit("Sub", {out.Scalar(1), x}), x});
+  Name logarithm = out.Scalar(std::log(2 * std::numbers::pi) / 2);
+  for (int step = 0; step < kSteps; ++step) {
+    logarithm = out.Emit("Sub", {logarithm, out.Emit("Log", {z})});
+    z = With(out, "Add", z, 1);
+  }
+  const Name leading = out.Emit("Mul", {With(out, "Sub", z, 0.5), out.Emit("Log", {z})});
+  const Name value =
+      out.Emit("Exp", {out.Emit("Sum", {logarithm, out.Emit("Sub", {leading, z}),
+                                        With(out, "Div", With(out, "Pow", z, -1), 12),
+                                        With(out, "Div", With(out, "Pow", z, -3), -360)})});
+  const Name sine = out.Emit("Sin", {With(out, "Mul", x, std::numbers::pi)});
+  const Name reflected =
+      out.Emit("Div", {out.Scalar(std::numbers::pi), out.Emit("Mul", {sine, value})});
+  const Name is_pole =
+      out.Emit("And", {With(out, "Less", x, 0), out.Emit("Equal", {x, out.Emit("Floor", {x})})});
+  return out.Emit("Where",
+                  {is_pole, out.Scalar(NAN), out.Emit("Where", {reflects, reflected, value})});
+}
+
 /// Octavo saturates a float that an integer cannot hold, and ONNX leaves that open.
 Name Cast(NodeExport& out, const Name& x) {
   const DType from = out.facts().dtype(0);
@@ -156,6 +181,7 @@ void AddMaths(ExportRules& rules) {
   add("degrees", WithNumber("Mul", 180 / std::numbers::pi));
   add("radians", WithNumber("Mul", std::numbers::pi / 180));
   add("logical_not", Chain(Chain(ToBool, Plain("Not")), FromBool));
+  add("gamma", Gamma);
   add("smooth_l1", SmoothL1);
   add("Cast", Cast);
 }
@@ -204,8 +230,30 @@ void AddRegular(ExportRules& rules, const std::string& stem, const BinaryFormula
 
 Name FlooredRemainder(NodeExport& out, const Name& a, const Name& b) {
   if (!IsFloat(out.facts().output_dtype())) return out.Emit("Mod", {a, b});
-  const Name quotient = out.Emit("Floor", {out.Emit("Div", {a, b})});
-  return out.Emit("Sub", {a, out.Emit("Mul", {quotient, b})});
+  const Name rest = out.Emit("Mod", {a, b}, {{"fmod", int64_t{1}}});
+  const Name opposes = With(out, "Less", out.Emit("Mul", {rest, out.Emit("Sign", {b})}), 0);
+  const Name floored = out.Emit("Where", {opposes, out.Emit("Add", {rest, b}), rest});
+  return out.Emit("Where", {With(out, "Equal", b, 0), out.Scalar(0), floored});
+}
+
+/// Before opset 28 ONNX shifts only unsigned integers.
+Names Shift(NodeExport& out) {
+  const bool left = out.node().Is("left_shift");
+  const OnnxAttributes direction = {{"direction", left ? "LEFT" : "RIGHT"}};
+  const DType dtype = out.facts().output_dtype();
+  if (dtype != DType::kInt8 && dtype != DType::kInt16 && dtype != DType::kInt32 &&
+      dtype != DType::kInt64) {
+    return {out.Emit("BitShift", out.AllInputs(), direction)};
+  }
+  const auto shifted = [&](const Name& x) {
+    const Names bits = {out.Cast(x, dtype, DType::kUInt64),
+                        out.Cast(out.In(1), dtype, DType::kUInt64)};
+    return out.Cast(out.Emit("BitShift", bits, direction), DType::kUInt64, dtype);
+  };
+  if (left) return {shifted(out.In())};
+  // A negative number is inverted before and after, so that ones come in.
+  const Name signs = out.Emit("Neg", {FromBool(out, With(out, "Less", out.In(), 0))});
+  return {out.Emit("BitwiseXor", {shifted(out.Emit("BitwiseXor", {out.In(), signs})), signs})};
 }
 
 void AddArithmetic(ExportRules& rules) {
@@ -231,10 +279,7 @@ void AddBitwise(ExportRules& rules) {
       return Names{out.Emit(bitwise.onnx, out.AllInputs())};
     };
   }
-  rules["left_shift"] = rules["right_shift"] = [](NodeExport& out) {
-    return Names{out.Emit("BitShift", out.AllInputs(),
-                          {{"direction", out.node().Is("left_shift") ? "LEFT" : "RIGHT"}})};
-  };
+  rules["left_shift"] = rules["right_shift"] = Shift;
   AddUnary(rules, "onnx_BitCast", [](NodeExport& out, const Name& x) {
     return out.Emit("BitCast", {x}, {{"to", OnnxTypeCode(out.facts().output_dtype())}});
   });

@@ -74,10 +74,10 @@ std::string NamePool::Take(const std::string& wanted) {
   return name;
 }
 
-Exporter::Exporter(const Graph& graph, const InfoMap& inputs)
+Exporter::Exporter(const Graph& graph, const InfoMap& inputs, bool relies_on_sizes)
     : graph_(graph),
       declared_(Infer(graph, inputs)),
-      always_(Infer(graph, WithOpenSizes(inputs))),
+      always_(Infer(graph, relies_on_sizes ? inputs : WithOpenSizes(inputs))),
       tensors_(graph.num_values()) {
   RequireRules(graph);
   tensor_names_.Take("");
@@ -240,7 +240,20 @@ Name NodeExport::Cast(const Name& tensor, DType from, DType to) {
 }
 
 Name NodeExport::Reshape(const Name& tensor, const Shape& shape) {
-  return Emit("Reshape", {tensor, Ints(shape)});
+  const int64_t copied = std::ranges::count(shape, 0);
+  const int64_t open = std::ranges::find(shape, -1) - shape.begin();
+  if (copied == 0 || open == Rank(shape) || IsKnown(declared().shape(0))) {
+    return Emit("Reshape", {tensor, Ints(shape)});
+  }
+  // ONNX cannot infer a dimension beside an empty one.
+  const Shape before(shape.begin(), shape.begin() + open);
+  const Shape after(shape.begin() + open + 1, shape.end());
+  const int64_t given =
+      Product(before, static_cast<int>(copied), Rank(before)) * NumElements(after);
+  const Name rest = Emit("ReduceProd", {Emit("Shape", {tensor}, {{"start", copied}})});
+  return ReshapeToSizes(tensor, Join({Emit("Shape", {tensor}, {{"end", copied}}),
+                                      Ints({before.begin() + copied, before.end()}),
+                                      Emit("Div", {rest, Ints({given})}), Ints(after)}));
 }
 
 Name NodeExport::ReshapeToSizes(const Name& tensor, const Name& sizes) {
@@ -262,9 +275,12 @@ Name NodeExport::Join(const Names& lists) {
   return lists.size() == 1 ? lists.front() : Emit("Concat", lists, {{"axis", int64_t{0}}});
 }
 
+Name NodeExport::Count(const Name& length) {
+  return Emit("Range", {Scalar(0, DType::kInt64), Reshape(length, {}), Scalar(1, DType::kInt64)});
+}
+
 Name NodeExport::WithinLengths(int64_t axis, const Name& lengths) {
-  const Name indices = Emit("Range", {Scalar(0, DType::kInt64), Reshape(Dimension(0, axis), {}),
-                                      Scalar(1, DType::kInt64)});
+  const Name indices = Count(Dimension(0, axis));
   Shape along_axis(RankOf(0) - axis, 1);
   along_axis[0] = -1;
   return Emit("Less", {Reshape(indices, along_axis), lengths});

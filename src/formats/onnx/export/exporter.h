@@ -41,6 +41,11 @@ void AddSequenceRules(ExportRules& rules);
 void AddControlFlowRules(ExportRules& rules);
 void AddQuantizationRules(ExportRules& rules);
 
+/// Ends the error about a node that cannot be written for open sizes.
+inline constexpr const char* kNeedsSize =
+    " can be written only for an input of a declared size; give --input-shape, or `input_shapes` "
+    "when saving";
+
 /// Gives out names that nobody has.
 class NamePool {
  public:
@@ -54,8 +59,9 @@ class NamePool {
 /// Turns a graph of float operators into ONNX nodes.
 class Exporter {
  public:
-  /// `inputs` gives at least the rank of each input.
-  Exporter(const Graph& graph, const InfoMap& inputs);
+  /// `inputs` gives at least the rank of each input. Unless `relies_on_sizes`, the nodes are
+  /// written for any size wherever they can be.
+  Exporter(const Graph& graph, const InfoMap& inputs, bool relies_on_sizes = false);
 
   /// The nodes that the outputs need, and the ports without their symbols.
   OnnxGraph Run() &&;
@@ -117,6 +123,7 @@ class NodeExport {
   Name Ints(const Shape& numbers);
   Name Floats(const std::vector<float>& numbers);
   Name Cast(const Name& tensor, DType from, DType to);
+  /// A 0 copies a dimension. Where there is a -1 too, the zeros must come first.
   Name Reshape(const Name& tensor, const Shape& shape);
   /// To a list of sizes, in which a 0 is a size too.
   Name ReshapeToSizes(const Name& tensor, const Name& sizes);
@@ -126,6 +133,8 @@ class NodeExport {
   Name Dimension(SlotRef slot, int64_t axis) { return Dimensions(slot, axis, axis + 1); }
   /// Joins lists.
   Name Join(const Names& lists);
+  /// 0, 1 and so on in int64, short of the one number in a list.
+  Name Count(const Name& length);
   /// Whether each index along an axis of input 0 lies below `lengths`, which is int64 and
   /// broadcasts against that input.
   Name WithinLengths(int64_t axis, const Name& lengths);

@@ -42,12 +42,13 @@ Names Deconvolution(NodeExport& out) {
   const auto& params = out.node().params<DeconvolutionParams>();
   Shape data = out.declared().shape(0);
   const bool has_target = std::ranges::any_of(params.target_shape, [](int64_t x) { return x > 0; });
-  for (int axis = 0; axis < Rank(data); ++axis) {
-    const bool spatial = axis > 0 && axis != (params.channels_last() ? Rank(data) - 1 : 1);
-    if (!spatial || data[axis] != kUnknownDim) continue;
-    OCTAVO_REQUIRE(!has_target, "target_shape can be written only for an input of a declared size");
-    // Without a target, any size gives the same padding.
-    data[axis] = 1024;
+  const Window stated = DeclaredWindow(params, data);
+  for (int axis = 0; axis < stated.rank(); ++axis) {
+    if (stated.input[axis] != kUnknownDim) continue;
+    OCTAVO_REQUIRE(!has_target, "target_shape", kNeedsSize);
+    // Without a target, any size that leaves an output gives the same padding.
+    data[axis + (params.channels_last() ? 1 : 2)] =
+        1 + stated.pad_begin[axis] + stated.pad_end[axis];
   }
   Window window = DeconvolutionWindow(params, data);
   Shape extra;
@@ -102,7 +103,7 @@ Names Dot(NodeExport& out) {
   }
   const Name product = out.Emit("MatMul", matrices);
   if (out.RankOf(0) == 2 && out.RankOf(1) == 2) return {product};
-  return {out.Emit("Reshape", {product, kept.empty() ? out.Ints({1}) : out.Join(kept)})};
+  return {out.ReshapeToSizes(product, kept.empty() ? out.Ints({1}) : out.Join(kept))};
 }
 
 ExportRule Recurrent(const std::string& op) {

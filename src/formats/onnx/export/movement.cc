@@ -160,11 +160,11 @@ Names Repeat(NodeExport& out) {
   const Name x = flattens ? out.Reshape(out.In(), {-1}) : out.In();
   const Name tiled =
       out.Emit("Tile", {out.Emit("Unsqueeze", {x, out.Ints({axis + 1})}), out.Ints(repeats)});
-  Shape leading(axis + 1, 0);
-  leading.back() = -1;
-  if (axis + 1 == rank) return {out.Reshape(tiled, leading)};
-  return {out.Emit("Reshape",
-                   {tiled, out.Join({out.Ints(leading), out.Dimensions(0, axis + 1, rank)})})};
+  if (flattens) return {out.Reshape(tiled, {-1})};
+  Shape factors(rank, 1);
+  factors[axis] = repeats[axis + 1];
+  return {
+      out.ReshapeToSizes(tiled, out.Emit("Mul", {out.Dimensions(0, 0, rank), out.Ints(factors)}))};
 }
 
 /// An input as int64 indices into an axis of another, under one of the modes of `take`.
@@ -244,13 +244,17 @@ void AddMovementRules(ExportRules& rules) {
   rules["pick"] = Pick;
   rules["gather_nd"] = GatherNd;
   rules["onnx_GatherElements"] = WithInteger("GatherElements", "axis", "axis");
-  rules["onnx_GatherND"] = WithInteger("GatherND", "batch_dims", "batch_dims");
+  rules["onnx_GatherND"] = [](NodeExport& out) {
+    return Names{out.Emit("GatherND", {out.In(), Indices(out, 1, 0, "raise")},
+                          {{"batch_dims", out.Parameter<int64_t>("batch_dims")}})};
+  };
   rules["onnx_ScatterElements"] = [](NodeExport& out) {
     return Names{out.Emit("ScatterElements", out.AllInputs(),
                           {{"axis", out.Axis("axis")}, {"reduction", out.Text("reduction")}})};
   };
   rules["onnx_ScatterND"] = [](NodeExport& out) {
-    return Names{out.Emit("ScatterND", out.AllInputs(), {{"reduction", out.Text("reduction")}})};
+    return Names{out.Emit("ScatterND", {out.In(), Indices(out, 1, 0, "raise"), out.In(2)},
+                          {{"reduction", out.Text("reduction")}})};
   };
 }
 

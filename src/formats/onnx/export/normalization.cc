@@ -4,6 +4,7 @@
 #include <limits>
 #include <numeric>
 
+#include "core/dtype.h"
 #include "core/shape.h"
 #include "formats/onnx/export/exporter.h"
 #include "operator/nn/batch_norm.h"
@@ -44,10 +45,23 @@ Names BatchNorm(NodeExport& out) {
   return {WithAxisAt(out, out.Axis("axis"), 1, normalize)};
 }
 
+/// The output, followed by the mean of `x` along an axis and the divisor, if the node gives those.
+Names WithStatistics(NodeExport& out, const Name& output, const Name& x, int64_t axis, bool keep) {
+  if (out.node().num_outputs() == 1) return {output};
+  const auto mean = [&](const Name& terms, bool keeps) {
+    return out.Emit("ReduceMean", {terms, out.Ints({axis})}, {{"keepdims", int64_t{keeps}}});
+  };
+  const Name centred = out.Emit("Sub", {x, mean(x, true)});
+  const Name variance = mean(out.Emit("Mul", {centred, centred}), keep);
+  return {output, mean(x, keep),
+          out.Emit("Sqrt", {out.Emit("Add", {variance, out.Scalar(out.Parameter<float>("eps"))})})};
+}
+
 Names LayerNorm(NodeExport& out) {
-  return {WithAxisAt(out, out.Axis("axis"), out.RankOf(0) - 1, [&](const Name& x) {
+  const Name output = WithAxisAt(out, out.Axis("axis"), out.RankOf(0) - 1, [&](const Name& x) {
     return out.Emit("LayerNormalization", {x, out.In("gamma"), out.In("beta")}, Epsilon(out));
-  })};
+  });
+  return WithStatistics(out, output, out.In(), out.Axis("axis"), /*keep=*/true);
 }
 
 /// Written out, since the operator needs opset 23.
@@ -61,23 +75,26 @@ Names RmsNorm(NodeExport& out) {
 }
 
 Name ReshapedLikeInput(NodeExport& out, const Name& tensor) {
-  return out.Emit("Reshape", {tensor, out.Dimensions(0, 0, out.RankOf(0))});
+  return out.ReshapeToSizes(tensor, out.Dimensions(0, 0, out.RankOf(0)));
 }
 
 Names GroupNorm(NodeExport& out) {
   const auto groups = out.Parameter<int64_t>("num_groups");
+  const Name grouped = out.Reshape(out.In(), {0, groups, -1});
+  const auto outputs = [&](const Name& output) {
+    return WithStatistics(out, output, grouped, 2, /*keep=*/false);
+  };
   const auto normalize = [&](const Name& gamma, const Name& beta) {
-    const Name grouped = out.Reshape(out.In(), {0, groups, -1});
     return ReshapedLikeInput(
         out, out.Emit("InstanceNormalization", {grouped, gamma, beta}, Epsilon(out)));
   };
   if (out.declared().shape("gamma") == Shape{groups})
-    return {normalize(out.In("gamma"), out.In("beta"))};
+    return outputs(normalize(out.In("gamma"), out.In("beta")));
   Shape along_channels(out.RankOf(0) - 1, 1);
   along_channels[0] = -1;
   const Name scaled = out.Emit("Mul", {normalize(Filled(out, groups, 1), Filled(out, groups, 0)),
                                        out.Reshape(out.In("gamma"), along_channels)});
-  return {out.Emit("Add", {scaled, out.Reshape(out.In("beta"), along_channels)})};
+  return outputs(out.Emit("Add", {scaled, out.Reshape(out.In("beta"), along_channels)}));
 }
 
 Names L2Normalization(NodeExport& out) {
@@ -104,7 +121,9 @@ ExportRule Softmax(const std::string& op, double sign) {
     const Name x = divisor == 1 ? out.In() : out.Emit("Div", {out.In(), out.Scalar(divisor)});
     const int64_t axis = out.Axis("axis");
     if (!out.facts().Has("length")) return {out.Emit(op, {x}, {{"axis", axis}})};
-    const Name lengths = out.Cast(out.In("length"), out.facts().dtype("length"), DType::kInt64);
+    const DType dtype = out.facts().dtype("length");
+    const Name whole = IsFloat(dtype) ? out.Emit("Ceil", {out.In("length")}) : out.In("length");
+    const Name lengths = out.Cast(whole, dtype, DType::kInt64);
     const Name kept = out.WithinLengths(axis, out.Emit("Unsqueeze", {lengths, out.Ints({axis})}));
     const Name masked =
         out.Emit("Where", {kept, x, out.Scalar(std::numeric_limits<float>::lowest())});

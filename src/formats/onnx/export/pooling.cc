@@ -61,8 +61,7 @@ Window WindowWithoutOverhang(const NodeExport& out, const PoolingParams& params)
     return window;
   }
   Window window = PoolingWindow(params, out.declared().shape(0));
-  OCTAVO_REQUIRE(IsKnown(window.input),
-                 "this pooling can be written only for an input of a declared size");
+  OCTAVO_REQUIRE(IsKnown(window.input), "this pooling", kNeedsSize);
   for (int axis = 0; axis < window.rank(); ++axis) window.pad_end[axis] += window.Overhang(axis);
   return window;
 }
@@ -90,8 +89,7 @@ void RequireNoEmptyAverage(const NodeExport& out, const PoolingParams& params) {
   for (int axis = 0; axis < window.rank(); ++axis) {
     const int64_t uncounted = counts_padding ? 0 : window.pad_end[axis];
     if (window.stride[axis] + uncounted <= window.Extent(axis)) continue;
-    OCTAVO_REQUIRE(window.input[axis] != kUnknownDim,
-                   "this pooling can be written only for an input of a declared size");
+    OCTAVO_REQUIRE(window.input[axis] != kUnknownDim, "this pooling", kNeedsSize);
     OCTAVO_REQUIRE(window.Overhang(axis) + uncounted < window.Extent(axis),
                    "ONNX has no average whose last window is empty");
   }
@@ -146,27 +144,25 @@ Names MaxPoolIndices(NodeExport& out) {
   return {out.EmitAll("MaxPool", {out.In()}, attributes, 2)[1]};
 }
 
-/// Row i averages the inputs that output i of an adaptive pooling covers.
-Tensor AveragingMatrix(int64_t outputs, int64_t inputs) {
-  Tensor matrix(DType::kFloat32, {outputs, inputs});
-  for (int64_t i = 0; i < outputs; ++i) {
-    const int64_t begin = i * inputs / outputs;
-    const int64_t count = CeilDiv((i + 1) * inputs, outputs) - begin;
-    std::fill_n(&matrix.values<float>()[i * inputs + begin], count,
-                1.0F / static_cast<float>(count));
-  }
-  return matrix;
+/// Row i averages the inputs along an axis that output i of an adaptive pooling covers.
+Name AveragingMatrix(NodeExport& out, int axis) {
+  const Name inputs = out.Dimension(0, axis);
+  const Name outputs = out.Ints({out.facts().output_shape()[axis]});
+  // In steps of which an input has `outputs`, and an output `inputs`.
+  const Name begins = out.Reshape(out.Emit("Mul", {out.Count(outputs), inputs}), {-1, 1});
+  const Name places = out.Emit("Mul", {out.Count(inputs), outputs});
+  const Name covered =
+      out.Cast(out.Emit("And", {out.Emit("Greater", {out.Emit("Add", {places, outputs}), begins}),
+                                out.Emit("Less", {places, out.Emit("Add", {begins, inputs})})}),
+               DType::kBool, DType::kFloat32);
+  return out.Emit("Div", {covered, out.Emit("ReduceSum", {covered, out.Ints({1})})});
 }
 
 Names AdaptivePooling(NodeExport& out) {
   const Shape& output = out.facts().output_shape();
   if (output[2] == 1 && output[3] == 1) return {out.Emit("GlobalAveragePool", {out.In()})};
-  const Shape input = out.declared().shape(0);
-  OCTAVO_REQUIRE(input[2] > 0 && input[3] > 0,
-                 "adaptive pooling can be written only for an input of a declared size");
-  const Name rows = out.Constant(AveragingMatrix(output[2], input[2]));
-  const Name columns = out.Transpose(out.Constant(AveragingMatrix(output[3], input[3])), {1, 0});
-  return {out.Emit("MatMul", {rows, out.Emit("MatMul", {out.In(), columns})})};
+  const Name columns = out.Transpose(AveragingMatrix(out, 3), {1, 0});
+  return {out.Emit("MatMul", {AveragingMatrix(out, 2), out.Emit("MatMul", {out.In(), columns})})};
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // Reductions and searches along an axis.
 
+#include "core/dtype.h"
 #include "core/shape.h"
 #include "formats/onnx/counterparts.h"
 #include "formats/onnx/export/exporter.h"
@@ -14,7 +15,7 @@ Name InOutputRank(NodeExport& out, const Name& scalar) {
   return shape.empty() ? scalar : out.Reshape(scalar, shape);
 }
 
-Names Reduce(NodeExport& out, const std::string& op) {
+Names Reduce(NodeExport& out, const std::string& op, const Name& x) {
   const ReduceParams params = {.axis = out.Parameter<Shape>("axis"),
                                .keepdims = out.Parameter<bool>("keepdims"),
                                .exclude = out.Parameter<bool>("exclude")};
@@ -27,10 +28,14 @@ Names Reduce(NodeExport& out, const std::string& op) {
   const DType numeric = dtype == DType::kBool ? DType::kInt32 : dtype;
   OnnxAttributes attributes = {{"keepdims", int64_t{params.keepdims}}};
   if (axes.empty()) attributes["noop_with_empty_axes"] = int64_t{1};
-  const Name result =
-      out.Cast(out.Emit(op, {out.Cast(out.In(), dtype, numeric), out.Ints(axes)}, attributes),
-               numeric, dtype);
+  const Name result = out.Cast(
+      out.Emit(op, {out.Cast(x, dtype, numeric), out.Ints(axes)}, attributes), numeric, dtype);
   return {Rank(axes) == out.RankOf(0) && !params.keepdims ? InOutputRank(out, result) : result};
+}
+
+Name WithoutNan(NodeExport& out, double neutral) {
+  if (!IsFloat(out.facts().dtype(0))) return out.In();
+  return out.Emit("Where", {out.Emit("IsNaN", {out.In()}), out.Scalar(neutral), out.In()});
 }
 
 Names Search(NodeExport& out, const std::string& op, std::optional<int64_t> axis, bool keep) {
@@ -48,9 +53,8 @@ ExportRule SearchRule(const std::string& op) {
   };
 }
 
-/// `count` below 1 keeps all. `result` is "value", "indices" or "both".
+/// `count` below 1 keeps all. `result` is "value", "indices", "mask" or "both".
 Names Sort(NodeExport& out, int64_t count, const std::string& result) {
-  OCTAVO_REQUIRE(result != "mask", "cannot write ret_typ 'mask' as ONNX");
   const bool flattens = !out.Parameter<std::optional<int64_t>>("axis");
   const int64_t axis = flattens ? 0 : out.Axis("axis");
   const Name x = flattens ? out.Reshape(out.In(), {-1}) : out.In();
@@ -60,6 +64,14 @@ Names Sort(NodeExport& out, int64_t count, const std::string& result) {
       out.EmitAll("TopK", {x, kept},
                   {{"axis", axis}, {"largest", int64_t{!out.Parameter<bool>("is_ascend")}}}, 2);
   if (result == "value") return {sorted[0]};
+  if (result == "mask") {
+    const auto filled = [&](double number, const Name& like) {
+      return out.Emit("Expand", {out.Scalar(number), out.Emit("Shape", {like})});
+    };
+    const Name mask = out.Emit("ScatterElements", {filled(0, x), sorted[1], filled(1, sorted[1])},
+                               {{"axis", axis}});
+    return {flattens ? out.ReshapeToSizes(mask, out.Emit("Shape", {out.In()})) : mask};
+  }
   const Name indices = out.Cast(sorted[1], DType::kInt64, out.Parameter<DType>("dtype"));
   return result == "both" ? Names{sorted[0], indices} : Names{indices};
 }
@@ -68,11 +80,15 @@ Names Sort(NodeExport& out, int64_t count, const std::string& result) {
 
 void AddReductionRules(ExportRules& rules) {
   for (const Counterpart& reduction : kReductions) {
-    rules[reduction.octavo] = [=](NodeExport& out) { return Reduce(out, reduction.onnx); };
+    rules[reduction.octavo] = [=](NodeExport& out) {
+      return Reduce(out, reduction.onnx, out.In());
+    };
   }
   rules["norm"] = [](NodeExport& out) {
-    return Reduce(out, Cat("ReduceL", out.Parameter<int64_t>("ord")));
+    return Reduce(out, Cat("ReduceL", out.Parameter<int64_t>("ord")), out.In());
   };
+  rules["nansum"] = [](NodeExport& out) { return Reduce(out, "ReduceSum", WithoutNan(out, 0)); };
+  rules["nanprod"] = [](NodeExport& out) { return Reduce(out, "ReduceProd", WithoutNan(out, 1)); };
   rules["argmax"] = SearchRule("ArgMax");
   rules["argmin"] = SearchRule("ArgMin");
   rules["argmax_channel"] = [](NodeExport& out) { return Search(out, "ArgMax", 1, false); };

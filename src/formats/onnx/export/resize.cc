@@ -67,13 +67,57 @@ Names BilinearResize(NodeExport& out) {
   const auto& params = out.node().params<BilinearResizeParams>();
   const Name sizes = out.Join(
       {BilinearSize(out, 2, params.scale_height), BilinearSize(out, 3, params.scale_width)});
-  return {ResizeImage(
-      out, 0, sizes,
-      {{"mode", "linear"},
-       {"coordinate_transformation_mode", params.align_corners ? "align_corners" : "half_pixel"}})};
+  return {ResizeImage(out, 0, sizes,
+                      {{"mode", "linear"},
+                       {"coordinate_transformation_mode",
+                        params.align_corners ? "align_corners" : "pytorch_half_pixel"}})};
+}
+
+/// The dimensions along the axes that the target has entries for.
+Name ResizedDimensions(NodeExport& out, const Name& tensor) {
+  return out.Emit("Gather",
+                  {out.Emit("Shape", {tensor}), out.Ints(out.node().params<ResizeParams>().axes)});
+}
+
+Name AsFloat(NodeExport& out, const Name& integers) {
+  return out.Cast(integers, DType::kInt64, DType::kFloat32);
+}
+
+/// Opset 13 dropped tf_half_pixel_for_nn, so the nearest inputs are picked by their indices.
+/// `resized` gives only the sizes.
+Name PickAsTensorFlow(NodeExport& out, const Name& resized) {
+  using enum ResizeParams::Rounding;
+  const auto& params = out.node().params<ResizeParams>();
+  OCTAVO_REQUIRE(params.mode == ResizeParams::Mode::kNearest,
+                 "ONNX has tf_half_pixel_for_nn only before opset 13, and for mode 'nearest'");
+  const Name inputs = ResizedDimensions(out, out.In());
+  const Name outputs = ResizedDimensions(out, resized);
+  const bool by_scales = out.facts().dtype(1) == DType::kFloat32;
+  const Name spans = by_scales ? out.In(1) : AsFloat(out, outputs);
+  const bool rounds_up = params.nearest_mode == kCeil || params.nearest_mode == kPreferFloor;
+  const float shift = params.nearest_mode == kPreferFloor  ? -0.5F
+                      : params.nearest_mode == kPreferCeil ? 0.5F
+                                                           : 0;
+  Name picked = out.In();
+  for (int64_t i = 0; i < Rank(params.axes); ++i) {
+    const auto own = [&](const Name& list) { return out.Emit("Gather", {list, out.Ints({i})}); };
+    const Name length = AsFloat(out, own(inputs));
+    const Name unit = by_scales ? out.Floats({1}) : length;
+    const Name steps = AsFloat(out, out.Count(own(outputs)));
+    const Name centres = out.Emit("Mul", {out.Emit("Add", {steps, out.Floats({0.5F})}), unit});
+    const Name places =
+        out.Emit("Add", {out.Emit("Div", {centres, own(spans)}), out.Floats({shift})});
+    const Name nearest = out.Emit("Min", {out.Emit(rounds_up ? "Ceil" : "Floor", {places}),
+                                          out.Emit("Sub", {length, out.Floats({1})})});
+    const Name indices = out.Emit("Where", {out.Emit("Equal", {own(spans), unit}), steps, nearest});
+    picked = out.Emit("Gather", {picked, out.Cast(indices, DType::kFloat32, DType::kInt64)},
+                      {{"axis", params.axes[i]}});
+  }
+  return picked;
 }
 
 Names Resize(NodeExport& out) {
+  using enum ResizeParams::Coordinates;
   const auto& params = out.node().params<ResizeParams>();
   OnnxAttributes attributes = {{"cubic_coeff_a", params.cubic_coeff_a},
                                {"exclude_outside", int64_t{params.exclude_outside}},
@@ -83,22 +127,34 @@ Names Resize(NodeExport& out) {
     attributes[name] = out.Text(name);
   }
   if (params.crops()) attributes["extrapolation_value"] = params.extrapolation_value;
+  const bool picks = params.coordinate_transformation_mode == kTfHalfPixelForNearest;
+  if (picks) attributes["coordinate_transformation_mode"] = "asymmetric";
+
+  bool by_scales = out.facts().dtype(1) == DType::kFloat32;
+  Name target = out.In(1);
+  // With scales, ONNX would align the corners to a fractional size.
+  if (by_scales && params.coordinate_transformation_mode == kAlignCorners) {
+    const Name sizes = out.Emit("Mul", {AsFloat(out, ResizedDimensions(out, out.In())), target});
+    target = out.Cast(sizes, DType::kFloat32, DType::kInt64);
+    attributes.erase("keep_aspect_ratio_policy");
+    by_scales = false;
+  }
 
   // Not every runtime takes `axes`, so sizes for the last axes are completed instead.
-  const bool by_scales = out.facts().dtype(1) == DType::kFloat32;
   const int leading = out.RankOf(0) - Rank(params.axes);
   bool are_last = true;
   for (int i = 0; i < Rank(params.axes); ++i) are_last &= params.axes[i] == leading + i;
-  Name target = out.In(1);
   if (are_last && leading > 0 && !by_scales && !params.crops() &&
       params.keep_aspect_ratio_policy == ResizeParams::Policy::kStretch) {
     target = out.Join({out.Dimensions(0, 0, leading), target});
   } else if (!are_last || leading > 0) {
     attributes["axes"] = params.axes;
   }
-  const Name roi = params.crops() ? out.Floats(params.roi) : "";
-  return {out.Emit("Resize", {out.In(), roi, by_scales ? target : "", by_scales ? "" : target},
-                   attributes)};
+  Name roi;
+  if (params.crops()) roi = params.use_region ? out.In("region") : out.Floats(params.roi);
+  const Name resized = out.Emit(
+      "Resize", {out.In(), roi, by_scales ? target : "", by_scales ? "" : target}, attributes);
+  return {picks ? PickAsTensorFlow(out, resized) : resized};
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/dtype.h"
 #include "core/shape.h"
 #include "formats/onnx/export/exporter.h"
 #include "operator/tensor/reshape.h"
@@ -21,6 +22,10 @@ Names SpellOut(NodeExport& out, Shape codes, bool reverse) {
   };
   if (reverse) std::ranges::reverse(codes);
   Names dims;
+  // What stands on each side for the dimensions that are not copied.
+  Names replaced;
+  Shape given_sizes;
+  std::optional<size_t> inferred;
   for (size_t i = 0; i < codes.size(); ++i) {
     if (codes[i] == 0) {
       dims.push_back(next());
@@ -36,24 +41,61 @@ Names SpellOut(NodeExport& out, Shape codes, bool reverse) {
       }
       i += 2;
     } else {
+      if (codes[i] == -1) inferred = dims.size();
+      given_sizes.push_back(std::abs(codes[i]));
       dims.push_back(out.Ints({codes[i]}));
-      ++cursor;
+      if (cursor < rank) replaced.push_back(next());
     }
+  }
+  while (cursor < rank) replaced.push_back(next());
+  if (inferred) {
+    const Name whole =
+        replaced.empty() ? out.Ints({1}) : out.Emit("ReduceProd", {out.Join(replaced)});
+    dims[*inferred] = out.Emit("Div", {whole, out.Ints({NumElements(given_sizes)})});
   }
   if (reverse) std::ranges::reverse(dims);
   return dims;
 }
 
-Names Reshape(NodeExport& out) {
-  const auto& params = out.node().params<ReshapeParams>();
-  const Shape codes = ReshapeCodes(params);
-  const bool reverse = params.reverse && !params.shape.empty();
+/// Whether a dimension that the codes copy is open, and so may be 0.
+bool MayCopyEmptyAxis(const NodeExport& out, const Shape& codes) {
+  const Shape data = out.declared().shape(0);
+  for (size_t axis = 0; axis < codes.size(); ++axis) {
+    if (codes[axis] == 0 && data[axis] <= 0) return true;
+  }
+  return false;
+}
+
+Names ReshapeByCodes(NodeExport& out, Shape codes, bool reverse) {
   if (!reverse && std::ranges::all_of(codes, [](int64_t code) { return code >= -1; })) {
-    return {out.Reshape(out.In(), codes)};
+    // ONNX cannot infer a dimension beside an empty one.
+    const auto open = std::ranges::find(codes, -1);
+    const bool is_safe = open == codes.end() || !MayCopyEmptyAxis(out, codes);
+    if (!is_safe) *open = out.declared().output_shape()[open - codes.begin()];
+    if (is_safe || *open > 0) return {out.Emit("Reshape", {out.In(), out.Ints(codes)})};
+    *open = -1;
   }
   const Shape& output = out.facts().output_shape();
-  if (std::ranges::count(output, kUnknownDim) <= 1) return {out.Reshape(out.In(), output)};
-  return {out.Emit("Reshape", {out.In(), out.Join(SpellOut(out, codes, reverse))})};
+  if (std::ranges::count(output, kUnknownDim) <= 1 && std::ranges::count(output, 0) == 0) {
+    return {out.Reshape(out.In(), output)};
+  }
+  return {out.ReshapeToSizes(out.In(), out.Join(SpellOut(out, codes, reverse)))};
+}
+
+Names Reshape(NodeExport& out) {
+  const auto& params = out.node().params<ReshapeParams>();
+  return ReshapeByCodes(out, ReshapeCodes(params), params.reverse && !params.shape.empty());
+}
+
+Names ComputedReshape(NodeExport& out) {
+  const bool allows_zero = out.Parameter<bool>("allowzero");
+  const Tensor* target = ConstantOf(out.node().inputs()[1]);
+  if (target == nullptr || allows_zero || !out.facts().input(0).shape) {
+    return {out.Emit("Reshape", out.AllInputs(), {{"allowzero", int64_t{allows_zero}}})};
+  }
+  const Tensor codes = target->As(DType::kInt64);
+  return ReshapeByCodes(out, {codes.values<int64_t>().begin(), codes.values<int64_t>().end()},
+                        /*reverse=*/false);
 }
 
 Names ReshapeLike(NodeExport& out) {
@@ -126,16 +168,29 @@ Names ArangeLike(NodeExport& out) {
   const Name distance = out.Emit("Mul", {out.Cast(steps, DType::kInt64, out.facts().output_dtype()),
                                          out.Scalar(out.Parameter<double>("step"))});
   const Name numbers = out.Emit("Add", {distance, out.Scalar(out.Parameter<double>("start"))});
-  return {out.Emit("Reshape", {numbers, shape})};
+  return {out.ReshapeToSizes(numbers, shape)};
 }
 
-/// The anchors follow from the size of the input alone.
-Names Anchors(NodeExport& out) {
-  Shape shape = out.declared().shape(0);
-  OCTAVO_REQUIRE(shape[2] >= 0 && shape[3] >= 0,
-                 "anchors can be written only for an input of a declared size");
-  shape[0] = shape[1] = 1;
-  return {out.Constant(EvaluateNode(out.node(), {Tensor(DType::kFloat32, shape)}).front())};
+/// ONNX's nodes go into the loops that they depend on, so the shape takes nothing from the trigger.
+Names Random(NodeExport& out) {
+  const Name nothing = out.Emit("Shape", {out.In("trigger")}, {{"end", int64_t{0}}});
+  const Name zeros = out.Emit("ConstantOfShape", {out.Join({out.In("shape"), nothing})});
+  OnnxAttributes attributes;
+  if (const auto seed = out.Parameter<std::optional<float>>("seed")) attributes["seed"] = *seed;
+  const bool is_normal = out.Text("distribution") == "normal";
+  return {out.Emit(is_normal ? "RandomNormalLike" : "RandomUniformLike", {zeros}, attributes)};
+}
+
+Names OneHot(NodeExport& out) {
+  const DType dtype = out.facts().output_dtype();
+  // ONNX Runtime chooses among few types.
+  const DType wide = IsFloat(dtype) ? DType::kFloat32 : DType::kInt64;
+  const Name indices = out.Cast(out.In(), out.facts().dtype(0), DType::kInt64);
+  const Name marks = out.Emit("Equal", {out.Emit("Unsqueeze", {indices, out.Ints({-1})}),
+                                        out.Count(out.Ints({out.Parameter<int64_t>("depth")}))});
+  return {out.Cast(out.Emit("Where", {marks, out.Scalar(out.Parameter<double>("on_value"), wide),
+                                      out.Scalar(out.Parameter<double>("off_value"), wide)}),
+                   wide, dtype)};
 }
 
 }  // namespace
@@ -158,16 +213,14 @@ void AddShapeRules(ExportRules& rules) {
   rules["zeros_like"] = FilledLike(0);
   rules["ones_like"] = FilledLike(1);
   rules["_contrib_arange_like"] = ArangeLike;
-  rules["_contrib_MultiBoxPrior"] = Anchors;
+  rules["onnx_Random"] = Random;
+  rules["one_hot"] = OneHot;
   for (const char* name : {"_zeros", "_ones", "_full", "_arange"}) {
     rules[name] = [](NodeExport& out) {
       return Names{out.Constant(EvaluateNode(out.node(), {})[0])};
     };
   }
-  rules["onnx_Reshape"] = [](NodeExport& out) {
-    return Names{out.Emit("Reshape", out.AllInputs(),
-                          {{"allowzero", int64_t{out.Parameter<bool>("allowzero")}}})};
-  };
+  rules["onnx_Reshape"] = ComputedReshape;
   rules["onnx_Expand"] = [](NodeExport& out) { return Expand(out, out.In(1)); };
   rules["onnx_Range"] = [](NodeExport& out) { return Names{out.Emit("Range", out.AllInputs())}; };
 }

@@ -39,12 +39,13 @@ std::vector<Shape> RankGuesses(const Shape& ranks, size_t count) {
 
 /// ONNX needs the rank of every input, and a checkpoint declares none. This takes the first ranks
 /// that the graph accepts, which are those of images if anything slides a window.
-InfoMap InputsToExport(const Graph& graph) {
+InfoMap InputsToExport(const Graph& graph, const ShapeMap& stated) {
   InfoMap inputs;
   std::vector<ValueInfo*> open;
   for (const NodePtr& input : graph.inputs()) {
     ValueInfo& info = inputs[input->name()] = DeclaredInfo(*input);
     if (!info.shape && input->attributes().contains(kDeclaredKey)) info.shape = Shape();
+    if (stated.contains(input->name())) info.shape = stated.at(input->name());
     if (!info.shape) open.push_back(&info);
   }
   if (open.empty()) return inputs;
@@ -62,21 +63,23 @@ InfoMap InputsToExport(const Graph& graph) {
       if (first_refusal.empty()) first_refusal = error.what();
     }
   }
-  Fail("cannot tell the ranks of the inputs; give their variables a shape (", first_refusal, ")");
+  Fail("cannot tell the ranks of the inputs; give --input-shape, or `input_shapes` when saving (",
+       first_refusal, ")");
 }
 
 /// Leaves open the sizes that a checkpoint hints at, unless some node cannot be written without.
-OnnxGraph Export(const Graph& graph) {
-  const InfoMap hinted = InputsToExport(graph);
+OnnxGraph Export(const Graph& graph, const ShapeMap& stated) {
+  const InfoMap hinted = InputsToExport(graph, stated);
   InfoMap open = hinted;
   for (const NodePtr& input : graph.inputs()) {
-    if (input->attributes().contains(kDeclaredKey)) continue;
+    if (input->attributes().contains(kDeclaredKey) || stated.contains(input->name())) continue;
     std::ranges::fill(*open[input->name()].shape, kUnknownDim);
   }
   try {
     return Exporter(graph, open).Run();
   } catch (const Error&) {
-    return Exporter(graph, hinted).Run();
+    // Some node needs a size, or a rank follows from the length of an input.
+    return Exporter(graph, hinted, /*relies_on_sizes=*/true).Run();
   }
 }
 
@@ -102,16 +105,40 @@ int64_t OldestOpset(const OnnxGraph& graph) {
   return opset;
 }
 
-std::string Write(const Graph& graph, const Registry& registry) {
+void CheckStatedShapes(const Graph& graph, const ShapeMap& stated) {
+  std::vector<std::string> names;
+  for (const NodePtr& input : graph.inputs()) names.push_back(input->name());
+  for (const auto& [name, shape] : stated) {
+    OCTAVO_REQUIRE(std::ranges::count(names, name) > 0, "the model has no input ", Quote(name),
+                   Suggestion(name, names));
+    OCTAVO_REQUIRE(
+        std::ranges::all_of(shape, [](int64_t dim) { return dim > 0 || dim == kUnknownDim; }),
+        "the input ", Quote(name), " cannot be declared with the shape ", shape);
+  }
+}
+
+/// A symbol would be written in place of a size that follows from the stated shapes.
+void RestoreOpenSymbols(OnnxPort& port, const Metadata& metadata) {
+  const Shape shape = port.shape.value();
+  RestoreSymbols(port, metadata);
+  port.shape = shape;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] != kUnknownDim) port.symbols[axis].clear();
+  }
+}
+
+std::string Write(const Graph& graph, const Registry& registry, const ShapeMap& stated) {
+  CheckStatedShapes(graph, stated);
   const Graph spelled = SpellOutTokenLayers(graph, registry);
   const Graph floats = IsQuantized(spelled) ? Simulate(spelled, registry) : spelled;
   const Graph plain = ToQdqForm(Decompose(floats, registry, LacksExportRule), registry);
   OnnxModel model{.opset = OpsetFor(plain),
-                  .graph = Export(plain),
+                  .graph = Export(plain, stated),
                   .metadata = WithoutSymbols(graph.metadata())};
   model.opset = std::max(model.opset, OldestOpset(model.graph));
-  for (OnnxPort& port : model.graph.inputs) RestoreSymbols(port, graph.metadata());
-  for (OnnxPort& port : model.graph.outputs) RestoreSymbols(port, graph.metadata());
+  const auto restore = stated.empty() ? RestoreSymbols : RestoreOpenSymbols;
+  for (OnnxPort& port : model.graph.inputs) restore(port, graph.metadata());
+  for (OnnxPort& port : model.graph.outputs) restore(port, graph.metadata());
   // Runtimes let users fix a dimension only by its name.
   if (graph.inputs().size() == 1 && !graph.inputs()[0]->attributes().contains(kDeclaredKey)) {
     OnnxPort& input = model.graph.inputs[0];
@@ -125,8 +152,8 @@ std::string Write(const Graph& graph, const Registry& registry) {
 
 namespace octavo {
 
-std::string WriteOnnx(const Graph& graph, const Registry& registry) {
-  return onnx_io::Write(graph, registry);
+std::string WriteOnnx(const Graph& graph, const Registry& registry, const ShapeMap& input_shapes) {
+  return onnx_io::Write(graph, registry, input_shapes);
 }
 
 }  // namespace octavo

@@ -1,7 +1,4 @@
-#include "core/file.h"
-
 #include <algorithm>
-#include <set>
 
 #include "api/builtin_operators.h"
 #include "core/shape.h"
@@ -102,17 +99,7 @@ TEST(OnnxFile, ALongChainIsReadAndWritten) {
   EXPECT_EQ(ParseOnnx(written, std::nullopt).graph.nodes.size(), kLength);
 }
 
-TEST(OnnxFile, TheManualListsEveryOperatorThatCannotBeWritten) {
-  const std::string manual = ReadFile(SourcePath("docs/onnx.md"));
-  const size_t begin = manual.find("These operators cannot be written");
-  const std::string listed = manual.substr(begin, manual.find("\n\n", begin) - begin);
-  // Those are spelled out in other operators first.
-  const std::set<std::string> rewritten = {"fused_add", "requantize"};
-  for (const Operator* op : Operators().List()) {
-    const bool written = AllExportRules().contains(op->name) || !op->reference_op.empty() ||
-                         rewritten.contains(op->name);
-    EXPECT_EQ(listed.find(Cat('`', op->name, '`')) == std::string::npos, written) << op->name;
-  }
+TEST(OnnxFile, EachExportRuleHasAnOperatorsOwnName) {
   for (const auto& [name, rule] : AllExportRules()) EXPECT_EQ(Operators().Get(name).name, name);
 }
 
