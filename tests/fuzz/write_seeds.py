@@ -68,11 +68,28 @@ def node_tests():
                 yield model.SerializeToString()
 
 
+def function_with_sparse_weights():
+    text = """<ir_version: 9, opset_import: ["": 19, "my": 1]>
+        main (float[2, 3] x, bool c) => (float[2, 3] y) {
+          y = If(c) <then_branch = a () => (t) { t = my.F <slope = 0.5> (x, w) },
+                     else_branch = b () => (e) { e = RandomNormalLike(x) }>
+        }
+        <domain: "my", opset_import: ["": 19]>
+        F <slope> (u, v) => (r) { s = Add(u, v) r = LeakyRelu <alpha: float = @slope> (s) }"""
+    model = onnx.parser.parse_model(text)
+    values = onnx.numpy_helper.from_array(np.float32([5, 7]), "w")
+    indices = onnx.numpy_helper.from_array(np.array([[0, 1], [1, 2]]))
+    model.graph.sparse_initializer.append(onnx.helper.make_sparse_tensor(values, indices, [2, 3]))
+    octavo.load(model.SerializeToString())
+    return model.SerializeToString()
+
+
 def onnx_models():
     yield from node_tests()
+    yield function_with_sparse_weights()
     with tempfile.TemporaryDirectory() as folder:
         for model in small_models():
-            with contextlib.suppress(octavo.Error):  # ONNX lacks a few of the operators.
+            with contextlib.suppress(octavo.Error):  # A few nodes need a declared size.
                 yield Path(model.save(f"{folder}/model.onnx")[0]).read_bytes()
 
 
@@ -102,6 +119,7 @@ def seeds():
     return {
         "symbol": symbols(),
         "onnx": onnx_models(),
+        "nesting": [b"+?-@+^))-", b"@@?+)-)^)?@-"],
         "params": [sparse, *(path.read_bytes() for path in DATA.glob("*/*.params"))],
         "safetensors": [struct.pack("<Q", len(header)) + header + array.tobytes()],
         "numpy": [

@@ -226,8 +226,9 @@ OnnxFunction ReadFunction(onnx::FunctionProto& proto, const Folder& folder) {
 OnnxModel ParseOnnx(std::string_view bytes, const Folder& folder) {
   OCTAVO_REQUIRE(bytes.size() <= INT_MAX, "an ONNX file cannot be larger than 2 GB");
   onnx::ModelProto proto;
-  OCTAVO_REQUIRE(proto.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())),
-                 "not an ONNX model, or one that is damaged or cut short");
+  OCTAVO_REQUIRE(
+      proto.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())),
+      "not an ONNX model, or one that is damaged, cut short, or has over 30 nested subgraphs");
   OCTAVO_REQUIRE(proto.has_graph(), "not an ONNX model, or one that is cut short: it has no graph");
 
   OnnxModel model{.graph = ReadGraph(*proto.mutable_graph(), folder),

@@ -1,6 +1,8 @@
 #include <filesystem>
+#include <random>
 
 #include "core/file.h"
+#include "fuzz/nesting.h"
 #include "fuzz/targets.h"
 #include "octavo/calibration.h"
 #include "octavo/files.h"
@@ -30,6 +32,17 @@ TEST(Fuzz, TargetsReachTheirParsers) {
   const Model identity(Call("relu", {Variable("x")}), {});
   EXPECT_TRUE(RunFuzzTarget("symbol", ToJson(identity.symbol())));
   EXPECT_TRUE(RunFuzzTarget("calibration", Calibrate(identity, RandomFloats({2, 3}, 1)).ToBytes()));
+}
+
+TEST(Fuzz, NestedBranchesAndLoopsFollowTheirScripts) {
+  std::minstd_rand random(1);
+  for (size_t length = 0; length < 200; ++length) {
+    std::string script(length % 25, ' ');
+    for (char& letter : script) letter = kNestingLetters[random() % kNestingLetters.size()];
+    EXPECT_NO_THROW(FuzzNesting(script)) << script;
+  }
+  EXPECT_NO_THROW(FuzzNesting(std::string(15, '?') + std::string(15, '@') + "+"));
+  EXPECT_TRUE(FailsWith([] { FuzzNesting(std::string(40, '?')); }, {"nested"}));
 }
 
 }  // namespace

@@ -16,6 +16,7 @@
 #include "formats/onnx/onnx.h"
 #include "formats/tensor/npy.h"
 #include "formats/tensor/safetensors.h"
+#include "fuzz/nesting.h"
 #include "graph/infer.h"
 #include "octavo/calibration.h"
 #include "octavo/files.h"
@@ -146,6 +147,7 @@ const std::map<std::string, Target>& Targets() {
       {"image", [](std::string_view bytes) { DecodeImage(bytes, {.shape = {3, 4, 4}}); }},
       {"calibration", FuzzCalibration},
       {"onnx", FuzzOnnx},
+      {"nesting", FuzzNesting},
   };
   return targets;
 }
