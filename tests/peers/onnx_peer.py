@@ -15,10 +15,12 @@ import onnx
 import onnxruntime as ort
 
 
-def session(path, optimized=None, batch=None):
+def session(path, optimized=None, batch=None, fuses=True):
     options = ort.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
+    if not fuses:
+        options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
     if optimized:
         options.optimized_model_filepath = optimized
     if batch:
@@ -28,6 +30,11 @@ def session(path, optimized=None, batch=None):
 
 def onnxruntime(path, feeds):
     return session(path).run(None, feeds)
+
+
+def onnxruntime_unfused(path, feeds):
+    """Its fused kernels saturate on arbitrary weights where the CPU lacks VNNI."""
+    return session(path, fuses=False).run(None, feeds)
 
 
 def onnxruntime_each(path, samples):

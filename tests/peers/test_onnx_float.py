@@ -2,15 +2,18 @@
 
 import itertools
 import json
+import os
+import subprocess
 
 import numpy as np
+import onnx
 import pytest
 from onnx_support import CORPUS, attempt_in_peer, failures, in_peer, needs_corpus
 
 import octavo
 
 # isort: split
-from onnx_cases import assert_matches, skip_reason, supported_cases
+from onnx_cases import all_cases, assert_matches, documented_count, passing_cases
 from onnx_models import assert_close, export, load, model_of, node, random, run
 
 
@@ -46,8 +49,44 @@ def test_real_files(name, shape, share, tmp_path):
         assert_close(again, own)
 
 
+def test_the_manual_counts_the_node_cases_that_onnx_runtime_passes():
+    cases = all_cases()
+    results = attempt_in_peer(
+        ("onnxruntime", c.model.SerializeToString(), c.feeds()) for c in cases
+    )
+    names, expected = [case.name for case in cases], [case.arrays("output") for case in cases]
+    failed = failures(names, assert_matches, results, expected)
+    passed = [case for case in cases if case.name not in failed]
+    plain = [case for case in passed if case.has_plain_tensors()]
+    assert documented_count("ONNX Runtime") == [len(passed), len(plain)]
+
+
+def test_every_operator_through_the_file(tmp_path):
+    """The C++ suite has a node of each operator, and leaves the files that it writes for them."""
+    variables = {**os.environ, "OCTAVO_WRITTEN_CASES": str(tmp_path)}
+    subprocess.run(["test_operator", "--gtest_filter=Export.*"], env=variables, check=True)
+    paths, jobs, cases = sorted(tmp_path.glob("*.onnx")), [], []
+    for path in paths:
+        onnx.checker.check_model(path, full_check=True)
+        cases.append(dict(np.load(path.with_suffix(".npz"))))
+        feeds = {port.name: cases[-1][port.name] for port in onnx.load(path).graph.input}
+        jobs.append(
+            ("onnxruntime_unfused" if "quantize" in path.stem else "onnxruntime", path, feeds)
+        )
+
+    def check(outputs, case):
+        for i, output in enumerate(outputs):
+            wanted = case[f"expected{i}"]
+            assert output.shape == wanted.shape
+            np.testing.assert_allclose(output, wanted, rtol=0, atol=case["tolerance"])
+
+    print(f"{len(paths)} files")
+    assert len(paths) > 500
+    assert failures([path.stem for path in paths], check, attempt_in_peer(jobs), cases) == {}
+
+
 def test_exported_node_cases(tmp_path):
-    cases = [case for case in supported_cases() if not skip_reason(case.name)]
+    cases = [case for case in passing_cases() if case.has_plain_tensors()]
     originals, exports = [], []
     for case in cases:
         proto, feeds = case.prepared()
@@ -161,7 +200,7 @@ def test_mxnets_operator_cases_through_the_file(open_sizes, tmp_path):
         expected.append([arrays[key] for key in case["outputs"]])
     print(f"{len(names)} written; refused: {refused}")
     assert failures(names, all_close, attempt_in_peer(jobs), expected) == {}
-    excuses = ("box_nms", "empty_window", "declared size" if open_sizes else "box_nms")
+    excuses = ("empty_window", "declared size") if open_sizes else ("empty_window",)
     assert [
         name for name, text in refused.items() if not any(e in name + text for e in excuses)
     ] == []

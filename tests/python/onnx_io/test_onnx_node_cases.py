@@ -1,6 +1,6 @@
 """ONNX's node tests, through import and again through export."""
 
-import fnmatch
+import collections
 
 import onnx
 import pytest
@@ -8,28 +8,25 @@ from onnx import helper
 from onnx_cases import (
     all_cases,
     assert_matches,
+    documented_count,
+    documented_failures,
     documented_operators,
-    documented_skips,
-    skip_reason,
-    supported_cases,
+    passing_cases,
+    row_of,
 )
 
 import octavo
 
-RUN = [case for case in supported_cases() if not skip_reason(case.name)]
-SKIPPED = [case for case in supported_cases() if skip_reason(case.name)]
 
-
-def check(case, folder, compute=False):
-    proto, feeds = case.prepared(compute)
-    onnx.save(proto, folder / "case.onnx")
-    model = octavo.load(folder / "case.onnx")
-    assert_matches(octavo.Session(model, threads=1).run(feeds), case.arrays("output"))
+def check(case, proto, feeds, folder):
+    expected = case.arrays("output")
+    model = octavo.load(proto.SerializeToString())
+    assert_matches(octavo.Session(model, threads=1).run(feeds), expected)
 
     model.save(folder / "again.onnx")
     onnx.checker.check_model(folder / "again.onnx", full_check=True)
     again = octavo.load(folder / "again.onnx")
-    assert_matches(octavo.Session(again, threads=1).run(feeds), case.arrays("output"))
+    assert_matches(octavo.Session(again, threads=1).run(feeds), expected)
 
 
 @pytest.fixture(scope="module")
@@ -37,27 +34,32 @@ def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("cases")
 
 
-@pytest.mark.parametrize("case", RUN, ids=lambda case: case.name)
+@pytest.mark.parametrize("case", passing_cases(), ids=lambda case: case.name)
 def test_case(case, folder):
-    check(case, folder)
+    check(case, case.model, case.feeds(), folder)
+    if case.arguments():
+        check(case, *case.prepared(), folder)
+        check(case, *case.prepared(compute=True), folder)
 
 
-@pytest.mark.parametrize("case", [c for c in RUN if c.computed_arguments()], ids=lambda c: c.name)
-def test_case_with_computed_arguments(case, folder):
-    check(case, folder, compute=True)
-
-
-def test_the_manual_skips_only_cases_that_fail(folder):
+def test_the_manual_leaves_out_only_cases_that_fail():
     def passes(case):
         try:
-            check(case, folder)
-        except (octavo.Error, AssertionError, TypeError, ValueError, onnx.checker.ValidationError):
+            session = octavo.Session(octavo.load(case.model.SerializeToString()), threads=1)
+            assert_matches(session.run(case.feeds()), case.arrays("output"))
+        except (octavo.Error, AssertionError):
             return False
         return True
 
-    assert [case.name for case in SKIPPED if passes(case)] == []
-    names = [case.name for case in SKIPPED]
-    assert [pattern for pattern in documented_skips() if not fnmatch.filter(names, pattern)] == []
+    left_out = [case for case in all_cases() if row_of(case.name)]
+    assert [case.name for case in left_out if passes(case)] == []
+    assert collections.Counter(row_of(case.name) for case in left_out) == documented_failures()
+
+
+def test_the_manual_counts_the_cases():
+    for row, cases in (("All", all_cases()), ("Octavo", passing_cases())):
+        plain = [case for case in cases if case.has_plain_tensors()]
+        assert documented_count(row) == [len(cases), len(plain)]
 
 
 def test_the_manual_lists_exactly_the_supported_operators(folder):
@@ -74,7 +76,3 @@ def test_the_manual_lists_exactly_the_supported_operators(folder):
         octavo.load(folder / "all.onnx")
     refused = {name for name in names if f" {name} (node" in str(error.value)}
     assert names - refused == documented_operators()
-
-
-def test_the_package_has_its_cases():
-    assert len(all_cases()) > 1000

@@ -81,6 +81,39 @@ def test_a_qdq_network_runs_in_int8_with_its_own_scales(dtype, tmp_path):
     assert_within_a_step(proto, model, 0.0127)
 
 
+def test_a_tflite_conversion_runs_in_int8_between_its_int8_input_and_output(tmp_path):
+    """Converters keep the channels last, with a Transpose on each side of a layer."""
+    scales = np.float32([0.001, 0.002, 0.0015, 0.0005])
+    nodes = [
+        node("DequantizeLinear", "x x_s x_z", "real"),
+        node("DequantizeLinear", "w_q w_s w_z", "w", axis=0),
+        node("DequantizeLinear", "b_q b_s", "b", axis=0),
+        node("DequantizeLinear", "d_q w_s w_z", "d", axis=3),
+        node("Transpose", "real", "first", perm=[0, 3, 1, 2]),
+        node("Transpose", "w", "filters", perm=[0, 3, 1, 2]),
+        node("Conv", "first filters b", "conv", auto_pad="SAME_UPPER", strides=[2, 2]),
+        node("Clip", "conv zero six", "clipped"),
+        node("Transpose", "clipped", "a_real", perm=[0, 2, 3, 1]),
+        *rounded("a", "a"),
+        node("Transpose", "a", "second", perm=[0, 3, 1, 2]),
+        node("Transpose", "d", "planes", perm=[3, 0, 1, 2]),
+        node("Conv", "second planes", "depthwise", group=4),
+        node("Transpose", "depthwise", "last", perm=[0, 2, 3, 1]),
+        node("QuantizeLinear", "last y_s y_z", "y"),
+    ]
+    weights = {"w_q": codes(np.int8, 4, 3, 3, 4), "d_q": codes(np.int8, 1, 2, 2, 4)}
+    weights |= {"w_s": scales, "w_z": np.zeros(4, np.int8), "zero": 0.0, "six": 6.0}
+    weights |= {"b_q": np.int32([9000, -500, 0, 70]), "b_s": scales * np.float32(0.02)}
+    weights |= scalings(np.int8, x=(0.02, 120), a=(6 / 255, 0), y=(0.01, 140))
+    proto = model_of(nodes, {"x": [2, 8, 8, 4]}, opset=19, dtype=np.int8, **weights)
+    model, x = load(proto, tmp_path), codes(np.int8, 2, 8, 8, 4)
+    assert operators(model).count("quantized_conv") == 2
+    (y,), (expected,) = run(model, x), reference(proto, {"x": x})
+    assert y.dtype == np.int8
+    assert np.abs(y - expected.astype(int)).max() <= 1
+    assert (y != expected).mean() < 0.02
+
+
 def test_weights_are_not_halved(tmp_path):
     nodes = [
         node("DequantizeLinear", "x one", "a"),
