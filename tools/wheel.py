@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import shutil
+import struct
 import subprocess
 import tempfile
 from pathlib import Path
@@ -42,6 +43,25 @@ def _libraries(program: Path, folders: list[Path]) -> dict[str, Path]:
     }
 
 
+def _weaken_unique_symbols(library: Path) -> None:
+    """Makes the library use its own copy of each STB_GNU_UNIQUE symbol.
+
+    The loader shares those across the process, whatever their libraries are named. Two copies of
+    libstdc++ would share some of their locales' tables, and crash when a stream reads a number.
+    """
+    sht_dynsym, stb_weak, stb_gnu_unique, st_info = 11, 2, 10, 4
+    elf = bytearray(library.read_bytes())
+    headers, header_size, count = struct.unpack_from("<40xQ10xHH", elf)
+    for header in range(headers, headers + count * header_size, header_size):
+        kind, start, size, entry_size = struct.unpack_from("<4xI16xQQ16xQ", elf, header)
+        if kind != sht_dynsym:
+            continue
+        for info in range(start + st_info, start + size, entry_size):
+            if elf[info] >> 4 == stb_gnu_unique:
+                elf[info] = stb_weak << 4 | elf[info] & 0xF
+    library.write_bytes(elf)
+
+
 def _bundle(package: Path, libraries: dict[str, Path], patchelf: Path) -> None:
     """Private names keep these apart from copies that NumPy, PyTorch or the system have loaded."""
     folder = package / "_libraries"
@@ -53,6 +73,7 @@ def _bundle(package: Path, libraries: dict[str, Path], patchelf: Path) -> None:
     }
     for name, source in libraries.items():
         copy = Path(shutil.copyfile(source, folder / renamed[name]))
+        _weaken_unique_symbols(copy)
         chatter([patchelf, "--set-soname", copy.name, copy])
         search_paths[copy] = "$ORIGIN"
     for file, search_path in search_paths.items():
