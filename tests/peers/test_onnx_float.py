@@ -200,9 +200,8 @@ def test_mxnets_operator_cases_through_the_file(open_sizes, tmp_path):
         expected.append([arrays[key] for key in case["outputs"]])
     print(f"{len(names)} written; refused: {refused}")
     assert failures(names, all_close, attempt_in_peer(jobs), expected) == {}
-    excuses = ("empty_window", "declared size") if open_sizes else ("empty_window",)
     assert [
-        name for name, text in refused.items() if not any(e in name + text for e in excuses)
+        name for name, text in refused.items() if not (open_sizes and "declared size" in text)
     ] == []
 
 

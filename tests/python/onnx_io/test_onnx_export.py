@@ -91,6 +91,13 @@ def test_an_overhang_is_not_counted_whatever_the_runtime(tmp_path):
     assert "count_include_pad" not in [attribute.name for attribute in pool.attribute]
 
 
+@pytest.mark.parametrize(("counts", "expected"), [(False, [2, 0]), (True, [1, 0])])
+def test_an_average_over_no_data_is_zero(counts, expected, tmp_path):
+    window = {"kernel": (2,), "stride": (4,), "pad": (1,), "pooling_convention": "full"}
+    net = sym.Pooling(sym.Variable("data"), pool_type="avg", count_include_pad=counts, **window)
+    assert_close(through_the_file(net, {}, [[[2, 4, 6]]], tmp_path), [[expected]])
+
+
 def test_an_epilogue_is_spelled_out(tmp_path):
     data = sym.Variable("data")
     net = sym.Convolution(

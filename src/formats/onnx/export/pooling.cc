@@ -82,17 +82,34 @@ Name PoolPadded(NodeExport& out, const PoolingParams& params, const Name& x, flo
   return out.Emit("Mul", {pooled, out.Scalar(static_cast<double>(NumElements(window.kernel)))});
 }
 
-/// Throws unless each window of a `full` average reaches the data, or padding that counts.
-void RequireNoEmptyAverage(const NodeExport& out, const PoolingParams& params) {
+/// Whether a window of a `full` average may reach neither the data nor padding that counts.
+bool MayAverageNothing(const NodeExport& out, const PoolingParams& params) {
   const Window window = PoolingWindow(params, out.declared().shape(0));
   const bool counts_padding = params.count_include_pad.value_or(true);
   for (int axis = 0; axis < window.rank(); ++axis) {
     const int64_t uncounted = counts_padding ? 0 : window.pad_end[axis];
     if (window.stride[axis] + uncounted <= window.Extent(axis)) continue;
-    OCTAVO_REQUIRE(window.input[axis] != kUnknownDim, "this pooling", kNeedsSize);
-    OCTAVO_REQUIRE(window.Overhang(axis) + uncounted < window.Extent(axis),
-                   "ONNX has no average whose last window is empty");
+    if (window.input[axis] == kUnknownDim ||
+        window.Overhang(axis) + uncounted >= window.Extent(axis))
+      return true;
   }
+  return false;
+}
+
+/// Averages over zeros too, and divides by the share of each window that counts. ONNX's own
+/// pooling would drop an empty window, which here gives 0.
+Name AverageByShares(NodeExport& out, const PoolingParams& params, Name x) {
+  Window window = PoolingWindow(params, out.facts().shape(0));
+  if (params.count_include_pad.value_or(true)) x = PadFirst(out, x, window, 0);
+  for (int axis = 0; axis < window.rank(); ++axis) window.pad_end[axis] += window.stride[axis] - 1;
+  const auto average = [&](const Name& terms) {
+    Window unpadded = window;
+    const Name padded = PadFirst(out, terms, unpadded, 0);
+    return Pool(out, params, padded, WindowAttributes(unpadded, AutoPad::kNone));
+  };
+  const Name shares = average(out.Emit("Expand", {out.Scalar(1), out.Emit("Shape", {x})}));
+  const Name least = out.Scalar(1 / static_cast<double>(NumElements(window.kernel)));
+  return out.Emit("Div", {average(x), out.Emit("Max", {shares, least})});
 }
 
 Name WindowPool(NodeExport& out, const PoolingParams& params, Name x) {
@@ -111,7 +128,7 @@ Name WindowPool(NodeExport& out, const PoolingParams& params, Name x) {
     window = WindowWithoutOverhang(out, params);
     counts_padding = false;
   } else if (convention == Convention::kFull && type == Type::kAvg) {
-    RequireNoEmptyAverage(out, params);
+    if (MayAverageNothing(out, params)) return AverageByShares(out, params, x);
     // Runtimes disagree on whether an overhang counts along with the padding.
     if (counts_padding) x = PadFirst(out, x, window, 0);
   }

@@ -171,6 +171,15 @@ Names ArangeLike(NodeExport& out) {
   return {out.ReshapeToSizes(numbers, shape)};
 }
 
+/// Octavo also takes lists of one number.
+Names RangeOfScalars(NodeExport& out) {
+  Names inputs = out.AllInputs();
+  for (int slot = 0; slot < std::ssize(inputs); ++slot) {
+    if (out.facts().input(slot).shape != Shape()) inputs[slot] = out.Reshape(inputs[slot], {});
+  }
+  return {out.Emit("Range", inputs)};
+}
+
 /// ONNX's nodes go into the loops that they depend on, so the shape takes nothing from the trigger.
 Names Random(NodeExport& out) {
   const Name nothing = out.Emit("Shape", {out.In("trigger")}, {{"end", int64_t{0}}});
@@ -222,7 +231,7 @@ void AddShapeRules(ExportRules& rules) {
   }
   rules["onnx_Reshape"] = ComputedReshape;
   rules["onnx_Expand"] = [](NodeExport& out) { return Expand(out, out.In(1)); };
-  rules["onnx_Range"] = [](NodeExport& out) { return Names{out.Emit("Range", out.AllInputs())}; };
+  rules["onnx_Range"] = RangeOfScalars;
 }
 
 }  // namespace octavo::onnx_io
