@@ -37,12 +37,12 @@ def arrange(
 ) -> Feed:
     """Pads on the right, where padding moves no token's position."""
     counts = np.array([len(tokens.ids) for tokens in batch], np.int64)
-    places = np.arange(length or max(counts.max(), 1), dtype=np.int64)
+    places = np.arange(length or max(int(counts.max()), 1), dtype=np.int64)
     real = places < counts[:, None]
     ids, types = np.full(real.shape, pad_id, np.int64), np.zeros(real.shape, np.int64)
     ids[real] = [each for tokens in batch for each in tokens.ids]
     types[real] = [each for tokens in batch for each in tokens.types]
-    arrays = {
+    arrays: Feed = {
         "ids": ids,
         "types": types,
         "positions": np.tile(places, (len(batch), 1)),

@@ -130,7 +130,7 @@ std::vector<Term> NmsFormula(const Node& node, const std::vector<Term>& inputs) 
       inputs[0].ReshapeTo(Concatenated({images.Reduce("prod", {0}, true), sizes.Slice(0, -2)}, 0));
   const auto classes = [&] { return rows.At(2, params.id_index).Apply("trunc"); };
   const auto valid = [&] {
-    const Term scores_well = rows.At(2, params.score_index).Is("greater", params.valid_thresh);
+    Term scores_well = rows.At(2, params.score_index).Is("greater", params.valid_thresh);
     if (params.id_index < 0) return scores_well;
     return scores_well * classes().Is("not_equal", static_cast<double>(params.background_id));
   };
