@@ -17,6 +17,16 @@ Attributes Calibrated(Attributes attributes = {}) {
   return attributes;
 }
 
+/// Rows that each span [0, 1] in steps of 1/255, and so lose nothing to a range of their own.
+Tensor RowsOfWholeSteps(const Shape& shape) {
+  Tensor rows = RandomCodes(DType::kUInt8, shape, 1).As(DType::kFloat32);
+  for (int64_t i = 0; i < rows.size(); ++i) {
+    float& x = rows.values<float>()[i];
+    x = i % shape.back() == 0 ? 1 : x / 255;
+  }
+  return rows;
+}
+
 Attributes With(Attributes attributes, const Attributes& more) {
   attributes.insert(more.begin(), more.end());
   return attributes;
@@ -105,6 +115,8 @@ std::vector<RecordCase> RecordCases() {
       // Sequences.
       {"RMSNorm SequenceMask _contrib_div_sqrt_dim", {rows}},
       {"SequenceMask", {rows, Ints({1, 0, 2, 1})}, {{"use_sequence_length", "1"}}},
+      {"attention", {rows, {2, 8, 6}, {2, 8, 6}}, {{"num_heads", "2"}}},
+      {"attention", {rows, rows, rows, {2, 1, 1, 4}, {1, 2, 4, 4}}, {{"num_heads", "2"}, {"use_mask", "1"}, {"use_bias", "1"}}},
       {"rotary_embedding", {map, {2, 6, 4}, {2, 6, 4}}},
       {"rotary_embedding", {rows, {2, 3}, {2, 3}, indices}, {{"num_heads", "1"}, {"use_positions", "1"}}},
       {"_contrib_interleaved_matmul_selfatt_qk", {{4, 2, 12}}, {{"heads", "2"}}},
@@ -182,6 +194,8 @@ std::vector<RecordCase> RecordCases() {
       {"quantized_conv", {map}, Calibrated(With(filters, {{"epilogue", "add,prelu"}}))},
       {"quantized_conv", {map}, With(filters, {{"out_type", "uint8"}})},
       {"quantized_fully_connected", {rows}, Calibrated({{"num_hidden", "4"}, {"flatten", "0"}})},
+      {"quantized_token_fully_connected", {RowsOfWholeSteps(rows.shape), RandomCodes(DType::kInt8, {8, 6}, 2)}, {{"num_hidden", "8"}, {"flatten", "0"}, {"epilogue", "add,relu"}}},
+      {"quantized_take", {RandomCodes(DType::kInt8, {2, 6}, 1), indices}},
       {"onnx_ConvInteger", {RandomCodes(DType::kUInt8, map.shape, 1), RandomCodes(DType::kInt8, {6, 2, 3, 2}, 2), RandomCodes(DType::kUInt8, {}, 3), RandomCodes(DType::kInt8, {}, 4)}, filters},
       {"quantized_pooling", {map}, window},
       {"quantized_act", {rows}, {{"act_type", "relu"}}},

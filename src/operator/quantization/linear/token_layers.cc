@@ -206,11 +206,18 @@ void RegisterTokenLayers(Registry& registry) {
        .infer = InferTable,
        .prepare = PrepareTable,
        .reference_op = "take",
-       .axes = take.axes,
-       .rows = [](const NodeFacts& facts) {
-         std::optional<std::vector<float>> scales = RowScales(facts);
-         return scales ? LookupRows(facts, std::move(*scales)) : std::nullopt;
-       }});
+       .axes =
+           [axes = take.axes](const NodeFacts& facts) {
+             // A factor cannot be folded into codes.
+             std::vector<AxisLink> links = axes(facts);
+             for (AxisLink& link : links) link.passes_scale = false;
+             return links;
+           },
+       .rows =
+           [](const NodeFacts& facts) {
+             std::optional<std::vector<float>> scales = RowScales(facts);
+             return scales ? LookupRows(facts, std::move(*scales)) : std::nullopt;
+           }});
   registry.SetQuantizeRule("take", TableRule);
 }
 
