@@ -188,8 +188,7 @@ void CheckCase(const Operator& op, const RecordCase& given, const std::string& n
 
 TEST(Export, EveryOperatorIsWrittenAsOnnxAndReadBack) {
   // No one node shows these. The Python suite exports models with them, and with control flow.
-  std::set<std::string> tried = {"_require", "onnx_Random", "attention", "quantized_take",
-                                 "quantized_token_fully_connected"};
+  std::set<std::string> tried = {"_require", "onnx_Random"};
   int number = 0;
   for (const RecordCase& given : ExportCases()) {
     std::istringstream names(given.ops);
