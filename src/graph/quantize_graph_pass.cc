@@ -7,6 +7,7 @@
 #include "graph/passes.h"
 #include "graph/properties.h"
 #include "graph/rewrite.h"
+#include "graph/round_weights.h"
 
 namespace octavo {
 namespace {
@@ -76,7 +77,8 @@ class QuantizePass {
     }
     spec.inputs.insert(spec.inputs.end(), ranges.begin(), ranges.end());
     const NodePtr quantized = MakeNode(std::move(spec));
-    return {layer.writes_float ? Value{quantized} : Dequantize({node}, OutputsAsValue(quantized))};
+    if (layer.writes_float) return OutputsOf(quantized);
+    return {Dequantize({node}, OutputsAsValue(quantized))};
   }
 
  private:
@@ -109,7 +111,7 @@ class QuantizePass {
         shared_weights_.try_emplace({&floats, layer.rule.pairing.channels});
     if (is_new) {
       entry->second = WithContext(Describe(*layer.node), [&] {
-        return WeightConstants(NameOf(weights), QuantizeWeights(floats, layer.rule.pairing));
+        return WeightConstants(NameOf(weights), RoundWeights(layer.rule, floats));
       });
     }
     return entry->second;

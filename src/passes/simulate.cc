@@ -14,6 +14,7 @@
 #include "graph/quantize_graph_pass.h"
 #include "graph/rewrite.h"
 #include "operator/nn/activation.h"
+#include "operator/quantization/linear/quantized_recurrent.h"
 #include "operator/quantization/rules.h"
 #include "passes/tokens/token_rounding.h"
 
@@ -68,6 +69,8 @@ class Simulator {
       return Round(node, Real(*node, 0, rewriter), rewriter);
     }
     if (node->Is("quantize_v2")) return Round(node, Unrounded(node, rewriter), rewriter);
+    if (IsQuantizedRecurrent(*node))
+      return WithDecodedWeights(*node, rewriter.MappedSpec(*node).inputs, registry_);
     if (!node->op()->reference_op.empty()) return Round(node, Reference(*node, rewriter), rewriter);
     return Move(node, rewriter);
   }

@@ -5,6 +5,7 @@
 
 #include "calibration/running.h"
 #include "core/shape.h"
+#include "graph/round_weights.h"
 #include "kernels/codes/convert.h"
 #include "quantizer/layer_stepper.h"
 #include "quantizer/steps/token_rows.h"
@@ -156,11 +157,15 @@ InputEdits RoundedInputs(const Int8Model& model, const LayerPlan& layer) {
         DequantizeWeights(fitted != model.choices.weights.end()
                               ? fitted->second
                               : QuantizeWeights(FiltersOf(node, *form), layer.rule.pairing)));
-  } else if (const auto table = std::ranges::find(layer.rule.roles, InputRole::kWeight);
-             table != layer.rule.roles.end()) {
-    const auto slot = static_cast<int>(table - layer.rule.roles.begin());
-    edits.constants[slot] =
-        DequantizeWeights(QuantizeWeights(*ConstantOf(node.inputs()[slot]), layer.rule.pairing));
+    return edits;
+  }
+  for (int slot = 0; slot < std::ssize(layer.rule.roles); ++slot) {
+    if (layer.rule.roles[slot] != InputRole::kWeight) continue;
+    const Tensor& weights = *ConstantOf(node.inputs()[slot]);
+    QuantizedWeights rows = RoundWeights(layer.rule, weights);
+    const int64_t count = std::ssize(rows.limits);
+    rows.codes = rows.codes.Reshaped({count, weights.size() / count});
+    edits.constants[slot] = DequantizeWeights(rows).Reshaped(weights.shape());
   }
   return edits;
 }

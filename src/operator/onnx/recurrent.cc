@@ -7,6 +7,7 @@
 #include "graph/properties.h"
 #include "graph/registry.h"
 #include "operator/onnx/families.h"
+#include "operator/onnx/recurrent_parts.h"
 #include "operator/parameters.h"
 #include "operator/tensor/dims.h"
 
@@ -173,6 +174,11 @@ std::vector<GateFunction> GateFunctions(Cell cell, const RecurrentParams& params
     if (found->parameters >= 2 && beta != params.activation_beta.end()) gate.beta = *beta++;
   }
   return gates;
+}
+
+bool HasUsualGates(Cell cell, const RecurrentParams& params) {
+  return cell != Cell::kRnn && !params.clip && !params.input_forget &&
+         FunctionNames(cell, params) == FunctionNames(cell, {.direction = params.direction});
 }
 
 void RegisterRecurrentOperators(Registry& registry) {

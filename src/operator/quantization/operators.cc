@@ -1,6 +1,7 @@
 #include "operator/quantization/operators.h"
 
 #include "operator/quantization/families.h"
+#include "operator/quantization/linear/quantized_recurrent.h"
 
 namespace octavo {
 
@@ -9,6 +10,7 @@ void RegisterQuantizationOperators(Registry& registry) {
   RegisterQuantizedConv(registry);
   RegisterQuantizedFullyConnected(registry);
   RegisterTokenLayers(registry);
+  RegisterQuantizedRecurrent(registry);
   RegisterQuantizedDeconvolution(registry);
   RegisterQuantizedPooling(registry);
   RegisterQuantizedBatchNorm(registry);

@@ -10,7 +10,8 @@
 namespace octavo {
 
 bool RoundsTokens(const LayerPlan& layer) {
-  return layer.quantized() && layer.rule.keeps_floats && layer.rule.compute_bound;
+  return layer.quantized() && layer.rule.keeps_floats && layer.rule.compute_bound &&
+         Int8FormOf(layer).has_value();
 }
 
 std::span<const Sample> SamplesForTokens(const Int8Model& model, std::span<const Sample> samples) {

@@ -8,6 +8,7 @@
 
 #include "core/shape.h"
 #include "formats/onnx/import/importer.h"
+#include "formats/onnx/import/recurrent_codes.h"
 #include "formats/onnx/import/window.h"
 
 namespace octavo::onnx_io {
@@ -169,7 +170,9 @@ Values Recurrent(NodeImport& in) {
   Attributes attributes = RecurrentAttributes(in);
   attributes["given"] = Join(given, ",");
 
-  Values outputs = in.ApplyAll("onnx_" + in.node().op, inputs, attributes);
+  const bool is_int8 = TakeRecurrentCodes(in, inputs);
+  Values outputs =
+      in.ApplyAll((is_int8 ? "quantized_" : "onnx_") + in.node().op, inputs, attributes);
   if (batch_first) outputs[0] = in.Transpose(outputs[0], {2, 0, 1, 3});
   for (size_t i = 1; i < outputs.size(); ++i) outputs[i] = swapped(outputs[i]);
   return outputs;

@@ -5,6 +5,7 @@
 #include "formats/onnx/import/importer.h"
 #include "formats/onnx/import/lower_dynamic.h"
 #include "formats/onnx/import/lower_qdq.h"
+#include "formats/onnx/import/recurrent_codes.h"
 #include "formats/onnx/onnx.h"
 #include "formats/onnx/structure.h"
 #include "formats/onnx/symbols.h"
@@ -85,6 +86,7 @@ Graph ImportWithRanks(const OnnxModel& model, const std::vector<const OnnxNode*>
 
 Graph Read(OnnxModel model, const std::vector<std::string>& outputs, const Registry& registry) {
   InlineFunctions(model);
+  NoteRecurrentCodes(model.graph);
   if (!outputs.empty()) CutAt(model.graph, outputs);
   OCTAVO_REQUIRE(!model.graph.outputs.empty(), "the graph has no outputs");
   const std::vector<const OnnxNode*> nodes = NeededNodes(model.graph);
