@@ -142,7 +142,7 @@ def _kept(output: Array, feed: Feed) -> Array:
     return np.array(output.mean(1, where=feed["attention_mask"][..., None] > 0))
 
 
-def main(action: str, name: str, folder: str, feeds_file: str, argument: str) -> None:
+def work(engine: Engine, action: str, folder: str, feeds_file: str, argument: str) -> None:
     # Libraries print to stdout too, so the answers get its descriptor to themselves.
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
@@ -150,7 +150,7 @@ def main(action: str, name: str, folder: str, feeds_file: str, argument: str) ->
     def answer(value: object) -> None:
         print(json.dumps(value), file=answers, flush=True)
 
-    engine, feeds = ENGINES[name], pickle.loads(Path(feeds_file).read_bytes())
+    feeds = pickle.loads(Path(feeds_file).read_bytes())
     if action == "save":
         engine.save(Path(argument), feeds, Path(folder))
         answer(importlib.import_module(engine.package).__version__)
@@ -167,4 +167,4 @@ def main(action: str, name: str, folder: str, feeds_file: str, argument: str) ->
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    work(ENGINES[sys.argv[2]], sys.argv[1], *sys.argv[3:])

@@ -36,6 +36,7 @@ BENCHMARKS = {
     "affine": Benchmark("batch norm, conversions and observers", "benchmark.affine", ("--peers",)),
     "fidelity": Benchmark("closeness to float against other quantizers", "benchmark.fidelity"),
     "quantize": Benchmark("time and memory of quantizing", "benchmark.quantizer_cost"),
+    "whole": Benchmark("detectors, OCR and speech against ONNX Runtime", "benchmark.whole_contest"),
     "transformers": Benchmark(
         "four transformers against the peers", "benchmark.transformer_contest"
     ),
