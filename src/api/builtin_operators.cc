@@ -2,6 +2,7 @@
 
 #include "core/fork_guard.h"
 #include "operator/control/operators.h"
+#include "operator/mxnet/operators.h"
 #include "operator/nn/operators.h"
 #include "operator/onnx/operators.h"
 #include "operator/quantization/convert/fake_quantize.h"
@@ -18,6 +19,7 @@ Registry& Operators() {
     RegisterNnOperators(builtin);
     RegisterOnnxOperators(builtin);
     RegisterControlOperators(builtin);
+    RegisterMxnetOperators(builtin);
     RegisterAffineOperators(builtin);
     // Last, since it gives the others their quantize rules.
     RegisterQuantizationOperators(builtin);

@@ -47,6 +47,14 @@ def graphs():
         yield case["symbol"]
     for path in DATA.glob("*/*-symbol.json"):
         yield json.loads(path.read_text())
+    recorded = np.load(DATA / "mxnet_graphs.npz")
+    for case in (key.removesuffix("/symbol") for key in recorded if key.endswith("/symbol")):
+        graph = json.loads(recorded[f"{case}/symbol"].tobytes())
+        for node in graph["nodes"]:
+            if (key := f"{case}/input/{node['name']}") in recorded:
+                shape = str(recorded[key].shape)
+                node.update(name=f"data_{node['name']}", attrs={"__shape__": shape})
+        yield graph
     for model in small_models():
         yield json.loads(model.symbol.tojson())
 

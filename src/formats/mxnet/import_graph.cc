@@ -7,6 +7,7 @@
 #include "core/check.h"
 #include "core/limits.h"
 #include "formats/mxnet/control_flow.h"
+#include "formats/mxnet/formulas/file_call.h"
 #include "formats/mxnet/lower_int8.h"
 #include "formats/mxnet/unequal_padding.h"
 #include "formats/mxnet/upgrade.h"
@@ -76,7 +77,8 @@ class Importer {
 
   bool Supports(const FileNode& node) const {
     return node.is_variable() || registry_.Find(node.op) != nullptr || NeedsLowering(node.op) ||
-           node.op == kMultiCast || IsMxnetControlFlow(node.op);
+           node.op == kMultiCast || IsMxnetControlFlow(node.op) ||
+           mxnet_io::AllFileFormulas().contains(node.op);
   }
 
   void Import(const std::vector<FileEntry>& roots) {
@@ -129,10 +131,10 @@ class Importer {
     return MakeVariable(node.name, node.attributes);
   }
 
-  Value MakeLowered(const FileNode& node) const {
+  std::vector<Value> MakeLowered(const FileNode& node) const {
     std::vector<Value> inputs;
     for (const FileEntry& input : node.inputs) {
-      const bool is_range = input.output > 0 && NeedsLowering(graph_.nodes[input.node].op);
+      const bool is_range = input.output > 0 && WritesFileRange(graph_.nodes[input.node].op);
       inputs.push_back(is_range ? Value() : ValueOf(input));
     }
     Value inner_output;
@@ -156,6 +158,7 @@ class Importer {
                    " inputs, but is given ", arguments.size());
     Importer inner(subgraph, registry_, nullptr);
     inner.subgraph_nodes_ = subgraph_nodes_;
+    inner.known_ = known_;
     auto argument = arguments.begin();
     for (size_t id = 0; id < subgraph.nodes.size(); ++id) {
       if (subgraph.nodes[id].is_variable()) inner.values_[id] = {*argument++};
@@ -187,11 +190,15 @@ class Importer {
     if (node.is_variable()) return {MakeLeaf(node)};
     NodeSpec spec;
     try {
-      if (NeedsLowering(node.op)) return {MakeLowered(node)};
+      if (NeedsLowering(node.op)) return MakeLowered(node);
       spec = SpecOf(node);
       if (IsMxnetControlFlow(node.op)) {
         return LowerControlFlow(node, spec.inputs, std::bind_front(&Importer::ReadSubgraph, this),
                                 registry_);
+      }
+      if (spec.op == nullptr && node.op != kMultiCast) {
+        mxnet_io::FileCall call(node, spec.inputs, registry_, *known_);
+        return call.Finish(mxnet_io::AllFileFormulas().at(node.op)(call));
       }
     } catch (const Error&) {
       RethrowWithContext(Describe(node));
@@ -205,6 +212,7 @@ class Importer {
   std::vector<std::vector<Value>> values_;
   /// Shared with the importers of subgraphs.
   std::shared_ptr<int64_t> subgraph_nodes_ = std::make_shared<int64_t>();
+  std::shared_ptr<mxnet_io::KnownValues> known_ = std::make_shared<mxnet_io::KnownValues>();
 };
 
 /// The first node that holds each name. Empty if one has none: it may be a name that only the whole

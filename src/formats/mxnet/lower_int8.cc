@@ -14,19 +14,27 @@ namespace {
 
 constexpr std::string_view kContrib = "_contrib_";
 
-enum class Kind : uint8_t { kQuantize, kConvertCodes, kCompute, kFusedConv, kFusedDense };
+enum class Kind : uint8_t {
+  kQuantize,
+  kConvertCodes,
+  kCompute,
+  kFusedConv,
+  kFusedDense,
+  kFusedAttention
+};
 
 struct Int8Operator {
   std::string_view name;
   Kind kind;
-  /// Of kCompute.
+  /// Of kCompute and kFusedAttention.
   const char* reference_op = nullptr;
   bool has_weights = false;
 };
 
-constexpr std::array<Int8Operator, 18> kOperators = {{
+constexpr std::array<Int8Operator, 22> kOperators = {{
     {"_contrib_quantize", Kind::kQuantize},
     {"_contrib_quantize_v2", Kind::kQuantize},
+    {"_contrib_quantize_asym", Kind::kQuantize},
     {"_contrib_requantize", Kind::kConvertCodes},
     {"_contrib_dequantize", Kind::kConvertCodes},
     {"_contrib_quantized_act", Kind::kCompute, "Activation"},
@@ -39,6 +47,11 @@ constexpr std::array<Int8Operator, 18> kOperators = {{
     {"_contrib_quantized_conv", Kind::kCompute, "Convolution", true},
     {"_contrib_quantized_embedding", Kind::kCompute, "Embedding", true},
     {"_contrib_quantized_fully_connected", Kind::kCompute, "FullyConnected", true},
+    {"_contrib_quantized_rnn", Kind::kCompute, "RNN", true},
+    {"_sg_mkldnn_selfatt_qk", Kind::kFusedAttention, "_contrib_interleaved_matmul_selfatt_qk",
+     true},
+    {"_sg_mkldnn_selfatt_valatt", Kind::kFusedAttention,
+     "_contrib_interleaved_matmul_selfatt_valatt", true},
     {"_sg_mkldnn_conv", Kind::kFusedConv, nullptr, true},
     {"_sg_onednn_conv", Kind::kFusedConv, nullptr, true},
     {"_sg_mkldnn_fully_connected", Kind::kFusedDense, nullptr, true},
@@ -126,14 +139,16 @@ Value ReferenceOperator(const FileNode& node, const Int8Operator& op,
                         const std::vector<Value>& inputs, const Registry& registry) {
   const std::string reference = op.reference_op;
   const bool is_embedding = reference == "Embedding";
-  const bool has_one_range = is_embedding || reference == "BatchNorm";
+  // A recurrent layer's last two inputs are the scale and shift of its data.
+  const bool has_one_range = is_embedding || reference == "BatchNorm" || reference == "RNN";
   Operands operands(inputs, has_one_range ? inputs.size() - 2 : inputs.size() / 3, registry);
   for (size_t range = 0; range < operands.num_ranges(); ++range) {
     const size_t tensor = is_embedding ? 1 : range;
     operands.Dequantize(tensor, range, op.has_weights && tensor > 0);
   }
   Attributes attributes = node.attributes;
-  for (const char* key : {"min_calib_range", "max_calib_range", "enable_float_output"}) {
+  for (const char* key :
+       {"min_calib_range", "max_calib_range", "enable_float_output", "quantized"}) {
     attributes.erase(key);
   }
   attributes[kInt8Key] = "1";
@@ -143,9 +158,18 @@ Value ReferenceOperator(const FileNode& node, const Int8Operator& op,
   return registry.Apply(reference, name, operands.real(), attributes);
 }
 
+Value AttentionProduct(const FileNode& node, const Int8Operator& op,
+                       const std::vector<Value>& inputs, const Registry& registry) {
+  Operands operands(inputs, IsSet(node, "quantized") ? inputs.size() / 3 : inputs.size(), registry);
+  for (size_t i = 0; i < operands.num_ranges(); ++i) operands.Dequantize(i, i, false);
+  return registry.Apply(op.reference_op, node.name + "_float", operands.real(),
+                        {{"heads", AttributeOr<std::string>(node.attributes, "heads", "")}});
+}
+
 Value RealValue(const FileNode& node, const Int8Operator& op, const std::vector<Value>& inputs,
                 const Value& subgraph, const Registry& registry) {
   if (op.kind == Kind::kCompute) return ReferenceOperator(node, op, inputs, registry);
+  if (op.kind == Kind::kFusedAttention) return AttentionProduct(node, op, inputs, registry);
   if (op.kind == Kind::kFusedConv || op.kind == Kind::kFusedDense) {
     return Inline(node, op.kind, inputs, subgraph, registry);
   }
@@ -184,15 +208,21 @@ void RenameLoneInt8Operators(FileGraph& graph) {
 
 bool NeedsLowering(const std::string& op) { return FindOperator(op) != nullptr; }
 
-Value Lower(const FileNode& node, const std::vector<Value>& inputs, const Value& subgraph,
-            const Registry& registry) {
+bool WritesFileRange(const std::string& op) {
+  return NeedsLowering(op) && op != "_contrib_quantized_rnn";
+}
+
+std::vector<Value> Lower(const FileNode& node, const std::vector<Value>& inputs,
+                         const Value& subgraph, const Registry& registry) {
   const Int8Operator& op = *FindOperator(node.op);
   const Value real = RealValue(node, op, inputs, subgraph, registry);
   Attributes attributes;
   if (node.op.starts_with(kContrib) || IsSet(node, "quantized")) {
     attributes[kInt8RangeKey] = FormatAttribute(CalibratedRange(node));
   }
-  return registry.Apply("_copy", node.name, {real}, attributes);
+  std::vector<Value> outputs = WritesFileRange(node.op) ? std::vector{real} : OutputsOf(real.node);
+  outputs[0] = registry.Apply("_copy", node.name, {real}, attributes);
+  return outputs;
 }
 
 }  // namespace octavo

@@ -24,9 +24,11 @@ void RenameLoneInt8Operators(FileGraph& graph);
 
 /// Whether this is one of MXNet's fused or INT8 operators.
 bool NeedsLowering(const std::string& op);
-/// The float value that such a node stands for. Inputs that are the range of another such node are
+/// Whether the outputs after its first are a range.
+bool WritesFileRange(const std::string& op);
+/// The float values that such a node stands for. Inputs that are the range of another such node are
 /// null. `subgraph` is the output of the graph inside a fused node.
-Value Lower(const FileNode& node, const std::vector<Value>& inputs, const Value& subgraph,
-            const Registry& registry);
+std::vector<Value> Lower(const FileNode& node, const std::vector<Value>& inputs,
+                         const Value& subgraph, const Registry& registry);
 
 }  // namespace octavo

@@ -46,7 +46,11 @@ class Int8Facts {
     }
   }
 
-  bool RanInInt8(const Node& node) const { return int8_nodes_.contains(node.name()); }
+  bool RanInInt8(const Node& node) const {
+    // The layers of a stack are its parts, under other names.
+    const bool is_part = !node.origins().empty() && node.origins()[0].op == "RNN";
+    return int8_nodes_.contains(is_part ? node.origins()[0].name : node.name());
+  }
 
   /// nullopt unless each of the values has a range.
   std::optional<Range> RangeOfAll(const std::vector<Value>& values) const {

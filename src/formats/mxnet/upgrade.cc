@@ -6,6 +6,7 @@
 #include "core/check.h"
 #include "core/dtype.h"
 #include "formats/mxnet/lower_int8.h"
+#include "formats/mxnet/open_fills.h"
 #include "graph/attributes.h"
 
 namespace octavo {
@@ -13,28 +14,6 @@ namespace {
 
 constexpr std::array<std::string_view, 5> kHiddenKeys = {"ctx_group", "lr_mult", "wd_mult",
                                                          "force_mirroring", "mirror_stage"};
-
-/// Operators of MXNet's NumPy mode that mean the same as a classic one.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 18> kNumpyCounterparts = {{
-    {"_npi_add", "broadcast_add"},
-    {"_npi_subtract", "broadcast_sub"},
-    {"_npi_multiply", "broadcast_mul"},
-    {"_npi_true_divide", "broadcast_div"},
-    {"_npi_add_scalar", "_plus_scalar"},
-    {"_npi_subtract_scalar", "_minus_scalar"},
-    {"_npi_rsubtract_scalar", "_rminus_scalar"},
-    {"_npi_multiply_scalar", "_mul_scalar"},
-    {"_npi_true_divide_scalar", "_div_scalar"},
-    {"_npi_rtrue_divide_scalar", "_rdiv_scalar"},
-    {"_npi_concatenate", "Concat"},
-    {"_npi_exp", "exp"},
-    {"_npi_sqrt", "sqrt"},
-    {"_npi_tanh", "tanh"},
-    {"_npi_transpose", "transpose"},
-    {"_np_transpose", "transpose"},
-    {"_npx_relu", "relu"},
-    {"_npx_sigmoid", "sigmoid"},
-}};
 
 void RenameKey(Attributes& attributes, const std::string& from, const std::string& to) {
   if (auto entry = attributes.extract(from)) attributes[to] = std::move(entry.mapped());
@@ -73,10 +52,6 @@ void UpgradeNode(FileNode& node, int64_t version) {
     std::erase_if(node.attributes, [](const auto& entry) { return !IsAnnotation(entry.first); });
     return;
   }
-  if (node.op == "_npi_concatenate") RenameKey(node.attributes, "axis", "dim");
-  const auto counterpart =
-      std::ranges::find(kNumpyCounterparts, node.op, [](auto pair) { return pair.first; });
-  if (counterpart != kNumpyCounterparts.end()) node.op = counterpart->second;
   if (version < 905 && (node.op == "argmax" || node.op == "argmin")) {
     std::erase_if(node.attributes,
                   [](const auto& entry) { return entry.first == "axis" && entry.second == "-1"; });
@@ -103,6 +78,7 @@ void UpgradeGraph(FileGraph& graph, int64_t version, const Registry& registry) {
     if (version < 900) AddMissingInputs(graph, id, registry);
     for (FileGraph& subgraph : graph.nodes[id].subgraphs) UpgradeGraph(subgraph, version, registry);
   }
+  SizeOpenFills(graph);
 }
 
 }  // namespace
