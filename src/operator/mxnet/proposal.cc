@@ -117,7 +117,7 @@ std::vector<Term> ProposedRegions(const Node& node, const std::vector<Term>& inp
                   {"topk", Cat(params.rpn_pre_nms_top_n > 0 ? params.rpn_pre_nms_top_n : -1)},
                   {"coord_start", "1"},
                   {"score_index", "0"}});
-  const Term count = kept.At(2, 5).Is("greater", 0).Reduce("sum", {1}, true);
+  const Term count = kept.At(2, 5).Is("greater", 0).Reduce("sum", {1, 2}).Reshape({-1, 1, 1});
   const Term places =
       kept.List({params.rpn_post_nms_top_n})
           .Count()

@@ -87,6 +87,12 @@ def test_a_first_state_of_zeros_follows_the_batch(name, tmp_path):
     assert_allclose(actual, recorded(name, "output")["0"][order], atol=1e-5)
 
 
+def test_a_network_without_windows_is_exported_for_sequences_before_images(tmp_path):
+    net = sym.mean(sym.Reshape(sym.var("x"), shape=(0, 0, -4, 2, -1, -2)), axis=2)
+    octavo.Model(net).save(tmp_path / "saved.onnx")
+    assert len(onnx.load(tmp_path / "saved.onnx").graph.input[0].type.tensor_type.shape.dim) == 3
+
+
 @pytest.mark.parametrize("projection", [None, 2])
 def test_each_sequence_of_a_padded_batch_runs_as_it_would_alone(projection):
     def layer(*lengths):

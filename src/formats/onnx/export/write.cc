@@ -54,7 +54,7 @@ InfoMap InputsToExport(const Graph& graph, const ShapeMap& stated) {
   });
   std::string first_refusal;
   for (const Shape& ranks :
-       RankGuesses({has_windows ? 4 : 2, has_windows ? 2 : 4, 3, 5, 1}, open.size())) {
+       RankGuesses(has_windows ? Shape{4, 2, 3, 5, 1} : Shape{2, 3, 4, 5, 1}, open.size())) {
     for (size_t i = 0; i < open.size(); ++i) open[i]->shape = Shape(ranks[i], kUnknownDim);
     try {
       Infer(graph, inputs);
