@@ -114,7 +114,7 @@ def row_of(name: str, rounds: int) -> list[str]:
             timers[engine] = functools.partial(worker.time, TURN_SECONDS)
         times = take_turns(timers, rounds)
     cells = [
-        f"{1000 * statistics.median(times[e]):.3g}" if e in times else "fails" for e in ENGINES
+        f"{1000 * statistics.median(times[e]):.4g}" if e in times else "fails" for e in ENGINES
     ]
     rivals = [engine for engine in engines if not engine.startswith("octavo")]
     return [name, *cells, f"**{lead(times, 'octavo', rivals):.2f}**"]

@@ -33,6 +33,13 @@ class IndexReader {
     return index < 0 ? index + dim : index;
   }
 
+  /// Whether these entries are all the same, as where a list was expanded to the data's shape.
+  bool Repeats(const KernelArgs& args, int64_t position, int64_t count) const {
+    const size_t size = wide_ ? sizeof(int64_t) : sizeof(int32_t);
+    const std::byte* first = args.in<std::byte>(1) + position * size;
+    return count > 1 && std::memcmp(first, first + size, (count - 1) * size) == 0;
+  }
+
   /// The number of the sub-array that tuple `tuple` addresses among those of the leading `dims`.
   int64_t Flat(const KernelArgs& args, int64_t tuple, const Shape& dims) const {
     int64_t flat = 0;
@@ -83,6 +90,11 @@ class ElementPlaces {
       for (int64_t axis = outer - 1, rest = first / run; axis >= 0; rest /= indices_[axis--]) {
         if (axis != picked_) start += rest % indices_[axis] * size;
         size *= data_[axis];
+      }
+      if (step == 1 && reader_.Repeats(args, first, run)) {
+        start += reader_.At(args, first, data_[picked_]) * stride;
+        for (int64_t i = 0; i < run; ++i) visit(first + i, start + i);
+        continue;
       }
       for (int64_t i = 0; i < run; ++i) {
         visit(first + i, start + i * step + reader_.At(args, first + i, data_[picked_]) * stride);
@@ -206,7 +218,9 @@ std::vector<KernelCandidate> ScatterCandidates(const PrepareContext& context,
     }
     if (replaces) {
       return VisitElementSize(SizeOf(dtype), [&]<class T>(std::type_identity<T>) {
-        for_each(args, [&](int64_t from, int64_t to) { args.out<T>()[to] = args.in<T>(2)[from]; });
+        for_each(args, [output = args.out<T>(), updates = args.in<T>(2)](int64_t from, int64_t to) {
+          output[to] = updates[from];
+        });
       });
     }
     VisitComputeType(dtype, [&]<class T>(std::type_identity<T>) {

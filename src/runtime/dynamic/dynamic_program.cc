@@ -8,6 +8,7 @@
 #include "core/fork_guard.h"
 #include "core/shape.h"
 #include "runtime/dynamic/eager_node.h"
+#include "runtime/dynamic/room_pool.h"
 #include "runtime/dynamic/segment.h"
 
 namespace octavo {
@@ -60,6 +61,7 @@ class DynamicProgram::Interpreter {
 
   std::vector<Tensor> Run(std::span<const Tensor> inputs, const ValueObserver& observer,
                           std::span<double> seconds) {
+    const RoomPool::Scope scope(rooms_);
     observer_ = observer ? &observer : nullptr;
     seconds_ = seconds;
     iterations_ = 0;
@@ -269,6 +271,7 @@ class DynamicProgram::Interpreter {
   std::vector<HeldValue> values_;
   /// By task id.
   std::vector<TaskState> states_;
+  RoomPool rooms_;
   // Of the current call.
   const ValueObserver* observer_ = nullptr;
   std::span<double> seconds_;

@@ -9,6 +9,7 @@
 #include "core/shape.h"
 #include "graph/candidates.h"
 #include "graph/node_summary.h"
+#include "runtime/dynamic/room_pool.h"
 
 namespace octavo {
 namespace {
@@ -17,8 +18,7 @@ constexpr size_t kKeptKernels = 4;
 
 Tensor RoomWithSlack(DType dtype, const Shape& shape) {
   const auto bytes = static_cast<int64_t>(NumElements(shape) * SizeOf(dtype) + kBufferSlack);
-  const auto room =
-      std::make_shared<Tensor>(Tensor::Uninitialized(DType::kUInt64, {CeilDiv(bytes, 8)}));
+  const std::shared_ptr<Tensor> room = RoomPool::Take(bytes);
   return Tensor::View(dtype, shape, room->data(), room);
 }
 

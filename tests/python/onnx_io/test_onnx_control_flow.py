@@ -424,3 +424,29 @@ def test_a_scanned_output_must_keep_its_shape(tmp_path):
     model = load(model_with_feeds(nodes, {"n": np.array(4)}), tmp_path)
     with pytest.raises(octavo.Error, match=r"'loop'.*in one iteration"):
         run(model, {"n": np.array(4)})
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+def test_rows_are_scattered_and_gathered_by_an_expanded_list(dtype):
+    """As torchvision's detectors merge their levels. The last row's indices differ at its end."""
+    data = np.arange(24, dtype="f").reshape(4, 2, 3)
+    indices = np.broadcast_to(np.array([2, -1, 0], dtype)[:, None, None], (3, 2, 3)).copy()
+    indices[2, 1, 2] = 1
+    x, at = octavo.sym.var("x"), octavo.sym.var("at")
+    rows = octavo.sym.onnx_GatherElements(x, at)
+    net = octavo.sym.Group([rows, octavo.sym.onnx_ScatterElements(x, at, rows * 2)])
+    gathered, scattered = octavo.Session(octavo.Model(net, {"at": indices})).run(data)
+    np.testing.assert_array_equal(gathered, np.take_along_axis(data, indices, 0))
+    np.put_along_axis(data, indices, gathered * 2, 0)
+    np.testing.assert_array_equal(scattered, data)
+
+
+def test_large_selections_of_changing_size_leave_earlier_results_alone():
+    x = octavo.sym.var("x")
+    picked = octavo.sym.take(x, octavo.sym.onnx_NonZero(octavo.sym.relu(x)))
+    session = octavo.Session(octavo.Model(octavo.sym.Group([picked * 2 + picked, -picked])))
+    noise = np.random.default_rng(0).integers(-8, 8, 200_000).astype("f")
+    feeds = [noise + shift for shift in (0, 4, -3, 8, -9, 1)]
+    for feed, (tripled, negated) in [(feed, session.run(feed)) for feed in feeds]:
+        np.testing.assert_array_equal(tripled[0], 3 * feed[feed > 0])
+        np.testing.assert_array_equal(negated[0], -feed[feed > 0])
