@@ -6,6 +6,7 @@
 #include "graph/attributes.h"
 #include "graph/properties.h"
 #include "graph/quantize_graph_pass.h"
+#include "operator/nn/batch_norm.h"
 
 namespace octavo {
 namespace {
@@ -16,11 +17,16 @@ Value StopAfter(const Node& layer, size_t origin) {
   const Origin wanted = spec.origins[origin];
   Epilogue steps = EpilogueOf(layer).steps;
   const auto ends_step = [](const Origin& later) { return !later.output.empty(); };
-  const size_t dropped =
-      std::count_if(spec.origins.begin() + origin + 1, spec.origins.end(), ends_step);
-  OCTAVO_REQUIRE(ends_step(wanted) && dropped <= steps.size(), "the output of ", Quote(wanted.name),
-                 " was folded into ", Describe(layer), "; make it an output before quantizing");
-  steps.resize(steps.size() - dropped);
+  size_t dropped = std::count_if(spec.origins.begin() + origin + 1, spec.origins.end(), ends_step);
+  OCTAVO_REQUIRE(ends_step(wanted) && dropped <= CountOriginalSteps(steps), "the output of ",
+                 Quote(wanted.name), " was folded into ", Describe(layer),
+                 "; make it an output before quantizing");
+  // The scales stay, so that the result is in the units of the layer's output.
+  for (auto step = steps.end(); dropped > 0;) {
+    if ((--step)->kind == StepKind::kScale) continue;
+    step = steps.erase(step);
+    --dropped;
+  }
   spec.attributes[EpilogueForm::kKey] = FormatEpilogue(steps);
   if (std::ranges::count(layer.op()->parameters.fields, "out_type", &ParameterInfo::name) > 0) {
     for (const char* key : {"min_calib_range", "max_calib_range", "scale", "zero_point"}) {
@@ -38,19 +44,12 @@ Value StopAfter(const Node& layer, size_t origin) {
   return {MakeNode(std::move(spec))};
 }
 
-Value UndoEqualization(const Registry& registry, const Node& source, Value real) {
+Value UndoEqualization(const Registry& registry, const Node& source, const Value& real) {
   const auto text = source.attributes().find(kChannelScalesKey);
   if (text == source.attributes().end()) return real;
   const auto factors = ParseAttribute<std::vector<float>>(text->second);
-  const std::string name = NameOf(real) + "_unscale";
-  const Value scales = MakeConstant(name + "_factors", Tensor({std::ssize(factors)}, factors));
-  const Value zeros = MakeConstant(name + "_zeros", Tensor(DType::kFloat32, {std::ssize(factors)}));
-  const Value ones = MakeConstant(name + "_ones",
-                                  Tensor({std::ssize(factors)}, std::vector(factors.size(), 1.0F)));
-  const auto axis = AttributeOr<std::string>(source.attributes(), kChannelAxisKey, "1");
-  // A batch norm scales one axis whatever the rank, which may be open here.
-  return registry.Apply("BatchNorm", name, {std::move(real), scales, zeros, zeros, ones},
-                        {{"eps", "0"}, {"fix_gamma", "False"}, {"axis", axis}});
+  const auto axis = static_cast<int>(AttributeOr<int64_t>(source.attributes(), kChannelAxisKey, 1));
+  return {MakeNode(ScaleChannels(registry, NameOf(real) + "_unscale", real, factors, axis))};
 }
 
 std::optional<Value> FindByOrigin(const Graph& graph, const std::string& name) {

@@ -159,7 +159,8 @@ const std::vector<std::string>& RangedOutputs() {
 bool PassesScale(const Epilogue& steps) {
   return std::ranges::all_of(steps, [](const EpilogueStep& step) {
     return step.kind == StepKind::kAdd || step.kind == StepKind::kRelu ||
-           step.kind == StepKind::kLeaky || step.kind == StepKind::kPrelu;
+           step.kind == StepKind::kLeaky || step.kind == StepKind::kPrelu ||
+           (step.kind == StepKind::kLinear && step.beta == 0);
   });
 }
 

@@ -28,6 +28,8 @@ struct AxisLink {
   /// Multiplying a part of each linked kData input by s > 0 multiplies the output's part by s,
   /// before any epilogue.
   bool passes_scale = false;
+  /// The slots of which each does that alone, while the others stay as they are: a product's.
+  std::vector<int> proportional_to;
 
   std::optional<int> AxisOf(int slot) const {
     return slot < std::ssize(input_axes) ? input_axes[slot] : std::nullopt;

@@ -20,7 +20,7 @@ struct Spelling {
 };
 
 /// In the order of StepKind.
-constexpr std::array<Spelling, 10> kSpellings = {{{"add", 0},
+constexpr std::array<Spelling, 12> kSpellings = {{{"add", 0},
                                                   {"relu", 0},
                                                   {"clip", 2},
                                                   {"leaky", 1},
@@ -29,7 +29,9 @@ constexpr std::array<Spelling, 10> kSpellings = {{{"add", 0},
                                                   {"tanh", 0},
                                                   {"swish", 1},
                                                   {"hard_sigmoid", 2},
-                                                  {"hard_swish", 2}}};
+                                                  {"hard_swish", 2},
+                                                  {"linear", 2},
+                                                  {"scale", 0}}};
 
 std::vector<std::string_view> Split(std::string_view text, char separator) {
   std::vector<std::string_view> pieces;
@@ -53,6 +55,12 @@ EpilogueStep ParseStep(std::string_view text) {
   const std::vector<std::string_view> words = Split(text, ':');
   const auto* spelling = std::ranges::find(kSpellings, words[0], &Spelling::name);
   OCTAVO_REQUIRE(spelling != kSpellings.end(), "unknown epilogue step ", Quote(words[0]));
+  if (static_cast<StepKind>(spelling - kSpellings.begin()) == StepKind::kScale) {
+    OCTAVO_REQUIRE(words.size() > 1, "the epilogue step 'scale' takes a factor for each channel");
+    EpilogueStep step{StepKind::kScale};
+    for (size_t i = 1; i < words.size(); ++i) step.factors.push_back(ParseNumber(words[i]));
+    return step;
+  }
   OCTAVO_REQUIRE(words.size() == spelling->numbers + 1, "the epilogue step ", Quote(words[0]),
                  " takes ", spelling->numbers, " numbers, not ", words.size() - 1);
   return {.kind = static_cast<StepKind>(spelling - kSpellings.begin()),
@@ -75,6 +83,8 @@ Epilogue ParseEpilogue(std::string_view text) {
     OCTAVO_REQUIRE(epilogue.size() < kMaxSteps, "the epilogue has over ", kMaxSteps, " steps");
     epilogue.push_back(step);
   }
+  OCTAVO_REQUIRE(epilogue.size() - CountOriginalSteps(epilogue) <= kMaxScaleSteps,
+                 "the epilogue has over ", kMaxScaleSteps, " scale steps");
   return epilogue;
 }
 
@@ -85,12 +95,34 @@ std::string FormatEpilogue(const Epilogue& epilogue) {
     steps.emplace_back(spelling.name);
     if (spelling.numbers > 0) steps.back() += Cat(':', step.alpha);
     if (spelling.numbers > 1) steps.back() += Cat(':', step.beta);
+    for (const float factor : step.factors) steps.back() += Cat(':', factor);
   }
   return Join(steps, ",");
 }
 
 bool HasStep(const Epilogue& epilogue, StepKind kind) {
   return std::ranges::find(epilogue, kind, &EpilogueStep::kind) != epilogue.end();
+}
+
+void CheckFactorCounts(std::span<const EpilogueStep> steps, int64_t channels) {
+  for (const EpilogueStep& step : steps) {
+    OCTAVO_REQUIRE(step.kind != StepKind::kScale || std::ssize(step.factors) == channels,
+                   "the epilogue has ", step.factors.size(), " factors for ", channels,
+                   " channels");
+  }
+}
+
+std::vector<float> ProductOfScales(const Epilogue& epilogue, int64_t channels) {
+  CheckFactorCounts(epilogue, channels);
+  std::vector<float> product(channels, 1);
+  for (const EpilogueStep& step : epilogue) {
+    for (size_t c = 0; c < step.factors.size(); ++c) product[c] *= step.factors[c];
+  }
+  return product;
+}
+
+size_t CountOriginalSteps(const Epilogue& epilogue) {
+  return epilogue.size() - std::ranges::count(epilogue, StepKind::kScale, &EpilogueStep::kind);
 }
 
 float ApplyStep(const EpilogueStep& step, float x, float operand) {
@@ -115,6 +147,10 @@ float ApplyStep(const EpilogueStep& step, float x, float operand) {
       return std::clamp(step.alpha * x + step.beta, 0.0F, 1.0F);
     case StepKind::kHardSwish:
       return x * std::clamp(step.alpha * x + step.beta, 0.0F, 1.0F);
+    case StepKind::kLinear:
+      return step.alpha * x + step.beta;
+    case StepKind::kScale:
+      return x * operand;
   }
   return x;
 }

@@ -2,13 +2,14 @@
 #include <unordered_set>
 
 #include "operator/nn/batch_norm.h"
+#include "passes/linear_map.h"
 #include "passes/pass.h"
 
 namespace octavo {
 namespace {
 
-/// Real networks need three: an activation, an add and another activation.
-constexpr size_t kMostSteps = 4;
+/// Real networks need five: an activation with a learnt gain and offset, an add and an activation.
+constexpr size_t kMostSteps = 6;
 
 /// A node that can carry an epilogue, and the nodes after it that it absorbs.
 struct Fusion {
@@ -35,6 +36,16 @@ bool TakesSlopes(Pass& pass, const NodePtr& head) {
   return pass.RankOf({head}) >= 2;
 }
 
+/// A gain or offset that folding had to leave, since it lies between an activation and padding.
+std::optional<EpilogueStep> LinearStep(Pass& pass, const Fusion& fusion, const NodePtr& next) {
+  const std::optional<LinearForm> form = LinearFormOf(fusion.head());
+  if (!form || !form->window || fusion.epilogue.empty()) return std::nullopt;
+  const std::optional<LinearMap> map = LinearMapOf(pass, next);
+  if (!map || !map->is_uniform()) return std::nullopt;
+  return EpilogueStep{StepKind::kLinear, static_cast<float>((*map)[0].scale),
+                      static_cast<float>((*map)[0].shift)};
+}
+
 /// Adds the step that `next` stands for, if the fusion can take it.
 bool AddStep(Pass& pass, Fusion& fusion, const NodePtr& next) {
   const Value last{fusion.nodes.back()};
@@ -46,6 +57,10 @@ bool AddStep(Pass& pass, Fusion& fusion, const NodePtr& next) {
     }
     fusion.operands["addend"] = addend;
     fusion.epilogue.push_back({StepKind::kAdd});
+    return true;
+  }
+  if (const std::optional<EpilogueStep> linear = LinearStep(pass, fusion, next)) {
+    fusion.epilogue.push_back(*linear);
     return true;
   }
   std::optional<EpilogueStep> step = ActivationStep(*next);

@@ -36,14 +36,23 @@ bool Inherits(const Node& node) {
 }
 
 /// The name of the layer's result, then of each step's: those of the origins, where they are known.
-std::vector<std::string> StageNames(const Node& node, size_t steps) {
+std::vector<std::string> StageNames(const Node& node, const Epilogue& steps) {
   std::vector<std::string> names;
+  for (size_t i = 0; i <= steps.size(); ++i)
+    names.push_back(Cat(node.name(), "_step", i, "_output"));
+  std::vector<std::string> known;
   for (const Origin& origin : node.origins()) {
-    if (!origin.output.empty()) names.push_back(origin.output);
+    if (!origin.output.empty()) known.push_back(origin.output);
   }
-  if (names.size() > steps) return {names.end() - static_cast<ptrdiff_t>(steps) - 1, names.end()};
-  names.clear();
-  for (size_t i = 0; i <= steps; ++i) names.push_back(Cat(node.name(), "_step", i, "_output"));
+  if (known.size() <= CountOriginalSteps(steps)) return names;
+  // The last name is the output's, even if a scale follows its step.
+  names.back() = known.back();
+  known.pop_back();
+  for (size_t i = steps.size(); i-- > 0;) {
+    if (steps[i].kind == StepKind::kScale) continue;
+    names[i] = known.back();
+    known.pop_back();
+  }
   return names;
 }
 
@@ -205,7 +214,7 @@ class Simulator {
       (is_operand ? operands[slot] : spec.inputs.emplace_back()) = Real(node, slot, rewriter);
     }
 
-    std::vector<std::string> names = StageNames(node, steps.size());
+    std::vector<std::string> names = StageNames(node, steps);
     names.back() = node.output_name(0) + (Is8Bit(facts_.Of(node).output_dtype()) ? "_real" : "");
     spec.output_names = {names[0]};
     Value value{MakeNode(std::move(spec))};

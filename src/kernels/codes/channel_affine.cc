@@ -9,6 +9,8 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/codes/channel_affine.cc"
 #include <hwy/foreach_target.h>
+// After foreach_target.h.
+#include <hwy/contrib/math/math-inl.h>
 
 #include "kernels/codes/codes-inl.h"
 
@@ -20,6 +22,10 @@ using namespace codes;  // NOLINT(google-build-using-namespace)
 
 HWY_INLINE Floats Leak(Floats value, Floats slope) {
   return hn::IfNegativeThenElse(value, hn::Mul(value, slope), value);
+}
+
+HWY_INLINE Floats Within(Floats x, float low, float high) {
+  return hn::Min(hn::Max(x, Splat(low)), Splat(high));
 }
 
 /// Maps whole vectors of bytes of one channel, and returns how many bytes that was. x86 unpacks
@@ -65,9 +71,12 @@ HWY_INLINE int64_t MapBytes([[maybe_unused]] const ChannelAffine& affine,
 }
 
 /// A row is one pixel's channels if `inner` is 1, and otherwise one channel's plane.
-template <bool kHasSlope, class Writer>
-HWY_INLINE void MapRows(const ChannelAffine affine, const Writer writer, const uint8_t* source,
-                        void* output, int64_t begin, int64_t end) {
+/// `bend` is null, or takes a value and its channel's entry of `numbers`.
+template <class Bend, class Writer>
+HWY_INLINE void MapRows(const ChannelAffine affine, const Bend bend, const float* numbers,
+                        const Writer writer, const uint8_t* source, void* output, int64_t begin,
+                        int64_t end) {
+  constexpr bool kBends = !std::is_null_pointer_v<Bend>;
   const FloatTag tag;
   const CodeReader reader(affine.source_type, affine.source_zero_point);
   const int64_t width = affine.inner == 1 ? affine.channels : affine.inner;
@@ -79,22 +88,23 @@ HWY_INLINE void MapRows(const ChannelAffine affine, const Writer writer, const u
         Floats value =
             hn::MulAdd(LoadSome(tag, affine.multiplier + c, extent), reader.Read(from + c, extent),
                        LoadSome(tag, affine.offset + c, extent));
-        if constexpr (kHasSlope) value = Leak(value, LoadSome(tag, affine.slope + c, extent));
+        if constexpr (kBends) value = bend(value, LoadSome(tag, numbers + c, extent));
         writer.Write(value, to + c, extent);
       });
     } else {
       const int64_t c = row % affine.channels;
       const Floats multiplier = Splat(affine.multiplier[c]);
       const Floats offset = Splat(affine.offset[c]);
-      const Floats slope = Splat(kHasSlope ? affine.slope[c] : 1);
+      [[maybe_unused]] const Floats number = Splat(kBends ? numbers[c] : 1);
       int64_t done = 0;
-      if constexpr (!kHasSlope && std::is_same_v<Writer, CodeWriter>)
+      if constexpr (!kBends && std::is_same_v<Writer, CodeWriter>)
         done = MapBytes(affine, c, from, to);
       from += done;
       to += done;
       ForEachVector(width - done, [&](int64_t i, auto extent) HWY_ATTR {
-        const Floats value = hn::MulAdd(multiplier, reader.Read(from + i, extent), offset);
-        writer.Write(kHasSlope ? Leak(value, slope) : value, to + i, extent);
+        Floats value = hn::MulAdd(multiplier, reader.Read(from + i, extent), offset);
+        if constexpr (kBends) value = bend(value, number);
+        writer.Write(value, to + i, extent);
       });
     }
   }
@@ -103,8 +113,24 @@ HWY_INLINE void MapRows(const ChannelAffine affine, const Writer writer, const u
 HWY_FLATTEN void AffineRows(const ChannelAffine& affine, const uint8_t* source, void* output,
                             int64_t begin, int64_t end) {
   const auto map = [&](const auto& writer) HWY_ATTR {
-    if (affine.slope != nullptr) return MapRows<true>(affine, writer, source, output, begin, end);
-    MapRows<false>(affine, writer, source, output, begin, end);
+    const auto with = [&](const auto& bend, const float* numbers) HWY_ATTR {
+      MapRows(affine, bend, numbers, writer, source, output, begin, end);
+    };
+    if (affine.slope != nullptr) {
+      return with([](Floats x, Floats slope) HWY_ATTR { return Leak(x, slope); }, affine.slope);
+    }
+    if (affine.swish == nullptr) return with(nullptr, nullptr);
+    const Floats alpha = Splat(affine.swish->alpha);
+    const Floats beta = Splat(affine.swish->beta);
+    const auto hard = [=](Floats x, Floats gain) HWY_ATTR {
+      return hn::Mul(hn::Mul(x, gain), Within(hn::MulAdd(x, alpha, beta), 0, 1));
+    };
+    const auto soft = [=](Floats x, Floats gain) HWY_ATTR {
+      const Floats power = hn::Exp(FloatTag(), Within(hn::Neg(hn::Mul(x, alpha)), -87, 87));
+      return hn::Div(hn::Mul(x, gain), hn::Add(power, Splat(1)));
+    };
+    if (affine.swish->kind == StepKind::kHardSwish) return with(hard, affine.gain);
+    with(soft, affine.gain);
   };
   const float low = affine.relu ? 0 : -kInfinity;
   if (affine.output_type == DType::kFloat32) return map(FloatWriter(low));

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "kernels/epilogue.h"
 #include "octavo/tensor.h"
 
 namespace octavo {
@@ -20,6 +21,10 @@ struct ChannelAffine {
   const float* offset = nullptr;
   /// If there are any, a negative v is first multiplied by its channel's slope.
   const float* slope = nullptr;
+  /// If there is one, v first goes through this swish or hard swish, and is then multiplied by its
+  /// channel's gain.
+  const EpilogueStep* swish = nullptr;
+  const float* gain = nullptr;
   /// Raises a negative v to 0.
   bool relu = false;
   /// uint8 or int8.

@@ -64,14 +64,15 @@ HWY_INLINE Floats HardSwish(Floats x, Floats alpha, Floats beta) {
   return hn::Mul(x, Clamp(hn::MulAdd(x, alpha, beta), 0, 1));
 }
 
-HWY_INLINE void AddSpilledAddend(const Output& output, const SpilledTile tile) {
+HWY_NOINLINE void AddSpilledAddend(const Output& output, const SpilledTile& shared_tile) {
+  const SpilledTile tile = shared_tile;
   const hn::Rebind<uint8_t, decltype(kInt32)> bytes;
   const int64_t channels = output.channels;
   const Sums flip = hn::Set(kInt32, output.signed_addend ? 0x80 : 0);
   const Sums zero_point = hn::Add(hn::Set(kInt32, output.formula->addend_zero_point), flip);
-  const Floats scale = hn::Set(kFloat, output.formula->addend_scale);
   const uint8_t* addend = output.addend + tile.pixel * channels + tile.channel;
   for (int v = 0; v < tile.vectors; ++v) {
+    const Floats scale = hn::LoadU(kFloat, output.addend_scale + tile.channel + v * kLanes);
     const size_t left = channels - tile.channel - v * kLanes;
     for (int i = 0; i < tile.pixels; ++i) {
       const auto codes = hn::LoadN(bytes, addend + i * channels + v * kLanes, left);
@@ -98,7 +99,7 @@ HWY_NOINLINE void ApplySteps(const Output& output, const SpilledTile& shared_til
     const Floats beta = hn::Set(kFloat, step.beta);
     switch (step.kind) {
       case StepKind::kAdd:
-        AddSpilledAddend(output, tile);
+        AddSpilledAddend(output, shared_tile);
         break;
       case StepKind::kPrelu:
         for (int v = 0; v < tile.vectors; ++v) {
@@ -109,6 +110,16 @@ HWY_NOINLINE void ApplySteps(const Output& output, const SpilledTile& shared_til
           }
         }
         break;
+      case StepKind::kScale:
+        for (int v = 0; v < tile.vectors; ++v) {
+          const Floats factor = hn::LoadU(kFloat, &step.factors[tile.channel + v * kLanes]);
+          for (int i = v; i < tile.pixels * tile.vectors; i += tile.vectors) {
+            tile.values[i] = hn::Mul(tile.values[i], factor);
+          }
+        }
+        break;
+      case StepKind::kLinear:
+        OCTAVO_SET_EACH(hn::MulAdd(x, alpha, beta));
       case StepKind::kRelu:
         OCTAVO_SET_EACH(hn::Max(x, hn::Zero(kFloat)));
       case StepKind::kClip:

@@ -39,7 +39,10 @@ template <class Code, int kPixels, int kVectors>
 HWY_INLINE void AddAddend(const Output& output, int64_t pixel, int pixels, int64_t channel,
                           size_t channels, Floats (&values)[kPixels][kVectors]) {
   const hn::Rebind<Code, decltype(kInt32)> tag;
-  const Floats scale = hn::Set(kFloat, output.formula->addend_scale);
+  Floats scales[kVectors];
+  OCTAVO_UNROLLED(v, kVectors) {
+    scales[v] = hn::LoadU(kFloat, output.addend_scale + channel + v * kLanes);
+  }
   const auto* addend = reinterpret_cast<const Code*>(output.addend) + channel;
   OCTAVO_UNROLLED(i, kPixels) {
     const Code* row = addend + (pixel + std::min(i, pixels - 1)) * output.channels;
@@ -48,7 +51,7 @@ HWY_INLINE void AddAddend(const Output& output, int64_t pixel, int pixels, int64
                              ? hn::LoadN(tag, row + v * kLanes, channels - v * kLanes)
                              : hn::LoadU(tag, row + v * kLanes);
       const Floats value = hn::ConvertTo(kFloat, hn::PromoteTo(kInt32, codes));
-      values[i][v] = hn::MulAdd(value, scale, values[i][v]);
+      values[i][v] = hn::MulAdd(value, scales[v], values[i][v]);
     }
   }
 }
@@ -58,28 +61,29 @@ template <int kPixels, int kVectors>
 HWY_INLINE void ApplyFormula(const Output& output, const SpilledTile room,
                              Floats (&values)[kPixels][kVectors]) {
   const OutputFormula& formula = *output.formula;
-  const Floats multiplier = hn::Set(kFloat, formula.output_multiplier);
-  const Floats offset = hn::Set(kFloat, formula.output_offset);
   if (output.steps == StepPattern::kPrelu) {
     OCTAVO_UNROLLED(v, kVectors) {
       const Floats slope = hn::LoadU(kFloat, &formula.slopes[room.channel + v * kLanes]);
-      OCTAVO_UNROLLED(i, kPixels) {
-        values[i][v] = hn::MulAdd(Leaky(values[i][v], slope), multiplier, offset);
-      }
+      OCTAVO_UNROLLED(i, kPixels) values[i][v] = Leaky(values[i][v], slope);
     }
   } else if (output.steps == StepPattern::kHardSwish) {
     const Floats alpha = hn::Set(kFloat, formula.steps[0].alpha);
     const Floats beta = hn::Set(kFloat, formula.steps[0].beta);
     OCTAVO_UNROLLED(i, kPixels) OCTAVO_UNROLLED(v, kVectors) {
-      values[i][v] = hn::MulAdd(HardSwish(values[i][v], alpha, beta), multiplier, offset);
+      values[i][v] = HardSwish(values[i][v], alpha, beta);
     }
   } else {
     OCTAVO_UNROLLED(i, kPixels)
     OCTAVO_UNROLLED(v, kVectors) room.values[i * kVectors + v] = values[i][v];
     ApplySteps(output, SpilledTile(room));
-    OCTAVO_UNROLLED(i, kPixels) OCTAVO_UNROLLED(v, kVectors) {
-      values[i][v] = hn::MulAdd(room.values[i * kVectors + v], multiplier, offset);
-    }
+    OCTAVO_UNROLLED(i, kPixels)
+    OCTAVO_UNROLLED(v, kVectors) values[i][v] = room.values[i * kVectors + v];
+  }
+  OCTAVO_UNROLLED(v, kVectors) {
+    const int64_t channel = room.channel + v * kLanes;
+    const Floats multiplier = hn::LoadU(kFloat, output.output_multiplier + channel);
+    const Floats offset = hn::LoadU(kFloat, output.output_offset + channel);
+    OCTAVO_UNROLLED(i, kPixels) values[i][v] = hn::MulAdd(values[i][v], multiplier, offset);
   }
 }
 
@@ -100,10 +104,15 @@ HWY_INLINE void FinishTile(const Output& output, const Output& local, int64_t pi
   // Only AVX-512 loads and stores part of a vector of bytes.
   const bool ragged = !kAvx512 && channels < kVectors * kLanes;
   Floats spilled[kPixels][kVectors];
-  if (HWY_UNLIKELY(local.steps != StepPattern::kAtMostAdd || (ragged && local.addend != nullptr))) {
+  if (HWY_UNLIKELY(local.steps != StepPattern::kNone)) {
     ApplyFormula(output, {spilled[0], pixel, pixels, channel, kVectors}, values);
-  } else if (local.addend != nullptr) {
-    if (HWY_UNLIKELY(local.signed_addend)) {
+  }
+  if (local.adds_last) {
+    if (HWY_UNLIKELY(ragged)) {
+      OCTAVO_UNROLLED(i, kPixels) OCTAVO_UNROLLED(v, kVectors) spilled[i][v] = values[i][v];
+      AddSpilledAddend(output, {spilled[0], pixel, pixels, channel, kVectors});
+      OCTAVO_UNROLLED(i, kPixels) OCTAVO_UNROLLED(v, kVectors) values[i][v] = spilled[i][v];
+    } else if (HWY_UNLIKELY(local.signed_addend)) {
       AddAddend<int8_t>(local, pixel, pixels, channel, channels, values);
     } else {
       AddAddend<uint8_t>(local, pixel, pixels, channel, channels, values);

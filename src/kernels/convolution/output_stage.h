@@ -9,7 +9,7 @@
 namespace octavo::kernels {
 
 /// The lists of steps that are common enough to be done in registers.
-enum class StepPattern : uint8_t { kAtMostAdd, kPrelu, kHardSwish, kOther };
+enum class StepPattern : uint8_t { kNone, kPrelu, kHardSwish, kOther };
 
 /// Where the results of one call go, and how sums become them. Inner loops copy it, since a store
 /// of bytes would otherwise make the compiler read every field again.
@@ -20,12 +20,19 @@ struct Output {
   /// Like the formula's slopes, these run on past the last channel for a whole block.
   const float* multiplier;
   const float* bias;
+  const float* addend_scale;
+  /// For the result of the formula's steps.
+  const float* output_multiplier;
+  const float* output_offset;
+  /// Without the scales, linear steps and add at its end, which these numbers have taken in.
   const OutputFormula* formula;
   int64_t channels;
   /// In elements.
   int64_t pixel_stride;
   DType dtype;
   bool signed_addend;
+  /// The addend comes after all else, and not among the formula's steps.
+  bool adds_last;
   StepPattern steps;
   /// Saturating to uint8 is all the clamping that it takes.
   bool only_saturates;
@@ -41,7 +48,13 @@ class OutputStage {
   Output For(const KernelArgs& args) const;
 
  private:
+  /// Returns whether the add was one of them.
+  bool TakeInLinearSteps();
+
   OutputFormula formula_;
+  std::vector<float> addend_scale_;
+  std::vector<float> output_multiplier_;
+  std::vector<float> output_offset_;
   int addend_slot_;
   Output output_;
 };

@@ -66,6 +66,10 @@ HWY_INLINE FloatVector ApplyStepToVector(const EpilogueStep& step, FloatVector x
       return gate();
     case StepKind::kHardSwish:
       return hn::Mul(x, gate());
+    case StepKind::kLinear:
+      return hn::MulAdd(x, hn::Set(d, step.alpha), hn::Set(d, step.beta));
+    case StepKind::kScale:
+      break;
   }
   return x;
 }
@@ -86,7 +90,10 @@ void PointwiseRun(const PointwiseWork& work, int64_t begin, int64_t end, int64_t
     if (work.scale != nullptr) x = hn::MulAdd(x, of_channel(work.scale), of_channel(work.shift));
     const FloatVector addend = work.addend != nullptr ? load(work.addend + at) : x;
     const FloatVector slope = work.slope != nullptr ? of_channel(work.slope) : x;
-    for (const EpilogueStep& step : work.steps) x = ApplyStepToVector(step, x, addend, slope);
+    for (const EpilogueStep& step : work.steps) {
+      x = step.kind == StepKind::kScale ? hn::Mul(x, of_channel(step.factors.data()))
+                                        : ApplyStepToVector(step, x, addend, slope);
+    }
     if (HWY_LIKELY(count >= lanes)) {
       hn::StoreU(x, d, work.output + at);
     } else {
@@ -97,7 +104,9 @@ void PointwiseRun(const PointwiseWork& work, int64_t begin, int64_t end, int64_t
 
 // By value, so that the compiler knows that stores leave it alone.
 HWY_FLATTEN void PointwiseRange(PointwiseWork work, int64_t begin, int64_t end) {
-  const bool per_channel = work.scale != nullptr || work.slope != nullptr;
+  const bool per_channel =
+      work.scale != nullptr || work.slope != nullptr ||
+      std::ranges::count(work.steps, StepKind::kScale, &EpilogueStep::kind) > 0;
   const int64_t row = !per_channel ? end : work.inner == 1 ? work.channels : work.inner;
   int64_t channel = begin / work.inner % work.channels;
   for (int64_t row_end = begin - begin % row + row; begin < end; row_end += row) {
@@ -119,6 +128,7 @@ HWY_EXPORT(PointwiseRange);
 void RunPointwise(const PointwiseWork& work) {
   constexpr int64_t kBlock = 1024;
   constexpr int64_t kBlocksPerThread = 16;
+  CheckFactorCounts(work.steps, work.channels);
   const int64_t size = work.outer * work.channels * work.inner;
   ParallelFor(CeilDiv(size, kBlock), kBlocksPerThread, [&](int64_t begin, int64_t end, int) {
     OCTAVO_DISPATCH(PointwiseRange)(work, begin * kBlock, std::min(end * kBlock, size));

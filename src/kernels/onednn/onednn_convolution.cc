@@ -26,7 +26,7 @@ using Options = OneDnnConvolution::Options;
 struct Candidate {
   Arrangement arrangement;
   dnnl::convolution_forward::primitive_desc desc;
-  int slope_argument = 0;
+  ChannelArguments channel_arguments;
 };
 
 void AppendBounds(const QuantizedConvolution& convolution, dnnl::post_ops& post_ops) {
@@ -42,10 +42,11 @@ void AppendBounds(const QuantizedConvolution& convolution, dnnl::post_ops& post_
   }
 }
 
-/// Returns the slope's argument id, or 0.
-int AppendFormula(const QuantizedConvolution& convolution, dnnl::post_ops& post_ops) {
+ChannelArguments AppendFormula(const QuantizedConvolution& convolution, int64_t outputs,
+                               dnnl::post_ops& post_ops) {
   const OutputFormula& formula = convolution.formula;
-  const int slope_argument = AppendEpilogue(formula.steps, post_ops, [&] {
+  const dnnl::memory::desc channels = SlopeDesc(outputs, convolution.window.rank() + 2);
+  ChannelArguments arguments = AppendEpilogue(formula.steps, channels, post_ops, [&] {
     if (convolution.output_type == DType::kFloat32)
       return post_ops.append_sum(formula.addend_scale);
     post_ops.append_sum(formula.addend_scale, formula.addend_zero_point,
@@ -56,7 +57,7 @@ int AppendFormula(const QuantizedConvolution& convolution, dnnl::post_ops& post_
                             formula.output_offset);
   }
   AppendBounds(convolution, post_ops);
-  return slope_argument;
+  return arguments;
 }
 
 /// The weights' shape for oneDNN, which has no group axis for one group.
@@ -91,7 +92,7 @@ std::optional<Candidate> Propose(const QuantizedConvolution& convolution,
   const int64_t outputs = arrangement.groups() * arrangement.group_outputs();
 
   dnnl::post_ops post_ops;
-  candidate.slope_argument = AppendFormula(convolution, post_ops);
+  candidate.channel_arguments = AppendFormula(convolution, outputs, post_ops);
   dnnl::primitive_attr attr = UserScratchpadAttr();
   attr.set_post_ops(post_ops);
   attr.set_scales_mask(DNNL_ARG_WEIGHTS, arrangement.groups() == 1 ? 0b1 : 0b11);
@@ -189,10 +190,11 @@ Primitive MakePrimitive(const Candidate& candidate) {
       {DNNL_ARG_DST, desc.dst_desc()},
       {DNNL_ARG_ATTR_SCALES | DNNL_ARG_WEIGHTS, desc.bias_desc()},
       {DNNL_ARG_BIAS, desc.bias_desc()}};
-  if (candidate.slope_argument != 0) {
-    arguments.push_back({candidate.slope_argument,
-                         SlopeDesc(desc.bias_desc().get_dims()[0], desc.dst_desc().get_ndims())});
-  }
+  const dnnl::memory::desc channels =
+      SlopeDesc(desc.bias_desc().get_dims()[0], desc.dst_desc().get_ndims());
+  const auto& [slope, factors] = candidate.channel_arguments;
+  if (slope != 0) arguments.push_back({slope, channels});
+  for (const int id : factors) arguments.push_back({id, channels});
   return {desc, std::move(arguments)};
 }
 
@@ -229,7 +231,11 @@ class ArrangedConvolution final : public OneDnnConvolution {
     staged_source_ = Reserve(arrangement_.staged_bytes());
     if (!arrangement_.keeps_outputs()) {
       wide_output_ = Reserve(pixels_ * spread_output_.result_bytes());
-      wide_floats_ = Reserve(3 * spread_floats_.result_bytes());
+      wide_floats_ = Reserve((3 + kMaxScaleSteps) * spread_floats_.result_bytes());
+    }
+    CheckFactorCounts(convolution.formula.steps, convolution.output_channels);
+    for (const EpilogueStep& step : convolution.formula.steps) {
+      if (step.kind == StepKind::kScale) factors_.push_back(step.factors);
     }
   }
 
@@ -256,9 +262,11 @@ class ArrangedConvolution final : public OneDnnConvolution {
     const void* weights = weights_ ? weights_->data() : Pack(call.weights, scratch, state);
     if (call.addend != nullptr) PlaceAddend(call);
 
-    std::array<const void*, 6> pointers = {source,          weights,   call.output,
-                                           call.multiplier, call.bias, call.slopes};
-    const std::span arguments = std::span(pointers).first(call.slopes != nullptr ? 6 : 5);
+    std::array<const void*, 6 + kMaxScaleSteps> pointers = {
+        source, weights, call.output, call.multiplier, call.bias, call.slopes};
+    size_t count = call.slopes != nullptr ? 6 : 5;
+    for (const std::vector<float>& factors : factors_) pointers[count++] = factors.data();
+    const std::span arguments = std::span(pointers).first(count);
     if (arrangement_.keeps_outputs()) return primitive_.Run(arguments, scratch, *state.convolution);
 
     std::byte* wide_floats = scratch + wide_floats_;
@@ -315,6 +323,7 @@ class ArrangedConvolution final : public OneDnnConvolution {
   ChannelShuffle spread_floats_;
   ChannelShuffle spread_output_;
   ChannelShuffle gather_output_;
+  std::vector<std::vector<float>> factors_;
   bool stages_source_ = false;
 
   size_t scratch_bytes_;

@@ -25,6 +25,9 @@ Eltwise ToEltwise(const EpilogueStep& step) {
       return {eltwise_hardsigmoid, step.alpha, step.beta};
     case StepKind::kHardSwish:
       return {eltwise_hardswish, step.alpha, step.beta};
+    case StepKind::kLinear:
+      return {eltwise_linear, step.alpha, step.beta};
+    case StepKind::kScale:
     case StepKind::kAdd:
     case StepKind::kPrelu:
       break;
@@ -32,22 +35,25 @@ Eltwise ToEltwise(const EpilogueStep& step) {
   Fail("the step ", Quote(FormatEpilogue({step})), " needs a second input");
 }
 
-int AppendEpilogue(const Epilogue& epilogue, dnnl::post_ops& post_ops,
-                   const std::function<void()>& append_add) {
-  int slope_argument = 0;
+ChannelArguments AppendEpilogue(const Epilogue& epilogue, const dnnl::memory::desc& channels,
+                                dnnl::post_ops& post_ops, const std::function<void()>& append_add) {
+  ChannelArguments arguments;
   for (const EpilogueStep& step : epilogue) {
     if (step.kind == StepKind::kAdd) {
       append_add();
     } else if (step.kind == StepKind::kPrelu) {
       constexpr int kChannelAxisMask = 1 << 1;
-      slope_argument = DNNL_ARG_ATTR_MULTIPLE_POST_OP(post_ops.len()) | DNNL_ARG_WEIGHTS;
+      arguments.slope = DNNL_ARG_ATTR_MULTIPLE_POST_OP(post_ops.len()) | DNNL_ARG_WEIGHTS;
       post_ops.append_prelu(kChannelAxisMask);
+    } else if (step.kind == StepKind::kScale) {
+      arguments.factors.push_back(DNNL_ARG_ATTR_MULTIPLE_POST_OP(post_ops.len()) | DNNL_ARG_SRC_1);
+      post_ops.append_binary(dnnl::algorithm::binary_mul, channels);
     } else {
       const Eltwise eltwise = ToEltwise(step);
       post_ops.append_eltwise(eltwise.algorithm, eltwise.alpha, eltwise.beta);
     }
   }
-  return slope_argument;
+  return arguments;
 }
 
 dnnl::memory::desc SlopeDesc(int64_t channels, int rank) {

@@ -13,14 +13,22 @@ struct Eltwise {
   float beta = 0;
 };
 
-/// For any step but kAdd and kPrelu.
+/// For any step but kAdd, kPrelu and kScale.
 Eltwise ToEltwise(const EpilogueStep& step);
 
+/// The ids of the arguments that have a number for each channel.
+struct ChannelArguments {
+  /// 0 if no step reads one.
+  int slope = 0;
+  /// For the scale steps, in order.
+  std::vector<int> factors;
+};
+
 /// Appends the steps to `post_ops`, the add through `append_add`, which chooses between a sum and a
-/// binary post-op. Returns the argument id of the slope, or 0 if no step reads one.
-int AppendEpilogue(const Epilogue& epilogue, dnnl::post_ops& post_ops,
-                   const std::function<void()>& append_add);
-/// Describes that argument, for a destination of this rank with the channels on axis 1.
+/// binary post-op. `channels` is from SlopeDesc.
+ChannelArguments AppendEpilogue(const Epilogue& epilogue, const dnnl::memory::desc& channels,
+                                dnnl::post_ops& post_ops, const std::function<void()>& append_add);
+/// Describes such an argument, for a destination of this rank with the channels on axis 1.
 dnnl::memory::desc SlopeDesc(int64_t channels, int rank);
 
 }  // namespace octavo

@@ -8,6 +8,7 @@
 #include "core/shape.h"
 #include "kernels/float/pointwise.h"
 #include "kernels/onednn/post_ops.h"
+#include "operator/nn/batch_norm.h"
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
 #include "operator/nn/onednn_kernels.h"
@@ -209,6 +210,15 @@ Value ApplyStepAsNode(const Registry& registry, const EpilogueStep& step, const 
       return apply("Activation", {{"act_type", "swish"}, {"alpha", alpha}});
     case StepKind::kHardSwish:
       return apply("Activation", {{"act_type", "hard_swish"}, {"alpha", alpha}, {"beta", beta}});
+    case StepKind::kLinear:
+      if (step.beta == 0) return apply("_mul_scalar", {{"scalar", alpha}});
+      return registry.Apply("_plus_scalar", name,
+                            {step.alpha == 1 ? x
+                                             : registry.Apply("_mul_scalar", name + "_mul", {x},
+                                                              {{"scalar", alpha}})},
+                            {{"scalar", beta}});
+    case StepKind::kScale:
+      return {MakeNode(ScaleChannels(registry, name, x, step.factors))};
     case StepKind::kRelu:
     case StepKind::kSigmoid:
     case StepKind::kTanh:

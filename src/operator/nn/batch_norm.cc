@@ -106,7 +106,20 @@ void InferBatchNorm(const BatchNormParams& params, InferContext& context) {
 
 std::vector<AxisLink> BatchNormAxes(const BatchNormParams& params, const NodeFacts& facts) {
   if (params.output_mean_var) return {};
+  if (HasStep(params.epilogue, StepKind::kScale)) return AxesBeside(facts, {params.axis});
   return WithParametersAlong(ElementwiseAxes(facts), facts, params.axis);
+}
+
+NodeSpec ScaleChannels(const Registry& registry, const std::string& name, const Value& data,
+                       const std::vector<float>& factors, int axis) {
+  const Shape shape = {std::ssize(factors)};
+  const Value zeros = MakeConstant(name + "_zeros", Tensor(DType::kFloat32, shape));
+  const Value ones = MakeConstant(name + "_ones", Tensor(shape, std::vector(factors.size(), 1.0F)));
+  return {.op = &registry.Get("BatchNorm"),
+          .name = name,
+          .attributes = {{"eps", "0"}, {"fix_gamma", "False"}, {"axis", Cat(axis)}},
+          .inputs = {data, MakeConstant(name + "_factors", Tensor(shape, factors)), zeros, zeros,
+                     ones}};
 }
 
 ChannelScaleShift BatchNormChannel(const BatchNormParams& params, float gamma, float beta,

@@ -9,6 +9,8 @@
 
 namespace octavo {
 
+class Registry;
+
 class Fields;
 
 /// The slots are data, gamma, beta, moving_mean, moving_var and, if the epilogue reads one, slope.
@@ -46,5 +48,10 @@ ChannelScaleShift BatchNormChannel(const BatchNormParams& params, float gamma, f
 ScaleShift BatchNormScaleShift(const BatchNormParams& params, std::span<const float> gamma,
                                std::span<const float> beta, std::span<const float> mean,
                                std::span<const float> variance);
+
+/// Multiplies each channel by its factor. A batch norm does so whatever the rank, which may be
+/// open.
+NodeSpec ScaleChannels(const Registry& registry, const std::string& name, const Value& data,
+                       const std::vector<float>& factors, int axis = 1);
 
 }  // namespace octavo

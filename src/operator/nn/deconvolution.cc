@@ -110,6 +110,8 @@ void DeconvolutionParams::Check() const {
   CheckActivationEpilogue(epilogue);
   OCTAVO_REQUIRE(!HasStep(epilogue, StepKind::kPrelu),
                  "this operator's epilogue cannot hold a prelu");
+  OCTAVO_REQUIRE(!HasStep(epilogue, StepKind::kScale),
+                 "this operator's epilogue cannot hold a scale");
 }
 
 Window DeconvolutionWindow(const DeconvolutionParams& params, const Shape& data) {

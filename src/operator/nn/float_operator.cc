@@ -93,6 +93,11 @@ std::vector<Value> SpellOutEpilogue(const Node& node, const Operator& plain,
 void InferLayerOutput(InferContext& context, Shape output, int64_t channels) {
   if (context.Has("bias")) context.ExpectShape("bias", {channels});
   if (context.Has("slope")) context.ExpectShape("slope", {channels});
+  if (const Epilogue steps = EpilogueOf(context.node()).steps; HasStep(steps, StepKind::kScale)) {
+    OCTAVO_REQUIRE(Rank(output) >= 2 && (output[1] == channels || output[1] == kUnknownDim),
+                   "a scale step needs the channels on axis 1 of ", output);
+    if (channels != kUnknownDim) CheckFactorCounts(steps, channels);
+  }
   if (context.Has("addend")) {
     context.ExpectShape("addend", output);
     output = context.shape("addend");

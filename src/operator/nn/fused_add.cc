@@ -39,7 +39,11 @@ std::vector<KernelCandidate> PrepareFusedAdd(const PrepareContext& context) {
 
 void FusedAddParams::Declare(Fields& fields) { DeclareEpilogue(fields, epilogue); }
 
-void FusedAddParams::Check() const { CheckActivationEpilogue(epilogue); }
+void FusedAddParams::Check() const {
+  CheckActivationEpilogue(epilogue);
+  OCTAVO_REQUIRE(!HasStep(epilogue, StepKind::kScale),
+                 "this operator's epilogue cannot hold a scale");
+}
 
 void InferFusedAdd(InferContext& context) {
   context.ExpectShape(1, Shape(context.shape(0)));

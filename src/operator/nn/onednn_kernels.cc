@@ -42,6 +42,8 @@ struct LayerInputs {
   dnnl::post_ops post_ops;
   std::vector<Primitive::Argument> arguments;
   std::vector<int> slots;
+  /// Those of the scale steps, whose arguments come last.
+  std::vector<std::vector<float>> factors;
 
   LayerInputs(const Node& node, const OneDnnLayer& layer) {
     const auto read = [&](const char* slot, int id, const dnnl::memory::desc& desc) {
@@ -53,13 +55,18 @@ struct LayerInputs {
       bias = MemoryDesc({output[1]}, DType::kFloat32);
       read("bias", DNNL_ARG_BIAS, bias);
     }
-    const int slope_id = AppendEpilogue(layer.epilogue, post_ops, [&] {
+    const dnnl::memory::desc channels = SlopeDesc(output[1], Rank(output));
+    const ChannelArguments ids = AppendEpilogue(layer.epilogue, channels, post_ops, [&] {
       if (AddsBySum(layer)) return post_ops.append_sum();
       read("addend", DNNL_ARG_ATTR_MULTIPLE_POST_OP(post_ops.len()) | DNNL_ARG_SRC_1,
            layer.destination);
       post_ops.append_binary(dnnl::algorithm::binary_add, layer.destination);
     });
-    if (slope_id != 0) read("slope", slope_id, SlopeDesc(output[1], Rank(output)));
+    if (ids.slope != 0) read("slope", ids.slope, channels);
+    for (const int id : ids.factors) arguments.push_back({id, channels});
+    for (const EpilogueStep& step : layer.epilogue) {
+      if (step.kind == StepKind::kScale) factors.push_back(step.factors);
+    }
   }
 };
 
@@ -72,6 +79,7 @@ class LayerKernel : public Kernel {
     const dnnl::memory::desc packed = desc.weights_desc(0);
     LayerInputs inputs(context.node(), layer);
     further_slots_ = inputs.slots;
+    factors_ = inputs.factors;
     inputs.arguments.insert(inputs.arguments.begin(), {{DNNL_ARG_SRC, desc.src_desc(0)},
                                                        {DNNL_ARG_WEIGHTS, packed},
                                                        {DNNL_ARG_DST, layer.destination}});
@@ -111,10 +119,11 @@ class LayerKernel : public Kernel {
     if (summand_slot_ >= 0 && args.inputs[summand_slot_] != args.outputs[0]) {
       std::memcpy(args.outputs[0], args.inputs[summand_slot_], output_bytes_);
     }
-    std::array<const void*, 6> pointers = {
+    std::array<const void*, 6 + kMaxScaleSteps> pointers = {
         args.inputs[0], packer_ ? args.scratch : packed_weights_->data(), args.outputs[0]};
     size_t count = 3;
     for (const int slot : further_slots_) pointers[count++] = args.inputs[slot];
+    for (const std::vector<float>& factors : factors_) pointers[count++] = factors.data();
     layer_->Run(std::span(pointers.data(), count), scratch, *state.layer);
   }
 
@@ -127,6 +136,7 @@ class LayerKernel : public Kernel {
   int summand_slot_;
   size_t output_bytes_;
   std::vector<int> further_slots_;
+  std::vector<std::vector<float>> factors_;
   std::optional<Primitive> layer_;
   std::shared_ptr<const Tensor> packed_weights_;
   /// For weights that are not constant. It writes the start of the scratch memory.

@@ -99,7 +99,7 @@ std::optional<RowForm> SliceRows(const NodeFacts& facts) {
 std::optional<RowForm> WithEpilogueRows(const NodeFacts& facts, RowForm form) {
   const EpilogueForm epilogue = EpilogueOf(facts.node());
   for (const EpilogueStep& step : epilogue.steps) {
-    if (step.kind == StepKind::kPrelu) return std::nullopt;
+    if (step.kind == StepKind::kPrelu || step.kind == StepKind::kScale) return std::nullopt;
     form.steps.push_back(step.kind == StepKind::kAdd
                              ? RowStep{RowArithmetic::kAdd, {RowStep::kPrevious, epilogue.addend}}
                              : RowStep{RowFunctionOf(step), {RowStep::kPrevious}});

@@ -64,8 +64,9 @@ KernelCandidate WithActivations(KernelCandidate candidate, const PrepareContext&
   if (steps.empty()) return candidate;
   const Shape& shape = context.output_shape();
   const int slope = context.node().FindSlot("slope");
-  const AxisView view = slope >= 0 ? ViewAlong(shape, channel_axis, candidate.output_layouts.at(0))
-                                   : AxisView{.inner = NumElements(shape)};
+  const bool per_channel = slope >= 0 || HasStep(steps, StepKind::kScale);
+  const AxisView view = per_channel ? ViewAlong(shape, channel_axis, candidate.output_layouts.at(0))
+                                    : AxisView{.inner = NumElements(shape)};
   return WithSecondStage(std::move(candidate), 0, "activation",
                          [=](const KernelArgs& args, void* data) {
                            RunPointwise({.input = static_cast<float*>(data),

@@ -172,18 +172,22 @@ struct Family {
   std::vector<std::string> same_shape;
   std::vector<std::string> scalar;
   std::vector<std::string> scalar_first;
-  /// With positive s, whether f(s * a, s * b) = s * f(a, b), and whether f(s * a, b) is.
+  /// With positive s, whether f(s * a, s * b) = s * f(a, b), and whether f(s * a, b) and f(a, s *
+  /// b) are.
   bool scales_with_both = false;
   bool scales_with_first = false;
+  bool scales_with_second = false;
   /// The form that takes a scalar, where an epilogue has a step for it.
   ScalarForm (*as_step)(float scalar) = nullptr;
 };
 
 std::vector<AxisLink> BinaryAxes(const NodeFacts& facts, bool scales_with_both,
-                                 bool scales_with_first) {
+                                 bool scales_with_first, bool scales_with_second) {
   std::vector<AxisLink> links = BroadcastAxes(facts);
   for (AxisLink& link : links) {
     link.passes_scale = link.AxisOf(0) && (link.AxisOf(1) ? scales_with_both : scales_with_first);
+    if (scales_with_first && link.AxisOf(0)) link.proportional_to.push_back(0);
+    if (scales_with_second && link.AxisOf(1)) link.proportional_to.push_back(1);
   }
   return links;
 }
@@ -215,8 +219,9 @@ void AddFamily(Registry& registry, const Family& family) {
           [=](const PrepareContext& context) {
             return std::vector{TensorCandidate(context, rows)};
           },
-      .axes = [both = family.scales_with_both, first = family.scales_with_first](
-                  const NodeFacts& facts) { return BinaryAxes(facts, both, first); },
+      .axes = [both = family.scales_with_both, first = family.scales_with_first,
+               second = family.scales_with_second](
+                  const NodeFacts& facts) { return BinaryAxes(facts, both, first, second); },
       .shape_rule = ShapeRule::kBroadcast};
   AddForm(registry, family.broadcast, tensors);
   tensors.doc = family.formula + ", where a is lhs and b is rhs, of one shape.";
@@ -293,7 +298,8 @@ void AddArithmetic(Registry& registry) {
                        {"_mul_scalar", "_MulScalar"},
                        {},
                        /*scales_with_both=*/false,
-                       /*scales_with_first=*/true});
+                       /*scales_with_first=*/true,
+                       /*scales_with_second=*/true});
   AddFamily(registry, {"a / b (integers round toward zero, and give 0 if b is 0)",
                        Rows(kDivide),
                        {"broadcast_div"},

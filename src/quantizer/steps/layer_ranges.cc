@@ -22,14 +22,17 @@ std::optional<std::string> NameBeforeEpilogue(const Node& layer) {
   for (const Origin& origin : layer.origins()) {
     if (!origin.output.empty()) names.push_back(origin.output);
   }
-  if (std::ranges::all_of(steps, Clips) || names.size() <= steps.size()) return std::nullopt;
-  return names[names.size() - steps.size() - 1];
+  const size_t count = CountOriginalSteps(steps);
+  if (std::ranges::all_of(steps, Clips) || names.size() <= count) return std::nullopt;
+  return names[names.size() - count - 1];
 }
 
 std::optional<Range> RangeBeforeEpilogue(const Node& layer, const Recipe& recipe) {
   const Statistics& statistics = *recipe.ranges->statistics();
   const std::optional<std::string> name = NameBeforeEpilogue(layer);
   if (!name || !statistics.contains(*name)) return std::nullopt;
+  // Its channels are too unlike for one range, or it would have no scale step.
+  if (HasStep(EpilogueOf(layer).steps, StepKind::kScale)) return std::nullopt;
   const auto factors = recipe.factors.find(layer.output_name(0));
   if (factors == recipe.factors.end()) return recipe.ranges->RangeOf({*name});
   const std::optional<ValueStatistics> divided = factors->second.Divide(statistics.at(*name));

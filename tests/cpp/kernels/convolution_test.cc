@@ -143,15 +143,16 @@ TEST_P(AnyKernel, GivesTheSameBitsOnAnyNumberOfThreads) {
 
 TEST_P(AnyKernel, AppliesEveryStepOfAnEpilogue) {
   for (const char* steps : {"relu,sigmoid", "clip:-1:2,tanh", "leaky:0.1", "prelu", "swish:1.5",
-                            "hard_sigmoid:0.2:0.5", "hard_swish:0.2:0.5"}) {
+                            "hard_sigmoid:0.2:0.5", "hard_swish:0.2:0.5", "tanh,linear:-2:1",
+                            "linear:2:1,tanh", "swish:1,scale", "scale,tanh,scale", "scale"}) {
     for (const DType dtype : {DType::kUInt8, DType::kInt8, DType::kFloat32}) {
       Problem problem({1, 8, 21, false, Same(5, 3), Same(6, 3)}, 7);
       OutputFormula& formula = problem.convolution.formula;
       if (dtype != DType::kFloat32) problem.Requantize(dtype);
       formula.multiplier.assign(21, 3e-5F);
       formula.bias.assign(21, 0.25F);
-      formula.steps = ParseEpilogue(steps);
       formula.slopes = Floats(RandomFloats({21}, 4));
+      formula.steps = ParseEpilogue(WithFactors(steps, formula.slopes));
       formula.folded = false;
       formula.output_multiplier = 20;
       formula.output_offset = 30;

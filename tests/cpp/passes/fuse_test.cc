@@ -1,4 +1,5 @@
 #include "api/builtin_operators.h"
+#include "graph/properties.h"
 #include "passes/fusion.h"
 #include "passes/passes.h"
 
@@ -104,13 +105,23 @@ TEST_F(Fusing, IntegerArithmeticStays) {
             "Cast elemwise_add relu Cast");
 }
 
+TEST_F(Fusing, TakesTheGainAndOffsetThatPaddingKeepsFromFolding) {
+  const Value y =
+      Scalar("_plus_scalar", Scalar("_mul_scalar", Op("tanh", {Conv(image_, 4, 4)}), 3), 2);
+  const Graph fused = Fuse(Fold(Graph({{"y", y}}), Operators()), Operators());
+  const Epilogue steps = EpilogueOf(*fused.nodes().back()).steps;
+  float x = 0.5F;
+  for (const EpilogueStep& step : steps) x = ApplyStep(step, x);
+  EXPECT_FLOAT_EQ(x, std::tanh(0.5F) * 3 + 2);
+}
+
 TEST_F(Fusing, LongChainsNeitherRecurseNorGrowTheEpilogue) {
   Value y = Conv(image_, 4, 4);
   for (int i = 0; i < 10000; ++i) y = Scalar("_plus_scalar", y, 1);
   for (int i = 0; i < 10000; ++i) y = Op("tanh", {y});
   const Graph fused = Fuse(Fold(Graph({{"y", y}}), Operators()), Operators());
-  EXPECT_EQ(fused.nodes().at(3)->attributes().at("epilogue"), "tanh,tanh,tanh,tanh");
-  EXPECT_EQ(fused.nodes().size(), 4 + 9996);
+  EXPECT_EQ(fused.nodes().at(3)->attributes().at("epilogue"), "tanh,tanh,tanh,tanh,tanh,tanh");
+  EXPECT_EQ(fused.nodes().size(), 4 + 9994);
 }
 
 TEST_F(Fusing, RandomGraphsKeepTheirResults) {

@@ -34,6 +34,10 @@ int64_t WindowSum(const QuantizedConvolution& convolution, const uint8_t* image,
 float ApplyFormula(const OutputFormula& formula, int64_t sum, int64_t channel, float addend) {
   float value = static_cast<float>(sum) * formula.multiplier[channel] + formula.bias[channel];
   for (const EpilogueStep& step : formula.steps) {
+    if (step.kind == StepKind::kScale) {
+      value *= step.factors[channel];
+      continue;
+    }
     value = step.kind == StepKind::kAdd
                 ? std::fma(addend - formula.addend_zero_point, formula.addend_scale, value)
                 : ApplyStep(step, value, formula.slopes.empty() ? 0 : formula.slopes[channel]);

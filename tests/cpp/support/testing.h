@@ -50,6 +50,15 @@ class TemporaryFolder {
   std::string path_;
 };
 
+/// An epilogue's text in which each "scale" has these factors.
+inline std::string WithFactors(std::string steps, std::span<const float> factors) {
+  std::string numbers;
+  for (const float factor : factors) numbers += ':' + std::to_string(factor);
+  for (size_t at = 0; (at = steps.find("scale", at)) != std::string::npos;)
+    steps.insert(at += 5, numbers);
+  return steps;
+}
+
 }  // namespace octavo
 
 #define OCTAVO_NEED_CORPUS()                              \

@@ -126,12 +126,23 @@ bool IsOnly(const Epilogue& epilogue, StepKind kind) {
   return epilogue.size() == 1 && epilogue[0].kind == kind;
 }
 
-/// `epilogue` is at most one ReLU, leaky ReLU or PReLU.
+/// A swish or a hard swish, and perhaps a scale.
+bool IsScaledSwish(const Epilogue& epilogue) {
+  return CountOriginalSteps(epilogue) == 1 &&
+         (epilogue[0].kind == StepKind::kSwish || epilogue[0].kind == StepKind::kHardSwish);
+}
+
+/// `epilogue` is at most one ReLU, leaky ReLU, PReLU or scaled swish.
 KernelCandidate HighwayNormCandidate(const PrepareContext& context, const OutputForm& form,
                                      int axis, const Epilogue& epilogue) {
   const Layout layout = axis == 1 ? context.layout(kData) : Layout::kPlain;
   const AxisView view = ViewAlong(context.shape(kData), axis, layout);
-  const Coefficients coefficients(context, form, /*raw=*/false);
+  const bool swishes = IsScaledSwish(epilogue);
+  // A swish needs real numbers, so the output's scale comes after it.
+  const Coefficients coefficients(context, swishes ? OutputForm{DType::kFloat32} : form,
+                                  /*raw=*/false);
+  std::vector<float> gains = ProductOfScales(epilogue, view.size);
+  for (float& gain : gains) gain /= form.params().scale;
   std::vector<float> leaks;
   if (IsOnly(epilogue, StepKind::kLeaky)) leaks.assign(view.size, epilogue[0].alpha);
   const auto run = [=](const KernelArgs& args) {
@@ -144,6 +155,8 @@ KernelCandidate HighwayNormCandidate(const PrepareContext& context, const Output
          .multiplier = values,
          .offset = values + view.size,
          .slope = IsOnly(epilogue, StepKind::kPrelu) ? args.in<float>(kSlope) : slope,
+         .swish = swishes ? epilogue.data() : nullptr,
+         .gain = gains.data(),
          .relu = IsOnly(epilogue, StepKind::kRelu),
          .source_type = coefficients.input().dtype(),
          .source_zero_point = coefficients.input().At(args).params().zero_point,
@@ -184,7 +197,8 @@ std::vector<KernelCandidate> PrepareNorm(const PrepareContext& context) {
           WithActivations(make(context, {DType::kFloat32}, axis, {}), context, epilogue, axis);
       return EncodedFromFloat({std::move(real)}, NumElements(shape), form).front();
     };
-    std::vector candidates = {candidate(HighwayNormCandidate, only_relu || only_leaks)};
+    std::vector candidates = {
+        candidate(HighwayNormCandidate, only_relu || only_leaks || IsScaledSwish(epilogue))};
     if (axis == 1 || axis == Rank(shape) - 1)
       candidates.push_back(candidate(OneDnnNormCandidate, only_relu));
     return candidates;

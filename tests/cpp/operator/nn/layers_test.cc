@@ -23,6 +23,7 @@ const std::vector<std::string> kEpilogues = {"",
                                              "sigmoid",
                                              "tanh,add",
                                              "swish:2",
+                                             "relu,linear:2:-1",
                                              "add,swish:1",
                                              "hard_swish:0.25:0.5",
                                              "hard_sigmoid:0.25:0.5"};
@@ -38,12 +39,14 @@ Tensor WithEpilogue(const std::string& text, const Tensor& output, int channel_a
   if (HasStep(epilogue, StepKind::kAdd)) inputs.push_back(addend);
   if (HasStep(epilogue, StepKind::kPrelu)) inputs.push_back(slope);
   const auto addends = addend.values<float>();
-  const auto slopes = slope.values<float>();
+  const std::vector<float> slopes = Floats(slope);
   return Mapped(output, [&](double value, int64_t i) {
     auto x = static_cast<float>(value);
     for (const EpilogueStep& step : epilogue) {
+      const std::span<const float> by_channel =
+          step.kind == StepKind::kScale ? step.factors : slopes;
       x = ApplyStep(step, x,
-                    step.kind == StepKind::kAdd ? addends[i] : slopes[i / inner % channels]);
+                    step.kind == StepKind::kAdd ? addends[i] : by_channel[i / inner % channels]);
     }
     return x;
   });
@@ -66,6 +69,22 @@ void CheckConvolution(Dice& dice, const PlainWindow& window, int64_t groups, int
                                                  {"no_bias", FormatAttribute(no_bias)},
                                                  {"epilogue", epilogue}}),
                        expected));
+}
+
+TEST(Epilogue, ScalesEachChannel) {
+  Dice dice(3);
+  const PlainWindow window = RandomWindow(dice, 2);
+  for (const char* steps : {"swish:1,scale", "tanh,scale,add,scale,relu"}) {
+    for (const int64_t groups : {1, 3}) {
+      for (const int64_t inputs : {1, 24}) {
+        CheckConvolution(dice, window, groups, inputs, 7,
+                         WithFactors(steps, Floats(RandomFloats({7 * groups}, 9))));
+      }
+    }
+  }
+  EXPECT_TRUE(FailsWith([] { ParseEpilogue("scale"); }, {"a factor for each channel"}));
+  EXPECT_TRUE(FailsWith([] { CheckFactorCounts(ParseEpilogue("scale:1:2"), 3); },
+                        {"2 factors for 3 channels"}));
 }
 
 TEST(Epilogue, ReadsBackWhatItWrites) {

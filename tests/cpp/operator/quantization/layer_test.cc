@@ -272,6 +272,12 @@ const std::vector<EpilogueCase> kEpilogues = {
     {"add,prelu", [](double x, double a, double s) { return x + a > 0 ? x + a : s * (x + a); }},
     {"swish:1", [](double x, double, double) { return x * Sigmoid(x); }},
     {"sigmoid,clip:0.25:1", [](double x, double, double) { return std::max(Sigmoid(x), 0.25); }},
+    {"add,scale,relu", [](double x, double a, double s) { return std::max((x + a) * s, 0.0); }},
+    {"tanh,linear:2:-1,scale",
+     [](double x, double, double s) { return (2 * std::tanh(x) - 1) * s; }},
+    {"tanh,scale,add,scale",
+     [](double x, double a, double s) { return (std::tanh(x) * s + a) * s; }},
+    {"add,scale,tanh", [](double x, double a, double s) { return std::tanh((x + a) * s); }},
     {"hard_swish:0.25:0.5",
      [](double x, double, double) { return x * std::clamp(x / 4 + 0.5, 0.0, 1.0); }}};
 
@@ -280,7 +286,7 @@ void CheckEpilogues(const LayerCase& layer, DType addend_type, DType out_type) {
   const Codes addend = Codes::Random(addend_type, sums.shape(), {-3, 8}, 6);
   const Tensor slopes = RandomFloats({sums.shape()[1]}, 7);
   for (const auto& [text, apply] : kEpilogues) {
-    const std::string epilogue = text;
+    const std::string epilogue = WithFactors(text, slopes.values<float>());
     NodeUnderTest node = layer.Node().With({{"epilogue", epilogue}});
     if (epilogue.find("add") != std::string::npos) node.Data(addend);
     if (epilogue.ends_with("prelu")) node.Parameter(slopes);
