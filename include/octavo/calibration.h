@@ -22,6 +22,7 @@ struct CalibrateOptions {
   /// 0 takes every core.
   int threads = 0;
   ProgressCallback progress;
+  Sampling sampling;
 };
 
 /// What a float model's values looked like on some data. It serves any mode and any exclusions, and

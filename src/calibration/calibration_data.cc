@@ -8,13 +8,15 @@
 namespace octavo {
 
 CalibrationData CalibrateGraph(const Graph& graph, const Graph& folded, DataSource& source,
-                               const CalibrateOptions& options, const SampleListener& listener) {
+                               const CalibrateOptions& options, const SampleListener& listener,
+                               bool spills) {
   const ThreadScope threads(options.threads);
   CalibrationData result{.fingerprint = Fingerprint(graph),
                          .parts = PartsOfFingerprint(graph),
                          .kept = SampleReservoir(options.max_sample_bytes)};
   StatisticsCollector collector(folded);
-  SampleReader reader(folded, source);
+  if (spills) result.kept.AllowSpilling();
+  SampleReader reader(folded, source, options.sampling);
   for (std::vector<Sample> samples; !(samples = reader.Next()).empty();) {
     collector.Add(samples);
     if (listener) listener(samples);

@@ -30,10 +30,10 @@ struct CalibrationData {
 /// Shown the samples in their order, a few at a time, on the caller's thread.
 using SampleListener = std::function<void(std::span<const Sample>)>;
 
-/// `folded` is what Fold makes of `graph`.
+/// `folded` is what Fold makes of `graph`. A calibration that `spills` samples is not for saving.
 CalibrationData CalibrateGraph(const Graph& graph, const Graph& folded, DataSource& source,
                                const CalibrateOptions& options,
-                               const SampleListener& listener = nullptr);
+                               const SampleListener& listener = nullptr, bool spills = false);
 
 CalibrationData MergeCalibrations(const CalibrationData& a, const CalibrationData& b);
 

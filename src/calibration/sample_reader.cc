@@ -6,10 +6,13 @@
 #include <utility>
 
 #include "calibration/running.h"
+#include "calibration/sample_axes.h"
 #include "calibration/tokens.h"
 #include "calibration/whole_feeds.h"
 #include "core/check.h"
 #include "core/parallel.h"
+#include "octavo/image_set.h"
+#include "passes/tokens/token_readers.h"
 
 namespace octavo {
 namespace {
@@ -30,18 +33,28 @@ Tensor Repeated(const Tensor& tensor, int64_t copies) {
   return result;
 }
 
-void RequireFinite(const Tensor& input, const std::string& name) {
+/// A mask on its way into a softmax may hold -inf.
+void RequireFinite(const Tensor& input, const Graph& graph, const NodePtr& variable) {
   if (input.dtype() != DType::kFloat32) return;
+  std::optional<bool> is_mask;
   for (const float value : input.values<float>()) {
-    OCTAVO_REQUIRE(std::isfinite(value), "the input ", Quote(name), " holds ",
+    if (std::isfinite(value)) continue;
+    if (!is_mask) is_mask = FindScoreValues(graph)[graph.IdOf(Value{variable})];
+    OCTAVO_REQUIRE(value < 0 && *is_mask, "the input ", Quote(variable->name()), " holds ",
                    std::isnan(value) ? "NaN" : "infinity");
   }
 }
 
 }  // namespace
 
-SampleReader::SampleReader(const Graph& graph, DataSource& source)
-    : executor_(graph, SampleOptions()), source_(source) {
+SampleReader::SampleReader(const Graph& graph, DataSource& source, Sampling sampling,
+                           const Graph* float_form)
+    : executor_(graph, SampleOptions()),
+      source_(source),
+      sampling_(std::move(sampling)),
+      judge_(float_form != nullptr ? *float_form : executor_.graph()) {
+  OCTAVO_REQUIRE(sampling_.limit.value_or(1) > 0, "the number of examples must be positive, not ",
+                 sampling_.limit.value_or(1));
   OCTAVO_REQUIRE(!graph.inputs().empty(), "the model has no input to feed the data to");
 }
 
@@ -51,8 +64,9 @@ std::vector<Sample> SampleReader::Next() {
   size_t bytes = 0;
   while (samples.size() < threads || (samples.size() < threads * kSamplesForEachThread &&
                                       bytes < threads * kBytesForEachThread)) {
-    if (next_row_ == rows_ && !ReadBatch()) break;
+    if (sampling_.limit.value_or(1) <= 0 || (next_row_ == rows_ && !ReadBatch())) break;
     samples.push_back(TakeSample());
+    if (sampling_.limit) *sampling_.limit -= size_.rows;
     bytes += samples.back().size_bytes();
   }
   return samples;
@@ -65,6 +79,7 @@ bool SampleReader::ReadBatch() {
     if (ended_) break;
     batched_ = std::move(batch->inputs);
     labels_ = std::move(batch->labels);
+    if (const auto* images = dynamic_cast<const ImageSource*>(&source_)) files_ = images->names();
     WithContext(Cat("batch ", ++batch_index_), [&] { StartBatch(); });
   }
   return !ended_;
@@ -106,24 +121,36 @@ void SampleReader::StartUncutBatch() {
   labels_.reset();
   size_ = {};
   axes_.clear();
-  axes_shapes_.clear();
   sized_shapes_.clear();
 }
 
 void SampleReader::StartBatch() {
   OCTAVO_REQUIRE(!batched_.empty(), "it holds no inputs");
-  is_stack_ = IsStackOfInputs(executor_.graph(), batched_);
-  if (is_stack_ || IsOneSample(executor_.graph(), batched_)) return StartUncutBatch();
   ShapeMap given;
   for (const auto& [name, input] : batched_) given[name] = input.shape();
-  if (given != axes_shapes_) axes_ = FindUnusualSampleAxes(executor_.graph(), given);
-  axes_shapes_ = std::move(given);
+  const bool is_new = std::exchange(axes_shapes_, given) != given;
+  if (is_new) rows_are_coupled_.reset();
+  if (sampling_.axes.empty()) {
+    is_stack_ = IsStackOfInputs(executor_.graph(), batched_);
+    if (is_stack_ || IsOneSample(executor_.graph(), batched_)) return StartUncutBatch();
+    if (is_new) axes_ = FindUnusualSampleAxes(judge_, given);
+  } else {
+    if (is_new) axes_ = StatedSampleAxes(judge_, batched_, sampling_);
+    if (axes_.empty()) return StartUncutBatch();
+  }
   SetAsideSharedInputs();
   next_row_ = 0;
+  const bool has_labels = labels_ && labels_->size() == rows_;
+  if (axes_.empty() && rows_ > 1 && !has_labels) {
+    if (!rows_are_coupled_) rows_are_coupled_ = RowsAffectEachOther(judge_, batched_, shared_);
+    if (*rows_are_coupled_) {
+      batched_.merge(shared_);
+      return StartUncutBatch();
+    }
+  }
   if (rows_ == 0) return;
   // Anything but one number a sample, such as a mask or boxes, is no class.
-  labels_ = labels_ && labels_->size() == rows_ ? std::optional(labels_->As(DType::kInt64))
-                                                : std::nullopt;
+  labels_ = has_labels ? std::optional(labels_->As(DType::kInt64)) : std::nullopt;
 
   if (!axes_.empty()) {
     size_ = {};
@@ -174,11 +201,12 @@ Sample SampleReader::TakeSample() {
   const int64_t row = std::exchange(next_row_, next_row_ + size_.rows);
   Sample sample{.batch = batch_index_, .row = row};
   if (labels_ && size_.rows == 1) sample.label = labels_->values<int64_t>()[row];
+  if (std::ssize(files_) == rows_) sample.file = files_[row];
   WithContext(sample.Place(), [&] {
     sample.inputs = executor_.OrderInputs(Rows(row, next_row_));
     for (size_t i = 0; i < sample.inputs.size(); ++i) {
       const std::string& name = executor_.graph().inputs()[i]->name();
-      RequireFinite(sample.inputs[i], name);
+      RequireFinite(sample.inputs[i], executor_.graph(), executor_.graph().inputs()[i]);
       sample.inputs[i] = Repeated(sample.inputs[i], shared_.contains(name) ? 1 : size_.copies);
     }
   });

@@ -17,7 +17,9 @@ namespace octavo {
 /// through unchanged.
 class SampleReader {
  public:
-  SampleReader(const Graph& graph, DataSource& source);
+  /// `float_form` has the same inputs, and is asked in the graph's place where the samples lie.
+  SampleReader(const Graph& graph, DataSource& source, Sampling sampling = {},
+               const Graph* float_form = nullptr);
 
   /// The next few samples, enough to keep every thread busy, or none at the end. They own their
   /// memory.
@@ -37,6 +39,9 @@ class SampleReader {
   /// Only matches names and converts types.
   Executor executor_;
   DataSource& source_;
+  /// Its limit counts down.
+  Sampling sampling_;
+  const Graph& judge_;
   bool ended_ = false;
   int64_t batch_index_ = -1;
   /// The current batch: inputs with a row for each sample, and those that all samples share.
@@ -45,6 +50,9 @@ class SampleReader {
   /// Of the batched inputs, unless they are all 0, and the shapes that they were found for.
   std::map<std::string, int> axes_;
   ShapeMap axes_shapes_;
+  /// For those shapes, once it has been asked.
+  std::optional<bool> rows_are_coupled_;
+  std::vector<std::string> files_;
   /// Whether a sample loses its batch axis.
   bool is_stack_ = false;
   std::optional<Tensor> labels_;

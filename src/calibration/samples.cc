@@ -3,9 +3,31 @@
 #include <algorithm>
 
 #include "core/hash.h"
+#include "core/spill.h"
 #include "core/text.h"
 
 namespace octavo {
+namespace {
+
+constexpr size_t kMostSamplesWithSpilled = 128;
+constexpr uint64_t kMostBytesWithSpilled = uint64_t{2} << 30;
+
+bool SpillInputs(Sample& sample) {
+  if (sample.is_spilled) return true;
+  for (Tensor& input : sample.inputs) {
+    const std::optional<Tensor> spilled = Spill(input);
+    if (!spilled) return false;
+    input = *spilled;
+  }
+  sample.is_spilled = true;
+  return true;
+}
+
+}  // namespace
+
+void Sample::Release() const {
+  if (is_spilled) std::ranges::for_each(inputs, ReleaseSpilled);
+}
 
 uint64_t Sample::Hash() const {
   uint64_t hash = 0;
@@ -37,6 +59,7 @@ ShapeMap InputShapes(const Graph& graph, const Sample& sample) {
 void SampleReservoir::Add(Sample sample) {
   const uint64_t hash = sample.Hash();
   sample.batch = sample.row = -1;
+  sample.file.clear();
   Insert(std::move(sample), hash);
   Trim();
 }
@@ -63,7 +86,11 @@ void SampleReservoir::Trim() {
   uint64_t bytes = 0;
   for (size_t i = 0; i < samples_.size(); ++i) {
     bytes += samples_[i].size_bytes();
-    if (i > 0 && (i == kMaxSamples || bytes > max_bytes_ || hashes_[i] >= cutoff_)) {
+    const auto fits = [&] {
+      return bytes <= max_bytes_ || (spills_ && i < kMostSamplesWithSpilled &&
+                                     bytes <= kMostBytesWithSpilled && SpillInputs(samples_[i]));
+    };
+    if (i > 0 && (i == kMaxSamples || hashes_[i] >= cutoff_ || !fits())) {
       cutoff_ = std::min(cutoff_, hashes_[i]);
       samples_.resize(i);
       hashes_.resize(i);

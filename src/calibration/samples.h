@@ -19,7 +19,13 @@ struct Sample {
   /// Where it was in its data source, counted from 0. -1 once that is forgotten.
   int64_t batch = -1;
   int64_t row = -1;
+  /// Its image file, if that is known.
+  std::string file;
+  /// Whether its inputs lie in temporary files.
+  bool is_spilled = false;
 
+  /// Frees the memory that reading spilled inputs took.
+  void Release() const;
   /// Of the inputs' types, shapes and contents.
   uint64_t Hash() const;
   size_t size_bytes() const;
@@ -39,6 +45,8 @@ class SampleReservoir {
   explicit SampleReservoir(uint64_t max_bytes = 0, uint64_t cutoff = kNoCutoff)
       : max_bytes_(max_bytes), cutoff_(cutoff) {}
 
+  /// Lets samples past the cap lie in temporary files, up to 128 samples and 2 GB in all.
+  void AllowSpilling() { spills_ = true; }
   void Add(Sample sample);
   /// The smaller cap holds.
   void Merge(const SampleReservoir& other);
@@ -56,6 +64,7 @@ class SampleReservoir {
 
   uint64_t max_bytes_;
   uint64_t cutoff_;
+  bool spills_ = false;
   std::vector<Sample> samples_;
   std::vector<uint64_t> hashes_;
 };

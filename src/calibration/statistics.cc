@@ -11,6 +11,7 @@
 #include "core/range.h"
 #include "core/shape.h"
 #include "graph/axis_roles.h"
+#include "graph/properties.h"
 #include "passes/tokens/token_readers.h"
 
 namespace octavo {
@@ -62,6 +63,17 @@ std::optional<ValueStatistics> ValueStatistics::Of(const float* data, const Shap
   ScanChannels(data, size / (channels * inner), channels, inner,
                {lows.data(), highs.data(), sums.data()});
 
+  if (std::ranges::min(lows) <= kSentinel) {
+    std::vector<float> real(data, data + size);
+    std::ranges::replace_if(real, [](float x) { return x <= kSentinel; }, 0.0F);
+    std::optional<ValueStatistics> rest = Of(real.data(), shape, layout, axis);
+    for (int64_t c = 0; rest && c < channels; ++c) {
+      if (lows[c] <= kSentinel)
+        rest->channels[c].extremes.min = std::numeric_limits<float>::lowest();
+    }
+    return rest;
+  }
+
   ValueStatistics result{.count = static_cast<uint64_t>(size), .axis = has_channels ? axis : 1};
   result.channels.reserve(channels);
   for (int64_t c = 0; c < channels; ++c) {
@@ -89,7 +101,17 @@ void ValueStatistics::Merge(const ValueStatistics& other) {
 }
 
 Range ValueStatistics::Extremes() const {
-  return channels.empty() ? Range() : Pooled(channels).extremes;
+  if (channels.empty()) return {};
+  Range extremes = Pooled(channels).extremes;
+  if (extremes.min <= kSentinel) {
+    const int32_t lowest_bin = histogram.bins.empty() ? 0 : std::min(histogram.bins[0].index, 0);
+    extremes.min = static_cast<float>(std::max<double>(lowest_bin * histogram.width(), kSentinel));
+  }
+  return extremes;
+}
+
+bool ValueStatistics::HasSentinels() const {
+  return !channels.empty() && Pooled(channels).extremes.min <= kSentinel;
 }
 
 std::vector<double> ValueStatistics::ChannelMeans() const {
@@ -133,6 +155,7 @@ void StatisticsCollector::Add(std::span<const Sample> samples) {
         Observe(live, (*axes[i])[executor_.graph().IdOf(live.value)]);
       });
     });
+    samples[i].Release();
   });
 }
 
@@ -154,9 +177,28 @@ void StatisticsCollector::Observe(const LiveValue& live, int axis) {
       ValueStatistics::Of(static_cast<const float*>(live.data), live.shape, live.layout, axis);
   const int id = executor_.graph().IdOf(live.value);
   if (!seen && may_mask_[id]) return;
-  OCTAVO_REQUIRE(seen, "the float model computes NaN or infinity in ", Quote(NameOf(live.value)));
+  OCTAVO_REQUIRE(seen && (may_mask_[id] || !seen->HasSentinels() || !Overflows(live)),
+                 "the float model computes NaN or infinity in ", Quote(NameOf(live.value)));
   const std::scoped_lock lock(mutexes_[id]);
   values_[id].Merge(*seen);
+}
+
+bool StatisticsCollector::Overflows(const LiveValue& live) {
+  const Node& node = *live.value.node;
+  const std::span values(static_cast<const float*>(live.data), NumElements(live.shape));
+  if (node.op() == nullptr || !(ScalarFormOf(node) || node.op()->multiplies) ||
+      std::ranges::none_of(values, [](float x) { return std::isinf(x); })) {
+    return false;
+  }
+  return std::ranges::none_of(node.inputs(), [&](const Value& input) {
+    if (const Tensor* constant = ConstantOf(input)) {
+      const Tensor real = constant->As(DType::kFloat32);
+      return std::ranges::any_of(real.values<float>(), [](float x) { return x <= kSentinel; });
+    }
+    const int id = executor_.graph().IdOf(input);
+    const std::scoped_lock lock(mutexes_[id]);
+    return values_[id].HasSentinels();
+  });
 }
 
 Statistics StatisticsCollector::Finish() && {

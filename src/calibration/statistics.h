@@ -43,12 +43,15 @@ struct ValueStatistics {
   std::vector<ChannelStatistics> channels;
   Histogram histogram;
 
-  /// nullopt if an element is NaN or infinite.
+  /// nullopt if an element is NaN or +inf. A sentinel counts as 0, except that it makes its
+  /// channel's minimum the lowest float.
   static std::optional<ValueStatistics> Of(const float* data, const Shape& shape, Layout layout,
                                            int axis = 1);
   void Merge(const ValueStatistics& other);
 
+  /// Without sentinels.
   Range Extremes() const;
+  bool HasSentinels() const;
   std::vector<double> ChannelMeans() const;
   /// With each channel divided by its positive factor. The histogram does not carry over.
   ValueStatistics DividedBy(std::span<const float> factors) const;
@@ -63,8 +66,8 @@ class StatisticsCollector {
  public:
   explicit StatisticsCollector(const Graph& graph);
 
-  /// Runs the samples in parallel. A value that is not finite, other than a mask on its way into
-  /// a softmax, is an error that names its batch.
+  /// Runs the samples in parallel. NaN or infinity, other than a mask, is an error that names its
+  /// batch.
   void Add(std::span<const Sample> samples);
   Statistics Finish() &&;
 
@@ -72,6 +75,8 @@ class StatisticsCollector {
   /// By value id: the channel axis, or 1 for a value that has none.
   std::vector<int> FindChannelAxes(const Sample& sample) const;
   void Observe(const LiveValue& live, int axis);
+  /// Whether a function or a layer made -inf out of real numbers, as the logarithm does of 0.
+  bool Overflows(const LiveValue& live);
 
   Executor executor_;
   /// By value id.

@@ -9,6 +9,9 @@
 
 namespace octavo {
 
+/// From here down a number is no data, but a mask or padding: -inf, or about the lowest float.
+inline constexpr float kSentinel = -1e30F;
+
 /// How the codes of a quantized value map to real numbers.
 struct Encoding {
   DType dtype = DType::kUInt8;

@@ -6,6 +6,7 @@
 #include "core/check.h"
 #include "core/file.h"
 #include "data/tensor_adapter.h"
+#include "graph/axis_roles.h"
 #include "octavo/tensor_files.h"
 
 namespace octavo {
@@ -41,6 +42,25 @@ TensorMap ReadWhole(const std::string& path, const std::vector<ValueSummary>& in
        "; the file holds ", names.empty() ? "none" : Join(names));
 }
 
+/// Whether the model keeps its samples along a later axis, so that the first must not be cut.
+bool HasTimeFirst(const Model& model, const std::optional<Batch>& batch) {
+  if (!batch) return false;
+  const Graph& graph = model.graph();
+  ShapeMap shapes;
+  try {
+    for (const auto& [name, tensor] : batch->inputs) {
+      shapes[FindInput(model.inputs(), name).name] = tensor.shape();
+    }
+    const std::vector<AxisRoles> roles = FindAxisRoles(graph, Infer(graph, WithShapes(shapes)));
+    return std::ranges::any_of(graph.inputs(), [&](const NodePtr& input) {
+      return roles[graph.IdOf(Value{input})].sample > 0 && shapes.contains(input->name()) &&
+             shapes.at(input->name())[0] > 1;
+    });
+  } catch (const Error&) {
+    return false;  // Whoever reads the batches says what is wrong with them.
+  }
+}
+
 std::map<std::string, std::string> MetadataOf(const std::optional<Preprocess>& preprocess) {
   if (!preprocess) return {};
   return {{kPreprocessKey, ToJson(*preprocess)}};
@@ -54,7 +74,7 @@ class FileData : public DataSet {
     ReadOptions read = options.read;
     read.batch_size = FixedBatchSize(model).value_or(read.batch_size);
     for (const std::string& path : paths) {
-      parts_.push_back(IsTensorFile(path) ? OpenArrays(path, options, read)
+      parts_.push_back(IsTensorFile(path) ? OpenArrays(path, model, options, read)
                                           : OpenImages(path, model, options, read));
     }
     first_ = FileData::Next();
@@ -99,7 +119,7 @@ class FileData : public DataSet {
     bool holds_arrays = false;
   };
 
-  Part OpenArrays(const std::string& path, const DataOptions& options,
+  Part OpenArrays(const std::string& path, const Model& model, const DataOptions& options,
                   const ReadOptions& read) const {
     Part part{.path = path, .holds_arrays = true};
     if (options.whole_input) {
@@ -109,7 +129,14 @@ class FileData : public DataSet {
     }
     std::vector<std::string> names;
     for (const ValueSummary& input : inputs_) names.push_back(input.name);
-    part.source = OpenTensors(path, names, read);
+    if (!HasTimeFirst(model, OpenTensors(path, names, {.batch_size = read.batch_size})->Next())) {
+      part.source = OpenTensors(path, names, read);
+      return part;
+    }
+    OCTAVO_REQUIRE(read.shards == 1 && read.skip == 0, path,
+                   ": its samples do not lie along the first axis, so it is read whole; give each "
+                   "shard a file of its own");
+    part.source = std::make_unique<OneBatchSource>(ReadWhole(path, inputs_, ""));
     return part;
   }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/check.h"
+#include "core/range.h"
 #include "core/shape.h"
 #include "graph/attributes.h"
 #include "operator/nn/convolution.h"
@@ -64,24 +65,26 @@ void UseGlobalPooling(Pass& pass, const NodePtr& node, bool flatten) {
   });
 }
 
-/// The node's window, if more padding of its own is the same as more zeros in its data.
-const WindowParams* ZeroPaddedWindow(const Node& node) {
-  if (node.Is("Convolution")) return &node.params<ConvolutionParams>();
+/// The node's window, if more padding of its own is the same as more of `fill` in its data.
+const WindowParams* WindowPaddedWith(const Node& node, double fill) {
+  if (node.Is("Convolution") && fill == 0) return &node.params<ConvolutionParams>();
   if (!node.Is("Pooling")) return nullptr;
   const auto& params = node.params<PoolingParams>();
+  if (params.global_pool || params.pooling_convention != PoolingParams::Convention::kValid)
+    return nullptr;
+  if (params.pool_type == PoolingParams::Type::kMax) return fill <= kSentinel ? &params : nullptr;
   const bool counts_zeros = params.count_include_pad.value_or(true) ||
                             (AllEqual(params.pad, 0) && AllEqual(params.pad_end, 0));
-  const bool fits = params.pool_type == PoolingParams::Type::kAvg && !params.global_pool &&
-                    params.pooling_convention == PoolingParams::Convention::kValid && counts_zeros;
-  return fits ? &params : nullptr;
+  return params.pool_type == PoolingParams::Type::kAvg && fill == 0 && counts_zeros ? &params
+                                                                                    : nullptr;
 }
 
 /// The attributes that add `padding` to a window's own, if it can take it.
 std::optional<Attributes> WidenedPadding(const WindowParams& params, const PadParams& padding) {
   const int rank = Rank(params.kernel);
   const Shape& widths = padding.pad_width;
-  if (padding.mode != PadParams::Mode::kConstant || padding.constant_value != 0 ||
-      params.auto_pad != AutoPad::kNone || params.channels_last() || Rank(widths) != 2 * rank + 4 ||
+  if (padding.mode != PadParams::Mode::kConstant || params.auto_pad != AutoPad::kNone ||
+      params.channels_last() || Rank(widths) != 2 * rank + 4 ||
       !AllEqual(Shape(widths.begin(), widths.begin() + 4), 0) || std::ranges::min(widths) < 0 ||
       std::ranges::max(widths) > kMaxWindow) {
     return std::nullopt;
@@ -90,7 +93,11 @@ std::optional<Attributes> WidenedPadding(const WindowParams& params, const PadPa
   for (int axis = 0; axis < rank; ++axis) {
     window.pad_begin[axis] += widths[2 * axis + 4];
     window.pad_end[axis] += widths[2 * axis + 5];
-    if (std::max(window.pad_begin[axis], window.pad_end[axis]) > kMaxWindow) return std::nullopt;
+    // A window that holds padding alone has no maximum.
+    const int64_t most = padding.constant_value == 0  ? kMaxWindow
+                         : window.dilation[axis] == 1 ? window.kernel[axis] - 1
+                                                      : 0;
+    if (std::max(window.pad_begin[axis], window.pad_end[axis]) > most) return std::nullopt;
   }
   return Attributes{{"pad", FormatAttribute(window.pad_begin)},
                     {"pad_end", FormatAttribute(window.pad_end)}};
@@ -124,9 +131,10 @@ void UseLayerOperators(Pass& pass) {
 
 void FoldPadding(Pass& pass) {
   for (const NodePtr& layer : pass.graph().nodes()) {
-    const WindowParams* window = ZeroPaddedWindow(*layer);
-    if (window == nullptr || !layer->inputs()[0].node->Is("Pad")) continue;
+    if (layer->inputs().empty() || !layer->inputs()[0].node->Is("Pad")) continue;
     const NodePtr& pad = layer->inputs()[0].node;
+    const WindowParams* window = WindowPaddedWith(*layer, pad->params<PadParams>().constant_value);
+    if (window == nullptr) continue;
     std::optional<Attributes> attributes = WidenedPadding(*window, pad->params<PadParams>());
     if (!attributes) continue;
     if (layer->Is("Pooling")) (*attributes)["count_include_pad"] = "True";

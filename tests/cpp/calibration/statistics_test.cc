@@ -69,15 +69,27 @@ TEST(Statistics, MergeExactlyInAnyOrder) {
   EXPECT_EQ(forward.histogram, StatisticsOf(all).histogram);
 }
 
+TEST(Statistics, KeepSentinelsOutOfRanges) {
+  using Limits = std::numeric_limits<float>;
+  for (const float sentinel : {Limits::lowest(), -Limits::infinity()}) {
+    ValueStatistics seen = StatisticsOf({-2, 3, sentinel, 1});
+    seen.Merge(StatisticsOf({-1, 4, 1, 1}));
+    EXPECT_TRUE(seen.HasSentinels());
+    EXPECT_EQ(seen.Extremes(), (Range{-2, 4}));
+    EXPECT_EQ(seen.histogram.Total(), 7);
+  }
+  EXPECT_EQ(StatisticsOf({-1, Limits::max()}).Extremes(), (Range{-1, Limits::max()}));
+}
+
 TEST(Statistics, TakeTheEndsOfFloat32AndRefuseWhatLiesBeyond) {
   using Limits = std::numeric_limits<float>;
-  for (const float end : {Limits::max(), Limits::denorm_min()}) {
+  for (const float end : {9e29F, Limits::denorm_min()}) {
     std::vector<float> values(300, end);
     values[7] = -end;
     EXPECT_EQ(StatisticsOf(values).Extremes(), (Range{-end, end}));
     EXPECT_EQ(StatisticsOf(values).histogram.Total(), 300);
   }
-  for (const float bad : {Limits::quiet_NaN(), Limits::infinity(), -Limits::infinity()}) {
+  for (const float bad : {Limits::quiet_NaN(), Limits::infinity()}) {
     for (const int place : {0, 17, 36}) {
       std::vector<float> values(37, 1);
       values[place] = bad;
