@@ -59,6 +59,8 @@ OCTAVO_API std::string ToJson(const Preprocess& preprocess);
 OCTAVO_API Preprocess PreprocessFromJson(std::string_view json);
 /// One line for people.
 OCTAVO_API std::string ToString(const Preprocess& preprocess);
+/// Advice, if the mean and std look as if they were meant for pixels from 0 to 1.
+OCTAVO_API std::optional<std::string> ScaleWarning(const Preprocess& preprocess);
 
 /// A JPEG or PNG file as a batch of one.
 OCTAVO_API Tensor ReadImage(const std::string& path, const Preprocess& preprocess);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <string_view>
 
 namespace octavo {
@@ -45,6 +46,10 @@ bool HasImageExtension(std::string_view path);
 Image Decode(std::string_view bytes, bool upright);
 Image DecodeJpeg(std::string_view bytes, bool upright);
 Image DecodePng(std::string_view bytes, bool upright);
+/// One channel that holds a mask's grey levels or palette indices as they are stored.
+Image DecodeClassPng(std::string_view bytes);
+/// The contents of a PNG file.
+std::string EncodePng(const Image& image);
 
 /// Undoes the orientation in `exif`, a TIFF structure. A damaged one leaves the image as it is.
 Image TurnUpright(Image image, std::string_view exif);

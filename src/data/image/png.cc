@@ -28,7 +28,7 @@ class PngReader {
   PngReader(const PngReader&) = delete;
   PngReader& operator=(const PngReader&) = delete;
 
-  Image Read(std::string_view bytes) {
+  Image Read(std::string_view bytes, bool as_stored = false) {
     OCTAVO_REQUIRE(info_ != nullptr, "out of memory");
     png_set_read_fn(decoder_, &bytes, OnRead);
     // Image's own limits give the better message.
@@ -37,11 +37,15 @@ class PngReader {
     png_set_keep_unknown_chunks(decoder_, PNG_HANDLE_CHUNK_NEVER,
                                 reinterpret_cast<png_const_bytep>("zTXt\0iTXt\0iCCP"), 3);
     png_read_info(decoder_, info_);
-    const bool colour = (png_get_color_type(decoder_, info_) & PNG_COLOR_MASK_COLOR) != 0;
+    const int type = png_get_color_type(decoder_, info_);
+    const bool colour =
+        (type & PNG_COLOR_MASK_COLOR) != 0 && !(as_stored && type == PNG_COLOR_TYPE_PALETTE);
+    OCTAVO_REQUIRE(!as_stored || png_get_bit_depth(decoder_, info_) <= 8,
+                   "a mask must have at most 8 bits a pixel");
     Image image({png_get_image_height(decoder_, info_), png_get_image_width(decoder_, info_)},
                 colour ? 3 : 1);
 
-    png_set_expand(decoder_);
+    (as_stored ? png_set_packing : png_set_expand)(decoder_);
     png_set_strip_16(decoder_);
     png_set_strip_alpha(decoder_);
     const int passes = png_set_interlace_handling(decoder_);
@@ -75,6 +79,32 @@ Image DecodePng(std::string_view bytes, bool upright) {
   PngReader reader;
   Image image = reader.Read(bytes);
   return TurnUpright(std::move(image), upright ? reader.exif() : "");
+}
+
+Image DecodeClassPng(std::string_view bytes) {
+  Image image = PngReader().Read(bytes, /*as_stored=*/true);
+  const uint8_t* end = image.row(image.size().height);
+  for (const uint8_t* pixel = image.row(0); image.channels() == 3 && pixel != end; pixel += 3) {
+    OCTAVO_REQUIRE(
+        pixel[0] == pixel[1] && pixel[0] == pixel[2],
+        "the mask is in colour; save its class numbers as grey levels or with a palette");
+  }
+  return ToGrey(std::move(image));
+}
+
+std::string EncodePng(const Image& image) {
+  png_image png{
+      .version = PNG_IMAGE_VERSION,
+      .width = static_cast<png_uint_32>(image.size().width),
+      .height = static_cast<png_uint_32>(image.size().height),
+      .format = image.channels() == 3 ? png_uint_32{PNG_FORMAT_RGB} : png_uint_32{PNG_FORMAT_GRAY}};
+  png_alloc_size_t size = 2 * image.size().height * (image.row_bytes() + 1) + 1024;
+  std::string bytes(size, '\0');
+  OCTAVO_REQUIRE(
+      png_image_write_to_memory(&png, bytes.data(), &size, 0, image.row(0), 0, nullptr) != 0,
+      "cannot write a PNG: ", std::string(png.message));
+  bytes.resize(size);
+  return bytes;
 }
 
 }  // namespace octavo

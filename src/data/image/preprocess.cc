@@ -32,44 +32,32 @@ Rect Centred(Size inner, Size outer) {
 
 Image Scale(const Image& image, Size size) { return Resample(image, size, {.size = size}); }
 
-Image CropCentre(const Image& image, Size target, int shorter_side) {
-  const Size size = image.size();
-  Size scaled = WithShorterSide(size, shorter_side);
-  if (shorter_side == 0 || scaled.height < target.height || scaled.width < target.width) {
-    scaled =
-        IsWider(size, target) ? WithHeight(size, target.height) : WithWidth(size, target.width);
-  }
-  return Resample(image, scaled, Centred(target, scaled));
+Size SizeBeforeCrop(Size size, Size target, int shorter_side) {
+  const Size scaled = WithShorterSide(size, shorter_side);
+  if (shorter_side > 0 && scaled.height >= target.height && scaled.width >= target.width)
+    return scaled;
+  return IsWider(size, target) ? WithHeight(size, target.height) : WithWidth(size, target.width);
 }
 
-Image Letterbox(const Image& image, Size target) {
-  const Size size = image.size();
-  const Image inner = Scale(image, IsWider(size, target) ? WithWidth(size, target.width)
-                                                         : WithHeight(size, target.height));
-  const Rect place = Centred(inner.size(), target);
-  Image boxed(target, image.channels());
+Image Letterbox(const Image& inner, Rect place, Size target) {
+  Image boxed(target, inner.channels());
   std::fill_n(boxed.row(0), target.height * boxed.row_bytes(), 0);
   for (int64_t y = 0; y < inner.size().height; ++y) {
     std::copy_n(inner.row(y), inner.row_bytes(),
-                boxed.row(place.top + y) + place.left * image.channels());
+                boxed.row(place.top + y) + place.left * inner.channels());
   }
   return boxed;
 }
 
 Image Resize(Image image, const Preprocess& preprocess) {
+  const ResizeMode mode = preprocess.resize_mode;
+  if (mode == ResizeMode::kNone && preprocess.resize == 0) return image;
   const Size target{preprocess.shape[1], preprocess.shape[2]};
-  switch (preprocess.resize_mode) {
-    case ResizeMode::kCrop:
-      return CropCentre(image, target, preprocess.resize);
-    case ResizeMode::kStretch:
-      return Scale(image, target);
-    case ResizeMode::kLetterbox:
-      return Letterbox(image, target);
-    case ResizeMode::kNone:
-      break;
-  }
-  if (preprocess.resize == 0) return image;
-  return Scale(image, WithShorterSide(image.size(), preprocess.resize));
+  const Rect place = PlaceInInput(image.size(), preprocess);
+  if (mode == ResizeMode::kCrop)
+    return Resample(image, place.size, {-place.top, -place.left, target});
+  if (mode == ResizeMode::kLetterbox) return Letterbox(Scale(image, place.size), place, target);
+  return Scale(image, place.size);
 }
 
 Tensor Normalize(const Image& image, const Preprocess& preprocess) {
@@ -107,6 +95,26 @@ void CheckPerChannel(const char* name, const std::vector<float>& values, int64_t
 
 }  // namespace
 
+Rect PlaceInInput(Size size, const Preprocess& preprocess) {
+  const Size target{preprocess.shape[1], preprocess.shape[2]};
+  switch (preprocess.resize_mode) {
+    case ResizeMode::kCrop: {
+      const Size scaled = SizeBeforeCrop(size, target, preprocess.resize);
+      const Rect kept = Centred(target, scaled);
+      return {-kept.top, -kept.left, scaled};
+    }
+    case ResizeMode::kStretch:
+      return {.size = target};
+    case ResizeMode::kLetterbox:
+      return Centred(
+          IsWider(size, target) ? WithWidth(size, target.width) : WithHeight(size, target.height),
+          target);
+    case ResizeMode::kNone:
+      break;
+  }
+  return {.size = preprocess.resize == 0 ? size : WithShorterSide(size, preprocess.resize)};
+}
+
 void CheckPreprocess(const Preprocess& preprocess) {
   const Shape& shape = preprocess.shape;
   OCTAVO_REQUIRE(shape.size() == 3 && (shape[0] == 1 || shape[0] == 3),
@@ -123,6 +131,27 @@ void CheckPreprocess(const Preprocess& preprocess) {
   for (const float value : preprocess.std) {
     OCTAVO_REQUIRE(value > 0, "std must be positive, not ", value);
   }
+}
+
+std::optional<std::string> ScaleWarning(const Preprocess& preprocess) {
+  const auto is_share = [](float x) { return x >= 0 && x <= 1; };
+  const auto is_fraction = [](float x) { return x > 0 && x < 1; };
+  const auto& [mean, deviation] = std::tie(preprocess.mean, preprocess.std);
+  if (!std::ranges::all_of(mean, is_share) || !std::ranges::all_of(deviation, is_share) ||
+      (std::ranges::none_of(mean, is_fraction) && std::ranges::none_of(deviation, is_fraction))) {
+    return std::nullopt;
+  }
+  const auto in_levels = [](const std::vector<float>& shares) {
+    std::vector<std::string> texts;
+    texts.reserve(shares.size());
+    for (const float share : shares) texts.push_back(FormatFixed(255.0 * share, 1));
+    return Join(texts, ",");
+  };
+  return Cat(
+      "The mean and std look as if they were for pixels from 0 to 1, but pixels here run from 0 to "
+      "255. "
+      "You may want the mean ",
+      in_levels(mean), " and the std ", in_levels(deviation), ".");
 }
 
 Tensor DecodeImage(std::string_view bytes, const Preprocess& preprocess) {
