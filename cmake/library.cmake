@@ -3,6 +3,7 @@ if(NOT TARGET OpenMP::OpenMP_CXX)
   add_library(OpenMP::OpenMP_CXX INTERFACE IMPORTED)
 endif()
 find_package(Threads REQUIRED)
+find_package(absl CONFIG REQUIRED)
 find_package(dmlc CONFIG REQUIRED)
 find_package(dnnl CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
@@ -25,7 +26,7 @@ octavo_compile_in_groups(octavo_objects)
 target_include_directories(octavo_objects PUBLIC include src)
 target_include_directories(octavo_objects SYSTEM PRIVATE ${BOOST_GRAPH_INCLUDE_DIR})
 target_link_libraries(octavo_objects PUBLIC
-  DNNL::dnnl dmlc::dmlc hwy::hwy nlohmann_json::nlohmann_json onnx_schema
+  absl::strings DNNL::dnnl dmlc::dmlc hwy::hwy nlohmann_json::nlohmann_json onnx_schema
   JPEG::JPEG PNG::PNG ZLIB::ZLIB ${ZIP_LIBRARY} ${ICONV_LIBRARY}
   Threads::Threads)
 # Each Highway target multiplies compile time, and these add nothing that the kernels use.

@@ -44,6 +44,10 @@ def mxnet_python() -> Path:
     )
 
 
+def coco_python() -> Path:
+    return _python("coco", ["python=3.12", "pycocotools=2.0"])
+
+
 def peer_variables() -> dict[str, str]:
     """The variables under which a peer runs: its own packages only, and usage reporting off."""
     inherited = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "PYTHONHOME")}

@@ -19,8 +19,9 @@ class Observer;
 }  // namespace affine
 
 enum class CalibMode : uint8_t {
-  /// Tries range searches, channel scales, compensated rounding and bias correction, and keeps what
-  /// helps on samples that were held out.
+  /// Tries range searches, channel scales, compensated rounding, bias correction and a few layers
+  /// in
+  /// float, and keeps what helps on samples that were held out.
   kAuto,
   /// Ranges are found in each run.
   kNone,
@@ -69,6 +70,7 @@ struct QuantizeOptions {
   /// 0 takes every core.
   int threads = 0;
   ProgressCallback progress;
+  Sampling sampling;
 };
 
 /// The INT8 model, which holds its report (see ReportOf) and the data source's metadata.

@@ -44,6 +44,15 @@ struct StepReport {
   bool kept = false;
   /// With the step, on the samples that were held out.
   double sqnr_db = 0;
+  /// For layers that stay float: the modelled share by which that lengthens a run.
+  std::optional<double> slowdown;
+};
+
+/// A sample with the boxes or masks of both models drawn on it, as PNG files in base64.
+struct SamplePicture {
+  std::string caption;
+  std::string float_png;
+  std::string int8_png;
 };
 
 /// What quantization did to a model, and at what cost.
@@ -61,6 +70,12 @@ struct Report {
   std::vector<LayerReport> layers;
   /// What came out badly, and what to try.
   std::vector<std::string> warnings;
+  /// The same as `fidelity` for the arithmetic of the ONNX file that Save would write.
+  std::optional<Fidelity> onnx_fidelity;
+  /// Whether the weights have all 8 bits, as with Target::kVnni. Older reports do not say.
+  std::optional<bool> needs_vnni;
+  /// The samples that came out worst. They show the user's data, so no saved model holds them.
+  std::vector<SamplePicture> pictures;
 };
 
 /// The report that QuantizeModel left in the model's metadata, where it survives saving.
@@ -68,7 +83,7 @@ OCTAVO_API std::optional<Report> ReportOf(const Model& model);
 
 /// Lines for a terminal, each ended by a newline.
 OCTAVO_API std::string ToText(const Report& report);
-/// One object, whose keys are the names of the fields.
+/// One object, whose keys are the names of the fields. It leaves out the pictures.
 OCTAVO_API std::string ToJson(const Report& report);
 /// One page that needs no other file.
 OCTAVO_API std::string ToHtml(const Report& report);

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import numbers
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -17,6 +18,8 @@ from octavo._tokenizer import TOKENIZER_KEY
 
 Batch = tuple[dict[str, Array], Array | None]
 
+SampleAxes = Mapping[str, int | None] | int | None
+
 _LABEL_KEYS = ("label", "labels", "y", "softmax_label")
 
 
@@ -26,7 +29,8 @@ def _labels(value: object, samples: int) -> Array | None:
         labels = as_array(value)
     except _core.Error:
         return None
-    return labels.reshape(samples) if labels.size == samples and labels.ndim <= 2 else None
+    fits = labels.ndim == 1 or (labels.size == samples and labels.ndim <= 2)
+    return labels.reshape(-1) if fits else None
 
 
 def _batch(item: Any, names: list[str], number: int) -> Batch:
@@ -58,18 +62,6 @@ def _is_one_batch(data: Any) -> bool:
     return pair and as_array(data[1]).ndim == 1 and len(getattr(data[0], "shape", ())) > 1
 
 
-def _stream(items: Iterable[Any], names: list[str], limit: int | None) -> Iterator[Batch]:
-    for number, item in enumerate(items):
-        inputs, labels = _batch(item, names, number)
-        if limit is None:
-            yield inputs, labels
-            continue
-        yield {n: x[:limit] for n, x in inputs.items()}, None if labels is None else labels[:limit]
-        limit -= max(map(len, inputs.values()), default=0)
-        if limit <= 0:
-            return
-
-
 def _count(items: Any) -> int:
     """The number of samples if it is cheap to know, or else 0."""
     if isinstance(items, list) and all(getattr(item, "shape", ()) for item in items):
@@ -99,9 +91,17 @@ def _open_texts(reader: TextReader, count: int) -> _core.DataSource:
     return _core.PythonSource(lambda: next(batches, None), count, reader.tokenizer.metadata)
 
 
+def sampling_of(axes: SampleAxes, limit: int | None = None) -> _core.Sampling:
+    stated = {} if axes is None else dict(axes) if isinstance(axes, Mapping) else {"": axes}
+    if not all(axis is None or isinstance(axis, numbers.Integral) for axis in stated.values()):
+        raise _core.Error(f"sample_axes is an axis, or {{name: axis or None}}, not {axes!r}")
+    return _core.Sampling(stated, limit)
+
+
 def _open(
-    data: Any, model: Model, limit: int | None, threads: int, reference: Model | None
+    data: Any, model: Model, sampling: _core.Sampling, threads: int, reference: Model | None
 ) -> _core.DataSource:
+    limit = sampling.limit
     if limit is not None and limit <= 0:
         raise _core.Error(f"the number of examples must be positive, not {limit}")
     if _holds_texts(data, (model, reference)):
@@ -115,13 +115,16 @@ def _open(
     if isinstance(data, ImageSet):
         return data._open(options.read)
     if isinstance(data, str | os.PathLike):
+        if sampling.axes and _core.is_tensor_file(os.fsdecode(data)):
+            options.whole_input = ""
         return _core.open_data([os.fsdecode(data)], model._handle, options)
     names = [value.name for value in model.inputs]
     items = [data] if _is_one_batch(data) else data
     if not isinstance(items, Iterable) and not hasattr(items, "__getitem__"):
         kind = type(data).__name__
         raise _core.Error(f"data is an array, an ImageSet or an iterable of batches, not {kind}")
-    batches, size = _stream(items, names, limit), _count(items)
+    batches = (_batch(item, names, number) for number, item in enumerate(items))
+    size = _count(items)
     source = _core.PythonSource(lambda: next(batches, None), min(size, limit or size), {})
     return _core.open_batches(source, model._handle, options)
 
@@ -130,10 +133,10 @@ def _open(
 def open_source(
     data: object,
     model: Model,
-    limit: int | None = None,
+    sampling: _core.Sampling,
     threads: int = 0,
     reference: Model | None = None,
 ) -> Iterator[_core.DataSource]:
-    source = _open(data, model, limit, threads, reference)
+    source = _open(data, model, sampling, threads, reference)
     yield source
     warn_of_skipped(source)

@@ -6,7 +6,7 @@ from typing import Any
 
 from octavo import _core
 from octavo._arrays import PathLike, as_path
-from octavo._batches import open_source
+from octavo._batches import SampleAxes, open_source, sampling_of
 from octavo._model import Model, handle_of
 from octavo._progress import Progress, reporting
 
@@ -49,6 +49,7 @@ def calibrate(
     calib_data: object,
     *,
     num_calib_examples: int | None = None,
+    sample_axes: SampleAxes = None,
     max_sample_bytes: int = _core.MAX_SAMPLE_BYTES,
     threads: int | None = 0,
     progress: Progress = None,
@@ -58,11 +59,14 @@ def calibrate(
     `max_sample_bytes` caps the inputs that are kept for the steps that need a second look.
     """
     handle, threads = handle_of(model), threads or 0
+    sampling = sampling_of(sample_axes, num_calib_examples)
     with (
-        open_source(calib_data, model, num_calib_examples, threads) as source,
+        open_source(calib_data, model, sampling, threads) as source,
         reporting(progress) as callback,
     ):
-        return Calibration(_core.calibrate(handle, source, max_sample_bytes, threads, callback))
+        return Calibration(
+            _core.calibrate(handle, source, max_sample_bytes, threads, callback, sampling)
+        )
 
 
 def load_calibration(path: PathLike | bytes) -> Calibration:

@@ -45,7 +45,8 @@ class Preprocess:
         for name in ("mean", "std"):
             values = np.asarray(getattr(self, name), np.float32).ravel()
             object.__setattr__(self, name, tuple(float(str(value)) for value in values))
-        self._native()
+        if warning := self._native().scale_warning():
+            warnings.warn(warning, stacklevel=3)
 
     @staticmethod
     def from_json(text: str) -> Preprocess:

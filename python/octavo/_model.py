@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -99,7 +100,14 @@ class Model:
         An ONNX file declares `input_shapes`, in which -1 leaves a size open. Returns the files
         written.
         """
-        return _core.save(self._handle, as_path(path), _shapes(input_shapes or {}))
+        files = _core.save(self._handle, as_path(path), _shapes(input_shapes or {}))
+        if files[0].lower().endswith(".onnx") and (report := self.report) and report.needs_vnni:
+            warnings.warn(
+                f"{files[0]} has weights that are made for VNNI. On a CPU without it, other "
+                "runtimes may overflow on it and give wrong results.",
+                stacklevel=2,
+            )
+        return files
 
     def __reduce__(self) -> tuple[Any, ...]:
         return load, _core.save_bytes(self._handle)

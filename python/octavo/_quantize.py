@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from octavo import _core
-from octavo._arrays import as_names
-from octavo._batches import open_source
+from octavo._arrays import PathLike, as_names, as_path
+from octavo._batches import SampleAxes, open_source, sampling_of
 from octavo._calibration import Calibration
 from octavo._model import Model, handle_of, wrap_model
 from octavo._progress import Progress, reporting
@@ -62,6 +62,7 @@ def quantize_model(
     quantized_dtype: DTypeLike = "auto",
     *,
     num_calib_examples: int | None = None,
+    sample_axes: SampleAxes = None,
     percentile: float | None = None,
     observer: object = None,
     exclude_after: str | Iterable[str] | None = None,
@@ -69,6 +70,9 @@ def quantize_model(
     min_sqnr: float | None = None,
     min_agreement: float | None = None,
     max_accuracy_drop: float | None = None,
+    min_map: float | None = None,
+    min_iou: float | None = None,
+    max_edit_distance: float | None = None,
     metric: Callable[[Model], float] | None = None,
     threads: int | None = 0,
     progress: Progress = None,
@@ -86,6 +90,8 @@ def quantize_model(
         theirs in each run.
     quantized_dtype: of activations: "auto" or "uint8", with a zero point, or the symmetric "int8".
     num_calib_examples: reads no more samples than this.
+    sample_axes: overrules the inferred axis along which a batch holds its samples: an axis, or
+        {name: axis}, with None for an input that each sample takes whole.
     percentile: for calib_mode="percentile".
     observer: chooses activations' scales in place of calib_mode: an `affine.Observer`, which each
         value gets a copy of; a factory; or a function from a value's name to one or None.
@@ -93,6 +99,8 @@ def quantize_model(
     target: "vnni" gives weights all 8 bits, which is slower on CPUs without it.
     min_sqnr, min_agreement, max_accuracy_drop: the fewest, cheapest layers stay float that meet
         them. The first is in dB, the others are shares from 0 to 1.
+    min_map, min_iou, max_edit_distance: the same for a detector's boxes, a segmenter's masks and
+        a recognizer's symbols, with the float model's as the truth.
     metric: scores a model for max_accuracy_drop, in place of labels. Higher is better.
     threads: 0 takes every core.
     progress: True, False, or a function of (stage, done, total). By default a terminal gets a bar.
@@ -111,6 +119,10 @@ def quantize_model(
     options.budget.min_sqnr = min_sqnr
     options.budget.min_agreement = min_agreement
     options.budget.max_accuracy_drop = max_accuracy_drop
+    options.budget.min_map = min_map
+    options.budget.min_iou = min_iou
+    options.budget.max_edit_distance = max_edit_distance
+    options.sampling = sampling_of(sample_axes, num_calib_examples)
     options.threads = threads or 0
     if percentile is not None:
         options.percentile = percentile
@@ -128,7 +140,7 @@ def quantize_model(
         elif isinstance(calib_data, Calibration):
             handle = _core.quantize(model._handle, calib_data._handle, options)
         else:
-            with open_source(calib_data, model, num_calib_examples, options.threads) as source:
+            with open_source(calib_data, model, options.sampling, options.threads) as source:
                 handle = _core.quantize(model._handle, source, options)
     result = wrap_model(handle)
     report = result.report
@@ -150,13 +162,21 @@ def evaluate(
     data: object,
     reference: Model | None = None,
     *,
+    annotations: PathLike | None = None,
+    sample_axes: SampleAxes = None,
     threads: int | None = 0,
     progress: Progress = None,
 ) -> _core.Evaluation:
-    """Top-1 and top-5 if the data has labels, and SQNR and agreement against a reference model."""
+    """Top-1 and top-5 if the data has labels, and how close the model is to a reference.
+
+    annotations: gives mAP or mIoU on image files. A COCO JSON file, or a folder with a YOLO text
+        file or a PNG mask that is named after each image.
+    sample_axes: as in quantize_model.
+    """
+    sampling, marked = sampling_of(sample_axes), as_path(annotations)
     handle, other = handle_of(model), None if reference is None else handle_of(reference)
     with (
-        open_source(data, model, None, threads or 0, reference) as source,
+        open_source(data, model, sampling, threads or 0, reference) as source,
         reporting(progress) as callback,
     ):
-        return _core.evaluate(handle, source, other, threads or 0, callback)
+        return _core.evaluate(handle, source, other, threads or 0, callback, sampling, marked)

@@ -59,7 +59,9 @@ void BindData(nb::module_& module) {
   nb::class_<DataOptions>(module, "DataOptions")
       .def(nb::init<>())
       .def_ro("read", &DataOptions::read)
-      .def_rw("reference", &DataOptions::reference);
+      .def_rw("reference", &DataOptions::reference)
+      .def_rw("whole_input", &DataOptions::whole_input);
+  module.def("is_tensor_file", &IsTensorFile);
   const nb::class_<DataSet, ImageSource> data_set(module, "DataSet");
   using Paths = const std::vector<std::string>&;
   module.def("open_data", nb::overload_cast<Paths, const Model&, const DataOptions&>(&OpenData),
@@ -70,6 +72,7 @@ void BindData(nb::module_& module) {
 
   nb::class_<Preprocess>(module, "Preprocess")
       .def("to_json", nb::overload_cast<const Preprocess&>(&ToJson))
+      .def("scale_warning", &ScaleWarning)
       .def("describe", nb::overload_cast<const Preprocess&>(&ToString));
   module.attr("PREPROCESS_KEY") = kPreprocessKey;
   module.def("preprocess_from_json", &PreprocessFromJson);

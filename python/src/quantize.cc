@@ -30,7 +30,15 @@ void BindOptions(nb::module_& module) {
   nb::class_<Budget>(module, "Budget")
       .def_rw("min_sqnr", &Budget::min_sqnr)
       .def_rw("min_agreement", &Budget::min_agreement)
-      .def_rw("max_accuracy_drop", &Budget::max_accuracy_drop);
+      .def_rw("max_accuracy_drop", &Budget::max_accuracy_drop)
+      .def_rw("min_map", &Budget::min_map)
+      .def_rw("min_iou", &Budget::min_iou)
+      .def_rw("max_edit_distance", &Budget::max_edit_distance);
+  nb::class_<Sampling>(module, "Sampling")
+      .def(nb::init<decltype(Sampling::axes), std::optional<int64_t>>(), nb::arg("axes"),
+           nb::arg("limit").none())
+      .def_ro("axes", &Sampling::axes)
+      .def_ro("limit", &Sampling::limit);
   using Options = QuantizeOptions;
   nb::class_<Options>(module, "QuantizeOptions")
       .def(nb::init<>())
@@ -42,6 +50,7 @@ void BindOptions(nb::module_& module) {
       .def_rw("target", &Options::target)
       .def_ro("budget", &Options::budget)
       .def_rw("threads", &Options::threads)
+      .def_rw("sampling", &Options::sampling)
       .def("set_calib_mode",
            [](Options& options, std::string_view name) {
              options.calib_mode = ParseCalibMode(name);
@@ -77,8 +86,9 @@ void BindCalibration(nb::module_& module) {
              [](const nb::bytes& bytes) { return CalibrationFromBytes(ViewBytes(bytes)); });
   module.attr("MAX_SAMPLE_BYTES") = CalibrateOptions().max_sample_bytes;
   module.def("calibrate", [](const Model& model, DataSource& data, size_t max_sample_bytes,
-                             int threads, ProgressCallback progress) {
-    const CalibrateOptions options{max_sample_bytes, threads, Guarded(std::move(progress))};
+                             int threads, ProgressCallback progress, const Sampling& sampling) {
+    const CalibrateOptions options{max_sample_bytes, threads, Guarded(std::move(progress)),
+                                   sampling};
     return WithoutGil([&] { return Calibrate(model, data, options); });
   });
 }
@@ -102,12 +112,13 @@ void BindQuantize(nb::module_& module) {
   module.def(
       "evaluate",
       [](const Model& model, DataSource& data, std::optional<Model> reference, int threads,
-         ProgressCallback progress) {
-        const EvaluateOptions options{std::move(reference), threads, Guarded(std::move(progress))};
+         ProgressCallback progress, const Sampling& sampling, const std::string& annotations) {
+        const EvaluateOptions options{std::move(reference), threads, Guarded(std::move(progress)),
+                                      sampling, annotations};
         return WithoutGil([&] { return EvaluateModel(model, data, options); });
       },
       nb::arg("model"), nb::arg("data"), nb::arg("reference").none(), nb::arg("threads"),
-      nb::arg("progress"));
+      nb::arg("progress"), nb::arg("sampling"), nb::arg("annotations"));
 }
 
 }  // namespace octavo::python

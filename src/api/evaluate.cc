@@ -8,6 +8,7 @@
 #include "core/check.h"
 #include "core/parallel.h"
 #include "evaluation/scoring.h"
+#include "evaluation/tasks/annotation_meter.h"
 #include "octavo/session.h"
 
 namespace octavo {
@@ -44,9 +45,16 @@ class Contestant {
       : session_(Model(std::make_shared<Graph>(
                      ScoredGraph(graph, FindScoredOutputs(graph, unwrap), Operators()))),
                  {.threads = 1}),
-        fed_(fed) {}
+        fed_(fed),
+        num_outputs_(graph.outputs().size()) {}
 
-  Outputs Run(std::span<const Sample> samples) {
+  void ScoreAgainst(const Annotations& annotations, const Preprocess& preprocess) {
+    annotated_.emplace(annotations, preprocess);
+  }
+
+  /// The scored values. `kept` gets what a user keeps of each sample.
+  Outputs Run(std::span<const Sample> samples, TaskDecoder& decoder,
+              std::vector<TaskResult>& kept) {
     Outputs outputs = RunSamples(samples, [&](const std::vector<Tensor>& inputs) {
       TensorMap named;
       for (size_t i = 0; i < inputs.size(); ++i) {
@@ -54,16 +62,43 @@ class Contestant {
       }
       return session_.Run(named);
     });
-    for (size_t i = 0; i < samples.size(); ++i) accuracy_.Add(outputs[i][0], samples[i].label);
+    for (size_t i = 0; i < samples.size(); ++i) {
+      const std::span whole = std::span(outputs[i]).last(num_outputs_);
+      decoder.Learn(samples[i], whole);
+      kept.push_back(decoder.Decode(samples[i], whole));
+      if (annotated_) annotated_->Add(samples[i], kept.back(), decoder);
+      outputs[i].resize(outputs[i].size() - num_outputs_);
+      accuracy_.Add(outputs[i][0], samples[i].label);
+    }
     return outputs;
   }
   const AccuracyMeter& accuracy() const { return accuracy_; }
+  std::optional<AnnotationScore> Annotated() const {
+    return annotated_ ? std::optional(annotated_->Result()) : std::nullopt;
+  }
 
  private:
   Session session_;
   const Graph& fed_;
+  size_t num_outputs_;
   AccuracyMeter accuracy_;
+  std::optional<AnnotationMeter> annotated_;
 };
+
+Preprocess PreprocessOfData(const DataSource& data) {
+  const Metadata metadata = data.metadata();
+  OCTAVO_REQUIRE(metadata.contains(kPreprocessKey),
+                 "annotations go with image files, and the data holds none");
+  return PreprocessFromJson(metadata.at(kPreprocessKey));
+}
+
+/// The reference, if it takes the same inputs. A float model shows best where its samples lie.
+const Graph* FloatForm(const Graph& graph, const std::optional<Model>& reference) {
+  const bool fits =
+      reference && std::ranges::is_permutation(graph.inputs(), reference->graph().inputs(), {},
+                                               &Node::name, &Node::name);
+  return fits ? &reference->graph() : nullptr;
+}
 
 }  // namespace
 
@@ -82,17 +117,32 @@ Evaluation EvaluateModel(const Model& model, DataSource& data, const EvaluateOpt
     meter.emplace(WithInputOrder(other, graph), FindScoredOutputs(other, unwrap));
   }
 
+  std::optional<Annotations> annotations;
+  if (!options.annotations.empty()) {
+    tested.ScoreAgainst(annotations.emplace(options.annotations), PreprocessOfData(data));
+    if (reference) reference->ScoreAgainst(*annotations, PreprocessOfData(data));
+  }
+
   Evaluation evaluation;
-  SampleReader reader(graph, data);
+  TaskDecoder decoder;
+  TaskMeter task;
+  SampleReader reader(graph, data, options.sampling, FloatForm(graph, options.reference));
   for (std::vector<Sample> samples; !(samples = reader.Next()).empty();) {
-    const Outputs actual = tested.Run(samples);
+    std::vector<TaskResult> found;
+    std::vector<TaskResult> truths;
+    Outputs expected;
+    // The reference comes first, since the decoder learns from what it sees first.
     if (reference) {
-      const Outputs expected =
-          WithContext("the reference", [&] { return reference->Run(samples); });
+      expected =
+          WithContext("the reference", [&] { return reference->Run(samples, decoder, truths); });
       meter->Preview(samples);
-      for (size_t i = 0; i < samples.size(); ++i) meter->Add(samples[i], actual[i], expected[i]);
     }
-    OCTAVO_REQUIRE(reference || tested.accuracy().Result(),
+    const Outputs actual = tested.Run(samples, decoder, found);
+    for (size_t i = 0; i < expected.size(); ++i) {
+      meter->Add(samples[i], actual[i], expected[i]);
+      task.Add(found[i], truths[i]);
+    }
+    OCTAVO_REQUIRE(reference || annotations || tested.accuracy().Result(),
                    "there is nothing to evaluate against: ", tested.accuracy().why_not(),
                    ", and no reference model is given");
     evaluation.samples += std::ssize(samples);
@@ -100,9 +150,11 @@ Evaluation EvaluateModel(const Model& model, DataSource& data, const EvaluateOpt
   }
   OCTAVO_REQUIRE(evaluation.samples > 0, "the data holds no samples");
   evaluation.accuracy = tested.accuracy().Result();
+  evaluation.annotated = tested.Annotated();
   if (reference) {
     evaluation.reference_accuracy = reference->accuracy().Result();
-    evaluation.fidelity = meter->Result();
+    evaluation.reference_annotated = reference->Annotated();
+    task.AddTo(evaluation.fidelity.emplace(meter->Result()));
   }
   return evaluation;
 }

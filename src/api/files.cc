@@ -11,6 +11,7 @@
 #include "formats/mxnet/restore_int8.h"
 #include "formats/onnx/onnx.h"
 #include "graph/infer.h"
+#include "report/json.h"
 
 namespace octavo {
 namespace {
@@ -26,6 +27,13 @@ Symbol ToSymbol(const Graph& graph) {
 Graph CutAt(Graph graph, const std::vector<std::string>& outputs) {
   if (outputs.empty()) return graph;
   return ToModel(std::move(graph)).WithOutputs(outputs).graph();
+}
+
+/// The report's pictures show the user's data, which must not travel with the model.
+Graph GraphToSave(const Model& model) {
+  Metadata metadata = model.metadata();
+  metadata.erase(kPicturesKey);
+  return model.graph().WithMetadata(std::move(metadata));
 }
 
 /// A graph that Octavo saved, whose parameters are its constants exactly as they were.
@@ -143,18 +151,19 @@ std::vector<std::string> Save(const Model& model, const std::string& path) {
 std::vector<std::string> Save(const Model& model, const std::string& path,
                               const ShapeMap& input_shapes) {
   if (Extension(path) == ".onnx") {
-    WriteFile(path, WithContext(
-                        path, [&] { return WriteOnnx(model.graph(), Operators(), input_shapes); }));
+    WriteFile(path, WithContext(path, [&] {
+                return WriteOnnx(GraphToSave(model), Operators(), input_shapes);
+              }));
     return {path};
   }
   OCTAVO_REQUIRE(input_shapes.empty(), path,
                  ": only an ONNX file declares the shapes of its inputs");
-  return WriteCheckpointFiles(WithContext(path, [&] { return MakeCheckpoint(model.graph()); }),
+  return WriteCheckpointFiles(WithContext(path, [&] { return MakeCheckpoint(GraphToSave(model)); }),
                               path);
 }
 
 CheckpointBytes SaveToMemory(const Model& model) {
-  Checkpoint checkpoint = MakeCheckpoint(model.graph());
+  Checkpoint checkpoint = MakeCheckpoint(GraphToSave(model));
   CheckpointBytes bytes = {.graph = std::move(checkpoint.json)};
   WriteParams(checkpoint.params, [&](std::string_view piece) { bytes.params += piece; });
   return bytes;

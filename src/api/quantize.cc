@@ -11,7 +11,6 @@
 #include "core/check.h"
 #include "core/parallel.h"
 #include "graph/exclusions.h"
-#include "passes/fuse_offsets.h"
 #include "passes/fusion.h"
 #include "quantizer/exclude_after.h"
 #include "quantizer/quantization.h"
@@ -28,9 +27,10 @@ void CheckOptions(const QuantizeOptions& options) {
                  "percentile must lie above 50 and at most at 100, not ", options.percentile);
   // Against a perfect score only a limit that makes no sense can fail.
   const Accuracy perfect{1, 1};
-  MissedLimits(
-      {.accuracy = perfect, .reference_accuracy = perfect, .fidelity = Fidelity{.agreement = 1}},
-      options.budget);
+  MissedLimits({.accuracy = perfect,
+                .reference_accuracy = perfect,
+                .fidelity = Fidelity{.agreement = 1, .map = 1, .mask_iou = 1, .edit_distance = 0}},
+               options.budget);
   OCTAVO_REQUIRE(!options.metric || options.budget.max_accuracy_drop,
                  "a metric needs max_accuracy_drop, the most by which it may fall");
 }
@@ -64,9 +64,10 @@ class Job {
   }
 
   CalibrationData Calibrate(DataSource& data) {
-    return CalibrateGraph(model_.graph(), folded_, data,
-                          {.threads = options_.threads, .progress = options_.progress},
-                          [&](std::span<const Sample> samples) { observers_.Observe(samples); });
+    return CalibrateGraph(
+        model_.graph(), folded_, data,
+        {.threads = options_.threads, .progress = options_.progress, .sampling = options_.sampling},
+        [&](std::span<const Sample> samples) { observers_.Observe(samples); }, /*spills=*/true);
   }
   CalibrationData Adopt(const CalibrationData& saved) {
     const ThreadScope team(options_.threads);
@@ -78,8 +79,7 @@ class Job {
   Model Finish(const CalibrationData* calibration) {
     const ThreadScope team(options_.threads);
     quantizer_.observed = observers_.Encodings();
-    const Graph int8 = QuantizeFused(fused_, quantizer_, calibration, options_);
-    return Model(std::make_shared<Graph>(FuseOffsets(int8)));
+    return Model(std::make_shared<Graph>(QuantizeFused(fused_, quantizer_, calibration, options_)));
   }
 
  private:

@@ -8,7 +8,10 @@ namespace octavo {
 std::optional<Report> ReportOf(const Model& model) {
   const auto text = model.metadata().find(kReportKey);
   if (text == model.metadata().end()) return std::nullopt;
-  return ReportFromJson(text->second);
+  Report report = ReportFromJson(text->second);
+  const auto pictures = model.metadata().find(kPicturesKey);
+  if (pictures != model.metadata().end()) report.pictures = PicturesFromJson(pictures->second);
+  return report;
 }
 
 void SaveReport(const Report& report, const std::string& path) {

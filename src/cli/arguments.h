@@ -56,6 +56,8 @@ struct Arguments {
   uint64_t shuffle_seed = 0;
   int64_t shard = 0;
   int64_t shards = 1;
+  Sampling sampling;
+  std::string annotations;
   /// By input name, or "" for the only input.
   ShapeMap input_shapes;
   /// The same for the ONNX file to write.

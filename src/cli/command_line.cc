@@ -174,6 +174,19 @@ FlagGroup DataFlags(Arguments& arguments, Text set, Text batches) {
        Switch("--no-shuffle", "Takes batches from the start instead", arguments.shuffle, false)}};
 }
 
+/// For the commands that cut batches into samples.
+FlagGroup WithSampleAxis(FlagGroup data, Arguments& arguments) {
+  const auto take = [&arguments](Text value) {
+    const auto [name, axis] = SplitName(value);
+    std::optional<int>& stated = arguments.sampling.axes[name];
+    if (axis != "none") stated = static_cast<int>(ParseCount(axis, 0));
+  };
+  data.flags.push_back({"--sample-axis", "NAME=AXIS",
+                        "Where an input's samples lie, or none; repeat for more", take,
+                        Flag::kRepeated});
+  return data;
+}
+
 FlagGroup QuantizeFlags(Arguments& arguments) {
   QuantizeOptions& options = arguments.quantize;
   return {"Quantization",
@@ -205,7 +218,13 @@ FlagGroup BudgetFlags(Arguments& arguments, Text title) {
            {"--min-agreement", "SHARE", "With float's top class: 0.99 or 99%",
             Parsed(budget.min_agreement, ParseShare)},
            {"--max-accuracy-drop", "SHARE", "In top-1; needs labels: 0.01 or 1%",
-            Parsed(budget.max_accuracy_drop, ParseShare)}}};
+            Parsed(budget.max_accuracy_drop, ParseShare)},
+           {"--min-map", "SHARE", "A detector's mAP against float's boxes",
+            Parsed(budget.min_map, ParseShare)},
+           {"--min-iou", "SHARE", "A segmenter's mean IoU with float's masks",
+            Parsed(budget.min_iou, ParseShare)},
+           {"--max-edit-distance", "SHARE", "A recognizer's edits for each of float's symbols",
+            Parsed(budget.max_edit_distance, ParseShare)}}};
 }
 
 Flag InputShapeFlag(Arguments& arguments) {
@@ -258,7 +277,8 @@ std::vector<Command> DescribeCommands(Arguments& a) {
   const Flag model_output = output("PREFIX, PREFIX-symbol.json or NAME.onnx (required)");
   const Flag report = {"--report", "FILE", "Writes the report as .html, .json or .txt",
                        Store(a.report)};
-  const FlagGroup calibration_data = DataFlags(a, "--calib-dataset", "--num-calib-batches");
+  const FlagGroup calibration_data =
+      WithSampleAxis(DataFlags(a, "--calib-dataset", "--num-calib-batches"), a);
   const FlagGroup inference_data = DataFlags(a, "--dataset", "--num-inference-batches");
   std::vector<Command> commands = {
       {"quantize",
@@ -290,11 +310,14 @@ std::vector<Command> DescribeCommands(Arguments& a) {
        EvalCommand,
        "Measures accuracy, and closeness to a reference",
        "int8-symbol.json --dataset val.lst --reference net-symbol.json",
-       {Options(a, {{"--reference", "MODEL", "The model to compare with: as a rule, the float one",
-                     Store(a.other_model)},
-                    {"--reference-param-file", "FILE", "Its weights, if not PREFIX-NNNN.params",
-                     Store(a.other_params)}}),
-        inference_data, ImageGroup(a), TextGroup(a),
+       {Options(a,
+                {{"--reference", "MODEL", "The model to compare with: as a rule, the float one",
+                  Store(a.other_model)},
+                 {"--reference-param-file", "FILE", "Its weights, if not PREFIX-NNNN.params",
+                  Store(a.other_params)},
+                 {"--annotations", "PATH", "COCO JSON, or a folder of YOLO text files or PNG masks",
+                  Store(a.annotations)}}),
+        WithSampleAxis(inference_data, a), ImageGroup(a), TextGroup(a),
         BudgetFlags(a, "Limits (exit status 1 if one is missed)")}},
       {"bench",
        BenchCommand,

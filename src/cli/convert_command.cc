@@ -1,3 +1,4 @@
+#include "cli/advice.h"
 #include "cli/json.h"
 #include "cli/model_inputs.h"
 #include "cli/paths.h"
@@ -9,6 +10,7 @@ int ConvertCommand(const Arguments& arguments) {
   const Model model = WithImageFlags(Load(arguments.model, arguments.load), arguments.image);
   const std::vector<std::string> files =
       Save(model, arguments.output, DeclaredShapes(arguments, model));
+  WarnOfVnni(model, files);
   if (arguments.json) {
     PrintJson({{"files", files}});
   } else if (!arguments.quiet) {

@@ -24,10 +24,25 @@ DataOptions ChooseDataOptions(const Arguments& arguments) {
   if (arguments.num_batches) read.limit = *arguments.num_batches * unit;
   // Sets are often sorted by class, so their start is no fair sample.
   if (arguments.shuffle && read.limit) read.shuffle_seed = arguments.shuffle_seed;
+  const bool reads_whole =
+      !arguments.sampling.axes.empty() && std::ranges::all_of(arguments.data, IsTensorFile);
+  if (reads_whole && (read.shards > 1 || read.skip > 0)) {
+    throw UsageError("--sample-axis reads each file whole, so it cannot shard or skip");
+  }
   return {.read = read,
           .preprocess = arguments.image,
           .images = arguments.image_set,
-          .default_preprocess = true};
+          .default_preprocess = true,
+          .whole_input = reads_whole ? std::optional<std::string>("") : std::nullopt};
+}
+
+Sampling ChooseSampling(const Arguments& arguments) {
+  Sampling sampling = arguments.sampling;
+  if (const std::optional<int64_t> limit = ChooseDataOptions(arguments).read.limit;
+      limit && !arguments.data.empty()) {
+    sampling.limit = *limit * std::ssize(arguments.data);
+  }
+  return sampling;
 }
 
 std::unique_ptr<DataSet> OpenNamedData(const Arguments& arguments, const Model& model,

@@ -10,6 +10,7 @@ namespace octavo::cli {
 
 /// What the flags say of how to read the data.
 DataOptions ChooseDataOptions(const Arguments& arguments);
+Sampling ChooseSampling(const Arguments& arguments);
 
 /// The texts, images or tensors that the command line names.
 std::unique_ptr<DataSet> OpenNamedData(const Arguments& arguments, const Model& model,

@@ -1,5 +1,6 @@
 #include <chrono>
 
+#include "cli/advice.h"
 #include "cli/data_flags.h"
 #include "cli/json.h"
 #include "cli/model_inputs.h"
@@ -33,8 +34,8 @@ void WarnOfMissingClasses(const Arguments& arguments, const std::vector<Model>& 
 int EvalCommand(const Arguments& arguments) {
   if (arguments.data.empty()) throw UsageError("--dataset is missing");
   const Budget& budget = arguments.budget;
-  const bool has_limits = budget.min_sqnr || budget.min_agreement || budget.max_accuracy_drop;
-  if (has_limits && arguments.other_model.empty()) throw UsageError("a limit needs --reference");
+  if (budget != Budget() && arguments.other_model.empty())
+    throw UsageError("a limit needs --reference");
 
   std::vector<Model> models = {Load(arguments.model, arguments.load)};
   DataOptions options = ChooseDataOptions(arguments);
@@ -45,11 +46,13 @@ int EvalCommand(const Arguments& arguments) {
   }
   const auto start = std::chrono::steady_clock::now();
   const std::unique_ptr<DataSet> data = OpenNamedData(arguments, models.front(), options);
-  const Evaluation evaluation = EvaluateModel(
-      models.front(), *data,
-      {options.reference, arguments.session.threads, MakeProgressBar(arguments.quiet)});
+  const Evaluation evaluation =
+      EvaluateModel(models.front(), *data,
+                    {options.reference, arguments.session.threads, MakeProgressBar(arguments.quiet),
+                     ChooseSampling(arguments), arguments.annotations});
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-  const std::vector<std::string> missed = MissedLimits(evaluation, budget);
+  std::vector<std::string> missed = MissedLimits(evaluation, budget);
+  for (std::string& limit : missed) limit = WithFlagNames(limit);
   const std::vector<std::string> skipped = ReportSkipped(*data);
 
   if (arguments.json) {

@@ -3,6 +3,7 @@
 #include <exception>
 #include <new>
 
+#include "cli/advice.h"
 #include "cli/arguments.h"
 #include "cli/terminal.h"
 
@@ -12,6 +13,12 @@ int main(int count, char** words) {
   std::signal(SIGXFSZ, SIG_IGN);
   try {
     const std::optional<Arguments> arguments = ParseCommandLine(count, words);
+    // That command has it in its report.
+    if (arguments && arguments->command != QuantizeCommand) {
+      const octavo::Preprocess usual;
+      WarnOfScale(octavo::Preprocess{.mean = arguments->image.mean.value_or(usual.mean),
+                                     .std = arguments->image.std.value_or(usual.std)});
+    }
     const int status = arguments ? arguments->command(*arguments) : kSuccess;
     if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
     Complain("cannot write to standard output");
@@ -21,7 +28,7 @@ int main(int count, char** words) {
   } catch (const std::bad_alloc&) {
     Complain("out of memory");
   } catch (const std::exception& error) {
-    Complain(error.what());
+    Complain(WithFlagNames(error.what()));
   }
   return kBadInput;
 }

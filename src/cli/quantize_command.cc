@@ -1,3 +1,4 @@
+#include "cli/advice.h"
 #include "cli/data_flags.h"
 #include "cli/json.h"
 #include "cli/model_inputs.h"
@@ -64,6 +65,7 @@ Model WithTextFlags(Model model, const Arguments& arguments) {
 Model Quantize(const Arguments& arguments, const Model& model, DataSet* data) {
   QuantizeOptions options = arguments.quantize;
   options.budget = arguments.budget;
+  options.sampling = ChooseSampling(arguments);
   options.threads = arguments.session.threads;
   options.progress = MakeProgressBar(arguments.quiet);
   if (arguments.exclude_first_conv) options.excluded_sym_names.push_back(FirstConvolution(model));
@@ -87,9 +89,11 @@ int QuantizeCommand(const Arguments& given) {
   const Model int8 = Quantize(arguments, model, data.get());
   const auto skipped = data ? ReportSkipped(*data) : std::vector<std::string>{};
 
-  const Report report = ReportOf(int8).value();
+  Report report = ReportOf(int8).value();
+  for (std::string& warning : report.warnings) warning = WithFlagNames(warning);
   const std::vector<std::string> files = Save(int8, arguments.output, shapes);
   if (!arguments.report.empty()) SaveReport(report, arguments.report);
+  WarnOfVnni(int8, files);
   if (arguments.json) {
     Json json = Json::parse(ToJson(report));
     json.update({{"files", files}, {"skipped", skipped}});
@@ -97,6 +101,8 @@ int QuantizeCommand(const Arguments& given) {
   } else if (arguments.quiet) {
     for (const std::string& warning : report.warnings) Complain("warning: " + warning);
   } else {
+    // They end the report too, where they stay on the screen.
+    for (const std::string& warning : report.warnings) PrintLine("Warning: " + warning);
     Print(ToText(report));
     PrintWritten(files);
   }
@@ -109,9 +115,10 @@ int CalibrateCommand(const Arguments& arguments) {
   const Model model = Load(arguments.model, arguments.load);
   const std::unique_ptr<DataSet> data =
       OpenNamedData(arguments, model, ChooseDataOptions(arguments));
-  const Calibration calibration = Calibrate(
-      model, *data,
-      {.threads = arguments.session.threads, .progress = MakeProgressBar(arguments.quiet)});
+  const Calibration calibration = Calibrate(model, *data,
+                                            {.threads = arguments.session.threads,
+                                             .progress = MakeProgressBar(arguments.quiet),
+                                             .sampling = ChooseSampling(arguments)});
   const std::vector<std::string> skipped = ReportSkipped(*data);
   calibration.Save(arguments.output);
 

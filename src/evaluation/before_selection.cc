@@ -17,11 +17,12 @@ struct Lineage {
   bool layer = false;
   /// Indices that were found among a layer's results.
   bool indices = false;
-  /// As many of those as the data gave.
+  /// As many of those as the data gave, or the top few that no later layer reads.
   bool selection = false;
 };
 
 std::vector<Lineage> FindLineages(const Graph& graph, const GraphFacts& facts) {
+  const bool is_static = !HasDynamicNodes(graph);
   std::vector<Lineage> lineages;
   for (const NodePtr& node : graph.nodes()) {
     Lineage own{.layer = node->op() != nullptr && node->op()->multiplies};
@@ -33,7 +34,8 @@ std::vector<Lineage> FindLineages(const Graph& graph, const GraphFacts& facts) {
     if (own.layer && ControlOf(*node) == Control::kNone) {
       const bool ranks = node->num_outputs() == 2 && facts[{node, 1}].dtype == DType::kInt64;
       own.indices |= ranks || IsDynamic(*node);
-      own.selection |= IsDynamic(*node);
+      own.selection |= IsDynamic(*node) || (is_static && ranks);
+      if (is_static && node->op()->multiplies) own = {.layer = true};
     }
     lineages.push_back(own);
   }
@@ -45,7 +47,8 @@ std::vector<Lineage> FindLineages(const Graph& graph, const GraphFacts& facts) {
 std::vector<Value> OutputsBeforeSelection(const Graph& graph) {
   std::vector<Value> kept;
   for (const GraphOutput& output : graph.outputs()) kept.push_back(output.value);
-  if (!HasDynamicNodes(graph)) return kept;
+  const auto may_rank = [](const NodePtr& node) { return node->num_outputs() == 2; };
+  if (!HasDynamicNodes(graph) && std::ranges::none_of(graph.nodes(), may_rank)) return kept;
   const GraphFacts facts = Infer(graph);
   const std::vector<Lineage> lineages = FindLineages(graph, facts);
   const auto lineage_of = [&](const Value& value) { return lineages[graph.IdOf(*value.node)]; };

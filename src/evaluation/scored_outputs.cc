@@ -76,7 +76,10 @@ Graph ScoredGraph(const Graph& graph, const std::vector<ScoredOutput>& outputs,
                                             {codes->data, codes->min, codes->max})
                            : output.value);
   }
-  return Graph(NameOutputs(values), graph.inputs());
+  std::vector<GraphOutput> named = NameOutputs(values);
+  for (const GraphOutput& output : graph.outputs())
+    named.push_back({output.name + "_whole", output.value});
+  return Graph(std::move(named), graph.inputs());
 }
 
 }  // namespace octavo

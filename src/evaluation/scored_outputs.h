@@ -26,7 +26,8 @@ enum class Unwrap : uint8_t { kConcatParts, kDecisions, kNothing };
 std::vector<ScoredOutput> FindScoredOutputs(const Graph& graph,
                                             Unwrap unwrap = Unwrap::kConcatParts);
 
-/// A graph with the same inputs that computes those values, 8-bit ones as float32.
+/// A graph with the same inputs that computes those values, 8-bit ones as float32, and after them
+/// the graph's own outputs.
 Graph ScoredGraph(const Graph& graph, const std::vector<ScoredOutput>& outputs,
                   const Registry& registry);
 

@@ -5,6 +5,7 @@
 
 #include "calibration/running.h"
 #include "core/check.h"
+#include "core/range.h"
 #include "core/shape.h"
 #include "evaluation/before_selection.h"
 #include "graph/properties.h"
@@ -46,12 +47,20 @@ struct Comparison {
 
 Comparison Compare(const float* actual, const float* expected, int64_t length, int64_t stride,
                    bool ignore_shift) {
+  const auto is_masked = [&](int64_t i) {
+    return expected[i] <= kSentinel && actual[i] <= kSentinel;
+  };
   double actual_mean = 0;
   double expected_mean = 0;
+  double count = 0;
   for (int64_t i = 0; ignore_shift && i < length * stride; i += stride) {
-    actual_mean += actual[i] / static_cast<double>(length);
-    expected_mean += expected[i] / static_cast<double>(length);
+    if (is_masked(i)) continue;
+    actual_mean += actual[i];
+    expected_mean += expected[i];
+    ++count;
   }
+  actual_mean /= std::max(count, 1.0);
+  expected_mean /= std::max(count, 1.0);
   Comparison result;
   double product = 0;
   double actual_power = 0;
@@ -59,6 +68,7 @@ Comparison Compare(const float* actual, const float* expected, int64_t length, i
   int64_t actual_top = 0;
   int64_t expected_top = 0;
   for (int64_t i = 0; i < length * stride; i += stride) {
+    if (is_masked(i)) continue;
     const double a = actual[i];
     const double e = expected[i];
     const double error = (a - actual_mean) - (e - expected_mean);
@@ -89,6 +99,7 @@ Outputs RunSamples(std::span<const Sample> samples, const RunFunction& run) {
   ForEachAlone(samples.size(), [&](size_t i) {
     outputs[i] = WithContext(samples[i].Place(), [&] { return run(samples[i].inputs); });
     for (Tensor& output : outputs[i]) output = output.As(DType::kFloat32);
+    samples[i].Release();
   });
   return outputs;
 }

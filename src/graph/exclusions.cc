@@ -1,5 +1,6 @@
 #include "graph/exclusions.h"
 
+#include <algorithm>
 #include <set>
 
 #include "core/check.h"
@@ -57,6 +58,23 @@ NameSet MatchOperators(const std::vector<std::string>& names, const NameSet& in_
   return matched;
 }
 
+/// The names of the nodes that only combine one value with constants, as a bias does.
+NameSet FindConstantArithmetic(const Graph& graph) {
+  std::vector<bool> is_constant(graph.nodes().size());
+  NameSet names;
+  for (const NodePtr& node : graph.nodes()) {
+    const auto computed = std::ranges::count_if(
+        node->inputs(), [&](const Value& input) { return !is_constant[graph.IdOf(*input.node)]; });
+    is_constant[graph.IdOf(*node)] = !node->is_variable() && computed == 0;
+    if (computed != 1) continue;
+    const ShapeRule rule = node->op()->shape_rule;
+    const bool combines = node->inputs().size() == 2 &&
+                          (rule == ShapeRule::kBroadcast || rule == ShapeRule::kElementwise);
+    if (combines) names.insert(node->origins()[0].name);
+  }
+  return names;
+}
+
 }  // namespace
 
 std::vector<std::string> FindExclusions(const Graph& graph, const Registry& registry,
@@ -79,10 +97,16 @@ std::vector<std::string> FindExclusions(const Graph& graph, const Registry& regi
     }
   }
 
+  const bool needs_arithmetic = options.original != nullptr && !ops.empty();
+  const NameSet arithmetic =
+      needs_arithmetic ? FindConstantArithmetic(*options.original) : NameSet();
+
   const auto reason_for = [&](const Node& node) -> std::string {
     if (nodes.contains(node.name())) return Cat(Quote(node.name()), " is excluded");
     for (const Origin& origin : node.origins()) {
       if (nodes.contains(origin.name)) return Cat(Quote(origin.name), " is excluded");
+      // A layer's bias is no Add to the user, however the file spells it.
+      if (node.op()->multiplies && arithmetic.contains(origin.name)) continue;
       if (ops.contains(origin.op)) return Cat("the operator ", origin.op, " is excluded");
       if (const auto op = excluded_op_of.find(origin.name); op != excluded_op_of.end()) {
         return Cat("the operator ", op->second, " is excluded");

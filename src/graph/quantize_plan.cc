@@ -55,7 +55,7 @@ bool IsReadAsCodes(const QuantizePlan& plan, const Value& value) {
 }
 
 /// No one range suits all tokens, nor what is pooled from them.
-void UseTokenRules(QuantizePlan& plan, const GraphFacts& facts) {
+void UseTokenRules(QuantizePlan& plan, const GraphFacts& facts, bool everywhere) {
   std::vector<bool> follows_tokens(plan.layers.size());
   const auto follows = [&](const Value& value) {
     return follows_tokens[plan.graph->IdOf(*value.node)];
@@ -66,7 +66,7 @@ void UseTokenRules(QuantizePlan& plan, const GraphFacts& facts) {
                          (layer.rule.reads_tokens && layer.rule.compute_bound) ||
                          Attends(facts.Of(*layer.node));
     const std::shared_ptr<const QuantizeRule> own = layer.rule.per_token;
-    if (own && (follows_tokens[id] || layer.rule.reads_tokens)) layer.rule = *own;
+    if (own && (everywhere || follows_tokens[id] || layer.rule.reads_tokens)) layer.rule = *own;
   }
 }
 
@@ -226,7 +226,7 @@ QuantizePlan PlanQuantization(const Graph& fused, const Registry& registry,
         reason.empty() ? AskOperator(*node, facts) : QuantizeRule::StayFloat(reason);
     plan.layers.push_back({node, std::move(rule)});
   }
-  if (options.per_token) UseTokenRules(plan, facts);
+  if (options.per_token) UseTokenRules(plan, facts, options.per_row);
   for (LayerPlan& layer : plan.layers) {
     if (options.full_range_weights) layer.rule.pairing = {};
   }

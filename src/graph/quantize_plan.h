@@ -30,6 +30,8 @@ struct PlanOptions {
   bool full_range_weights = false;
   /// Whether layers that work on tokens find a range for each in the run.
   bool per_token = true;
+  /// Whether every layer that can does so, with each row of its data as a token.
+  bool per_row = false;
   /// Typical shapes, which let the rules see ranks and channel counts.
   ShapeMap input_shapes;
 };

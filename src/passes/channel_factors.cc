@@ -1,5 +1,6 @@
 #include "passes/channel_factors.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "graph/attributes.h"
@@ -62,9 +63,72 @@ void ScaleBatchNorm(const Node& node, std::span<const float> in, std::span<const
   spec.attributes["fix_gamma"] = FormatAttribute(false);
 }
 
+bool IsSwish(const Node& node) {
+  const std::optional<EpilogueStep> step = ActivationStep(node);
+  return step && (step->kind == StepKind::kSwish || step->kind == StepKind::kHardSwish);
+}
+
+/// Steps with a scale wherever the next one needs other units: a curve the real ones, an add those
+/// of its addend, and the end those of the output.
+class RescaledSteps {
+ public:
+  RescaledSteps(const Epilogue& steps, const NodeFactors& factors) {
+    size_t tail = steps.size() - (factors.keeps_final_clip ? 1 : 0);
+    while (tail > 0 && steps[tail - 1].kind != StepKind::kAdd && PassesScale({steps[tail - 1]})) {
+      --tail;
+    }
+    for (const EpilogueStep& step : std::span(steps).first(tail)) {
+      if (step.kind == StepKind::kAdd) ChangeTo(factors.addend);
+      if (!PassesScale({step})) ChangeTo({});
+      steps_.push_back(step);
+    }
+    ChangeTo(factors.out);
+    steps_.insert(steps_.end(), steps.begin() + static_cast<ptrdiff_t>(tail), steps.end());
+  }
+
+  const Epilogue& steps() const { return steps_; }
+  /// What the value before the first step is to be divided by.
+  std::span<const float> first_units() const { return first_; }
+
+ private:
+  void ChangeTo(std::span<const float> units) {
+    if (!current_) first_ = units;
+    if (current_ && !std::ranges::equal(*current_, units)) {
+      std::vector<float>& factors = steps_.emplace_back(EpilogueStep{StepKind::kScale}).factors;
+      for (int64_t c = 0; c < std::max(std::ssize(*current_), std::ssize(units)); ++c) {
+        factors.push_back(FactorAt(*current_, c) / FactorAt(units, c));
+      }
+    }
+    current_ = units;
+  }
+
+  Epilogue steps_;
+  std::span<const float> first_;
+  std::optional<std::span<const float>> current_;
+};
+
+/// Makes it the epilogue of a batch norm, which brings its data back to real units.
+void ScaleSwish(const Node& node, const NodeFactors& factors, const Registry& registry,
+                NodeSpec& spec) {
+  std::vector<float> gamma(factors.in.begin(), factors.in.end());
+  if (gamma.empty()) gamma.assign(factors.out.size(), 1);
+  NodeSpec norm = ScaleChannels(registry, spec.name, spec.inputs[0], gamma);
+  norm.attributes[EpilogueForm::kKey] =
+      FormatEpilogue(RescaledSteps({*ActivationStep(node)}, factors).steps());
+  norm.origins = node.origins();
+  norm.output_names = {node.output_name(0)};
+  spec = std::move(norm);
+}
+
 }  // namespace
 
+bool TakesScaleSteps(const Node& node) {
+  const std::optional<ChannelAxes> axes = AbsorbsFactors(node);
+  return axes && axes->out == 1 && (IsSwish(node) || EpilogueOf(node).takes_slope);
+}
+
 std::optional<ChannelAxes> AbsorbsFactors(const Node& node) {
+  if (IsSwish(node)) return ChannelAxes();
   for (size_t slot = 0; slot < node.inputs().size(); ++slot) {
     const bool is_parameter = node.slots()[slot].kind != SlotKind::kData;
     if (is_parameter && ConstantOf(node.inputs()[slot]) == nullptr) return std::nullopt;
@@ -77,11 +141,16 @@ std::optional<ChannelAxes> AbsorbsFactors(const Node& node) {
   return ChannelAxes{axis, axis};
 }
 
-void AbsorbFactors(const Node& node, std::span<const float> in, std::span<const float> out,
+void AbsorbFactors(const Node& node, const NodeFactors& factors, const Registry& registry,
                    NodeSpec& spec) {
+  if (IsSwish(node)) return ScaleSwish(node, factors, registry, spec);
+  const RescaledSteps rescaled(EpilogueOf(node).steps, factors);
+  if (HasStep(rescaled.steps(), StepKind::kScale)) {
+    spec.attributes[EpilogueForm::kKey] = FormatEpilogue(rescaled.steps());
+  }
   if (const std::optional<LinearForm> form = LinearFormOf(node))
-    return ScaleLayer(*form, in, out, spec);
-  ScaleBatchNorm(node, in, out, spec);
+    return ScaleLayer(*form, factors.in, rescaled.first_units(), spec);
+  ScaleBatchNorm(node, factors.in, rescaled.first_units(), spec);
 }
 
 }  // namespace octavo

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "graph/node.h"
+#include "graph/registry.h"
 
 namespace octavo {
 
@@ -13,13 +14,24 @@ struct ChannelAxes {
   int64_t out = 1;
 };
 
-/// For a layer or a batch norm whose parameters are constants, which can then take in a factor for
-/// each of those channels.
+/// For a swish, and for a layer or a batch norm whose parameters are constants. They can take in a
+/// factor for each of those channels.
 std::optional<ChannelAxes> AbsorbsFactors(const Node& node);
+/// Whether such a node can also change its units between the steps of its epilogue, so that no
+/// step stands in a factor's way.
+bool TakesScaleSteps(const Node& node);
 
-/// Changes the parameters in `spec`, that of such a node, for data that has been divided by `in`
-/// and an output that is to be divided by `out`. An empty list stands for ones.
-void AbsorbFactors(const Node& node, std::span<const float> in, std::span<const float> out,
+/// What the values round a node have been divided by. An empty list stands for ones.
+struct NodeFactors {
+  std::span<const float> in;
+  std::span<const float> addend;
+  std::span<const float> out;
+  /// Its last step is a clip whose bounds hold in the output's new units.
+  bool keeps_final_clip = false;
+};
+
+/// Changes `spec`, that of such a node, to make up for them.
+void AbsorbFactors(const Node& node, const NodeFactors& factors, const Registry& registry,
                    NodeSpec& spec);
 
 }  // namespace octavo

@@ -3,12 +3,19 @@
 #include <algorithm>
 #include <utility>
 
+#include "passes/pixels_as_rows.h"
+#include "quantizer/sample_trace.h"
 #include "quantizer/steps/equalization.h"
 #include "quantizer/steps/gptq.h"
+#include "quantizer/steps/mixed_precision.h"
 #include "quantizer/steps/shift_and_scale.h"
+#include "quantizer/steps/token_rows.h"
 
 namespace octavo {
 namespace {
+
+/// In dB. After such a step, a bolder form of it or a dropped one is worth another try.
+constexpr double kLargeGain = 3;
 
 Histogram HistogramOfExtremes(const ValueStatistics& value) {
   std::vector<float> ends;
@@ -31,15 +38,41 @@ class Search {
     return Candidate(name, context_.Finish(best_.recipe, correct));
   }
 
+  /// For a model that takes one frame of a stream at a time. Frames differ widely in loudness, and
+  /// a layer on one vector finds its range as fast as it reads its data.
+  void TryRowRanges() {
+    const Quantizer& quantizer = context_.quantizer;
+    if (best_.fidelity.sqnr_db >= kFineDecibels || !quantizer.plan_options.per_token) return;
+    Recipe recipe = best_.recipe;
+    const GraphFacts facts = FactsOfFirstSample(*recipe.graph, context_.fitting_samples);
+    recipe.graph =
+        std::make_shared<Graph>(PixelsAsRows(*best_.recipe.graph, facts, *quantizer.registry));
+    recipe.per_row = true;
+    const auto has_one_range = [](const LayerPlan& layer) {
+      return layer.quantized() && layer.rule.compute_bound && !RoundsTokens(layer);
+    };
+    if (std::ranges::none_of(quantizer.Plan(recipe).layers, has_one_range)) {
+      Candidate("a range for each row", Finish(std::move(recipe)));
+    }
+  }
+
   /// Comes before any step that depends on a value's units.
   bool TryEqualization() {
     if (!context_.quantizer.observed.empty()) return false;
     // The calibration's extremes hold the evaluator's samples too, which would hide that a channel
     // is stretched too far. So a first attempt knows only the samples that are for fitting.
-    const std::optional<ScoredRecipe> blind = Scaled(context_.corrector->targets());
+    double headroom = kUsualHeadroom;
+    std::optional<ScoredRecipe> blind = Scaled(context_.corrector->targets(), headroom);
     if (!blind) return false;
+    if (blind->fidelity.sqnr_db - best_.fidelity.sqnr_db >= kLargeGain) {
+      std::optional<ScoredRecipe> tight = Scaled(context_.corrector->targets(), kTightHeadroom);
+      if (tight && IsBetter(tight->fidelity, blind->fidelity)) {
+        blind = std::move(tight);
+        headroom = kTightHeadroom;
+      }
+    }
     std::optional<ScoredRecipe> informed;
-    if (IsBetter(blind->fidelity, best_.fidelity)) informed = Scaled(*Calibrated());
+    if (IsBetter(blind->fidelity, best_.fidelity)) informed = Scaled(*Calibrated(), headroom);
     if (!Candidate("channel scales", informed.value_or(*blind))) return false;
     AddScaledHistograms();
     return true;
@@ -49,7 +82,20 @@ class Search {
   bool TryShiftAndScale() {
     std::optional<Recipe> recipe =
         ShiftAndScale(context_.quantizer, best_.recipe, context_.fitting_samples);
-    return recipe && Candidate("shift and scale", Finish(std::move(*recipe)));
+    has_shifted_ = recipe && Candidate("shift and scale", Finish(std::move(*recipe)));
+    return has_shifted_;
+  }
+
+  /// Comes after the steps that mend a layer at no cost.
+  bool TryFloatLayers() {
+    const double before = best_.fidelity.sqnr_db;
+    best_ = MixPrecision(context_, std::move(best_), steps_);
+    const double gain = best_.fidelity.sqnr_db - before;
+    if (gain >= kLargeGain && context_.corrector != nullptr && !best_.recipe.per_row &&
+        best_.recipe.factors.empty() && !has_shifted_) {
+      TryEqualization();
+    }
+    return gain > 0;
   }
 
   bool TryRounding() {
@@ -84,13 +130,14 @@ class Search {
   }
 
   /// With the factors, and the ranges of the values that have any, taken from `known`.
-  std::optional<ScoredRecipe> Scaled(const Statistics& known) const {
+  std::optional<ScoredRecipe> Scaled(const Statistics& known, double headroom) const {
     const Quantizer& quantizer = context_.quantizer;
     Recipe recipe = best_.recipe;
-    recipe.factors =
-        FindChannelFactors(quantizer.Plan(recipe), known, quantizer.plan_options.input_shapes);
+    const QuantizePlan plan = quantizer.Plan(recipe);
+    recipe.factors = FindChannelFactors(plan, known, quantizer.plan_options.input_shapes, headroom);
     if (recipe.factors.empty()) return std::nullopt;
-    recipe.graph = std::make_shared<Graph>(ApplyChannelFactors(*recipe.graph, recipe.factors));
+    recipe.graph =
+        std::make_shared<Graph>(ApplyChannelFactors(plan, recipe.factors, *quantizer.registry));
     auto scaled = std::make_shared<Statistics>(*Calibrated());
     for (const auto& [name, factors] : recipe.factors) {
       (*scaled)[name] = factors.Divide(known.at(name)).value();
@@ -115,6 +162,7 @@ class Search {
   const SearchContext& context_;
   ScoredRecipe best_;
   std::vector<StepReport>& steps_;
+  bool has_shifted_ = false;
 };
 
 }  // namespace
@@ -126,17 +174,31 @@ ScoredRecipe SearchContext::Finish(Recipe recipe, bool correct_biases) const {
   return {std::move(recipe), std::move(fidelity)};
 }
 
+ScoredRecipe SearchContext::FinishAfter(const Recipe& base, Recipe recipe) const {
+  bool has_changed = false;
+  for (const NodePtr& node : recipe.graph->nodes()) {
+    has_changed |=
+        recipe.kept_float.contains(node->name()) && !base.kept_float.contains(node->name());
+    if (has_changed) recipe.biases.erase(node->name());
+  }
+  if (!base.biases.empty()) recipe = corrector->Correct(quantizer, std::move(recipe));
+  Fidelity fidelity = evaluator.Score(quantizer.Build(recipe).graph);
+  return {std::move(recipe), std::move(fidelity)};
+}
+
 ScoredRecipe SearchSteps(const SearchContext& context, ScoredRecipe naive, double percentile,
                          std::vector<StepReport>& steps) {
-  constexpr int kStages = 5;
+  constexpr int kStages = 6;
   int stage = 0;
   const auto tick = [&] {
     if (context.progress) context.progress("trying accuracy steps", stage++, kStages);
   };
-  const bool has_ranges = context.corrector != nullptr;
+  bool has_ranges = context.corrector != nullptr;
   steps.push_back(
       {has_ranges ? "min/max ranges" : "a range for each token", true, naive.fidelity.sqnr_db});
   Search search(context, std::move(naive), steps);
+  if (has_ranges) search.TryRowRanges();
+  has_ranges &= !search.best().recipe.per_row;
 
   // Bias comes first, because its error would mask what the other steps gain.
   tick();
@@ -144,6 +206,8 @@ ScoredRecipe SearchSteps(const SearchContext& context, ScoredRecipe naive, doubl
   tick();
   bool changed = has_ranges && search.TryEqualization();
   changed |= search.TryShiftAndScale();
+  tick();
+  changed |= search.TryFloatLayers();
   tick();
   changed |= search.TryRounding();
   tick();

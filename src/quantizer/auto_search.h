@@ -11,6 +11,9 @@
 
 namespace octavo {
 
+/// A model above this keeps the usual form of each layer, and all its speed.
+inline constexpr double kFineDecibels = 24;
+
 /// A recipe with its score on the samples that were held out.
 struct ScoredRecipe {
   Recipe recipe;
@@ -26,9 +29,13 @@ struct SearchContext {
   /// Null unless the mode is `auto` and some value has a calibrated range.
   const BiasCorrector* corrector = nullptr;
   const ProgressCallback& progress;
+  /// How many of the evaluator's samples a quick look takes.
+  size_t probe_samples = 8;
 
   /// Corrects the biases anew if `correct_biases`, and otherwise drops them.
   ScoredRecipe Finish(Recipe recipe, bool correct_biases) const;
+  /// For `recipe` as `base` with more layers in float. The biases before the first of them stay.
+  ScoredRecipe FinishAfter(const Recipe& base, Recipe recipe) const;
 };
 
 /// Tries one step after another on top of `naive`, and keeps each that the evaluator prefers. Adds

@@ -7,6 +7,7 @@
 #include "evaluation/scoring.h"
 #include "graph/infer.h"
 #include "graph/operator.h"
+#include "passes/tokens/token_readers.h"
 #include "quantizer/layer_errors.h"
 #include "quantizer/sample_trace.h"
 #include "report/wording.h"
@@ -17,11 +18,6 @@ namespace {
 constexpr int64_t kHistogramBins = 64;
 /// Past this many nodes, histograms would make up most of a model's file.
 constexpr size_t kMostNodesWithHistograms = 10'000;
-/// Below about this, classifiers start to change their minds.
-constexpr double kPoorDecibels = 12;
-constexpr double kGoodDecibels = 15;
-constexpr double kPoorAgreement = 0.8;
-constexpr double kPoorInt8Share = 0.5;
 
 std::vector<int64_t> Coarsened(const Histogram& histogram, Range over) {
   std::vector<int64_t> counts(kHistogramBins);
@@ -34,6 +30,14 @@ std::vector<int64_t> Coarsened(const Histogram& histogram, Range over) {
   return counts;
 }
 
+/// What follows from the shapes alone, or computes indices from indices.
+bool IsShapeArithmetic(const NodePtr& node, const GraphFacts& facts) {
+  const auto is_index = [&](const Value& value) { return facts[value].dtype == DType::kInt64; };
+  const bool gives_sizes =
+      is_index({node}) && (ReadsOnlyShape(*node) || std::ranges::all_of(node->inputs(), is_index));
+  return gives_sizes || facts[{node}].constant;
+}
+
 LayerReport DescribeLayer(const Int8Model& model, const LayerPlan& layer, const GraphFacts& facts,
                           const Statistics& statistics) {
   const Node& node = *layer.node;
@@ -44,7 +48,8 @@ LayerReport DescribeLayer(const Int8Model& model, const LayerPlan& layer, const 
                      .dtype = *facts[{layer.node}].dtype,
                      .multiplies = facts.Multiplies(node)};
   for (const Origin& origin : node.origins()) report.origins.push_back(origin.name);
-  if (!report.quantized) report.reason = layer.rule.reason;
+  if (!report.quantized)
+    report.reason = IsShapeArithmetic(layer.node, facts) ? kShapeArithmetic : layer.rule.reason;
   if (report.quantized && !layer.writes_float) {
     report.dtype = encoding ? encoding->dtype : model.choices.dtype;
   }
@@ -81,42 +86,6 @@ double Int8ShareOfLayers(const QuantizePlan& plan) {
   return all > 0 ? int8 / all : 0;
 }
 
-std::string PoorFidelityWarning(const Report& report) {
-  const Fidelity& fidelity = *report.fidelity;
-  const auto worst = std::ranges::min_element(fidelity.outputs, {}, &OutputScore::sqnr_db);
-  std::string text = Cat("The INT8 model is far from the float one: ", Quote(worst->name),
-                         " has an SQNR of ", FormatFixed(worst->sqnr_db, 1), " dB");
-  if (worst->agreement) text += " and an agreement of " + FormatPercent(*worst->agreement);
-  return Cat(text, ". Most error is added by ", WorstLayersText(report), ". Try ",
-             report.calib_mode == "auto" ? "" : "calib_mode \"auto\", or ",
-             "a budget such as min_sqnr=20, or exclude those layers. Check, too, that the "
-             "calibration data is preprocessed as the model expects.");
-}
-
-std::vector<std::string> Warnings(const Report& report) {
-  std::vector<std::string> warnings;
-  if (const std::optional<Fidelity>& fidelity = report.fidelity) {
-    const bool disagrees = fidelity->agreement.value_or(1) < kPoorAgreement;
-    if (fidelity->sqnr_db < (disagrees ? kGoodDecibels : kPoorDecibels)) {
-      warnings.push_back(PoorFidelityWarning(report));
-    }
-  }
-  for (const LayerReport& layer : report.layers) {
-    if (layer.op == kInputOp && layer.range && layer.observed.min == layer.observed.max) {
-      warnings.push_back(Cat("Every calibration value of the input ", Quote(layer.name), " is ",
-                             layer.observed.min, ", so the ranges will not suit real data."));
-    }
-  }
-  if (std::ranges::none_of(report.layers, &LayerReport::quantized)) {
-    warnings.emplace_back("No layer runs in INT8. The table says why.");
-  } else if (report.int8_share < kPoorInt8Share) {
-    warnings.push_back(Cat("Only ", FormatPercent(report.int8_share),
-                           " of the multiplies run in INT8, so expect little gain in speed. The "
-                           "table says why."));
-  }
-  return warnings;
-}
-
 }  // namespace
 
 void DescribeModel(const Int8Model& model, const Statistics& statistics,
@@ -139,7 +108,6 @@ void DescribeModel(const Int8Model& model, const Statistics& statistics,
   }
   report.int8_share = Int8Share(report.layers);
   if (report.int8_share == 0) report.int8_share = Int8ShareOfLayers(model.plan);
-  report.warnings = Warnings(report);
 }
 
 }  // namespace octavo

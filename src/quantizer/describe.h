@@ -7,7 +7,7 @@
 
 namespace octavo {
 
-/// Fills in the layers, the INT8 share and the warnings of a report that has its fidelity. Without
+/// Fills in the layers and the INT8 share of a report. Without
 /// samples, `statistics` is empty and no error is measured.
 void DescribeModel(const Int8Model& model, const Statistics& statistics,
                    std::span<const Sample> samples, Report& report);

@@ -70,6 +70,7 @@ class ErrorMeter {
     for (int64_t begin = 0; begin < expected.size(); begin += plane) {
       double sum = 0;
       for (int64_t i = begin; i < begin + plane; ++i) {
+        if (e[i] <= kSentinel) continue;
         const double error = double{a[i]} - e[i];
         sum += error;
         noise_ += error * error;

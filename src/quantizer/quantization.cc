@@ -5,13 +5,19 @@
 
 #include "core/check.h"
 #include "data/text_settings.h"
+#include "formats/onnx/onnx.h"
+#include "passes/fuse_offsets.h"
 #include "quantizer/auto_search.h"
 #include "quantizer/describe.h"
 #include "quantizer/sample_trace.h"
 #include "quantizer/steps/layer_ranges.h"
 #include "quantizer/steps/token_rows.h"
+#include "quantizer/time_model.h"
 #include "quantizer/tuning.h"
+#include "quantizer/warnings.h"
 #include "report/json.h"
+#include "report/pictures.h"
+#include "report/wording.h"
 
 namespace octavo {
 namespace {
@@ -20,17 +26,21 @@ namespace {
 constexpr size_t kMostJudgedSamples = 64;
 /// `auto` holds out one sample in this many.
 constexpr size_t kHeldOutOneIn = 3;
+/// About a second of one core's work. Large models get fewer samples, which each show more.
+constexpr double kMultipliesOfAStep = 1e11;
+/// In dB. Other samples and other runtimes' kernels may add a little.
+constexpr double kMostExportLoss = 1.1;
+constexpr size_t kMostNodesToExport = 20'000;
 
-bool HasLimits(const Budget& budget) {
-  return budget.min_sqnr || budget.min_agreement || budget.max_accuracy_drop;
-}
-
-/// Holds a recipe to the budget on the samples that the report quotes, and then on all.
+/// Holds a recipe to the budget on all kept samples, and to min_sqnr on the held-out ones too.
 class BudgetKeeper {
  public:
   BudgetKeeper(const Graph& fused, const Quantizer& quantizer, std::span<const Sample> samples,
                const QuantizeOptions& options)
-      : quantizer_(quantizer), options_(options), evaluator_(fused, *quantizer.registry, samples) {
+      : quantizer_(quantizer),
+        options_(options),
+        samples_(std::ssize(samples)),
+        evaluator_(fused, *quantizer.registry, samples) {
     // Refuses a limit that cannot be judged, such as one that lacks labels, before the long work.
     MissedLimits(evaluator_.Perfect(), JudgedLimits());
     if (!uses_metric()) return;
@@ -39,8 +49,11 @@ class BudgetKeeper {
                    " for the float model");
   }
 
+  const Evaluator& evaluator() const { return evaluator_; }
+
   std::vector<std::string> Misses(const ScoredRecipe& scored) const {
-    std::vector<std::string> misses = MissedLimits({.fidelity = scored.fidelity}, FidelityLimits());
+    std::vector<std::string> misses =
+        MissedLimits({.fidelity = scored.fidelity}, EarlyLimits(scored.fidelity));
     if (!misses.empty()) return misses;
 
     const auto graph = std::make_shared<Graph>(quantizer_.Build(scored.recipe).graph);
@@ -55,44 +68,123 @@ class BudgetKeeper {
 
  private:
   bool uses_metric() const { return options_.metric && options_.budget.max_accuracy_drop; }
-  Budget FidelityLimits() const {
-    return {options_.budget.min_sqnr, options_.budget.min_agreement};
+  /// A few samples rule out an agreement only by more dissent than all of them may hold.
+  Budget EarlyLimits(const Fidelity& held_out) const {
+    const std::optional<double> limit = options_.budget.min_agreement;
+    const double dissent =
+        (1 - held_out.agreement.value_or(1)) * static_cast<double>(held_out.samples);
+    const bool is_hopeless =
+        dissent > (1 - limit.value_or(0)) * static_cast<double>(samples_) + 0.5;
+    return {options_.budget.min_sqnr, is_hopeless ? limit : std::nullopt};
   }
-  Budget JudgedLimits() const { return uses_metric() ? FidelityLimits() : options_.budget; }
+  Budget JudgedLimits() const {
+    Budget limits = options_.budget;
+    if (uses_metric()) limits.max_accuracy_drop.reset();
+    return limits;
+  }
 
   const Quantizer& quantizer_;
   const QuantizeOptions& options_;
+  int64_t samples_;
   Evaluator evaluator_;
   double float_score_ = 0;
 };
 
-/// Improves on the first recipe as far as the options ask, and notes the steps and the fidelity.
-Recipe Refine(Recipe recipe, const Quantizer& quantizer, std::span<const Sample> samples,
-              const QuantizeOptions& options, Report& report) {
-  const std::shared_ptr<const Graph> fused = recipe.graph;
-  const QuantizePlan plan = quantizer.Plan(recipe);
-  // The samples lie in the order of their hashes, so the first few are a random choice.
-  const bool searches = options.calib_mode == CalibMode::kAuto && samples.size() >= kHeldOutOneIn &&
-                        (!plan.groups.empty() || std::ranges::any_of(plan.layers, RoundsTokens));
-  const size_t judged =
-      std::min(kMostJudgedSamples, samples.size() / (searches ? kHeldOutOneIn : 1));
-  const Evaluator evaluator(*fused, *quantizer.registry, samples.first(judged));
-  std::optional<BiasCorrector> corrector;
-  if (searches && !plan.groups.empty()) corrector.emplace(*fused, samples.subspan(judged));
-  const SearchContext context{quantizer, evaluator, samples.subspan(judged),
-                              corrector ? &*corrector : nullptr, options.progress};
-
-  ScoredRecipe best = context.Finish(std::move(recipe), /*correct_biases=*/false);
-  std::optional<BudgetKeeper> keeper;
-  if (HasLimits(options.budget)) keeper.emplace(*fused, quantizer, samples, options);
-  if (searches) best = SearchSteps(context, std::move(best), options.percentile, report.steps);
-  if (keeper) {
-    best = TuneToBudget(context, best, samples,
-                        [&](const ScoredRecipe& scored) { return keeper->Misses(scored); });
-  }
-  report.fidelity = std::move(best.fidelity);
-  return std::move(best.recipe);
+/// A share that is met on all samples may be missed on the few that a report quotes otherwise.
+bool ShowsBudgetMet(const Fidelity& fidelity, Budget budget) {
+  budget.max_accuracy_drop.reset();
+  return (fidelity.map || !budget.min_map) && MissedLimits({.fidelity = fidelity}, budget).empty();
 }
+
+/// Takes the first recipe as far as the options ask, and measures the model that comes of it.
+class Refinement {
+ public:
+  Refinement(const Recipe& first, const Quantizer& quantizer, std::span<const Sample> samples,
+             const QuantizeOptions& options)
+      : fused_(first.graph),
+        quantizer_(quantizer),
+        samples_(samples),
+        options_(options),
+        plan_(quantizer.Plan(first)),
+        multiplies_(
+            static_cast<double>(TotalMultiplies(*fused_, FactsOfFirstSample(*fused_, samples)))),
+        searches_(options.calib_mode == CalibMode::kAuto && samples.size() >= kHeldOutOneIn &&
+                  (!plan_.groups.empty() || std::ranges::any_of(plan_.layers, RoundsTokens))),
+        judged_(std::min(kMostJudgedSamples, samples.size() / (searches_ ? kHeldOutOneIn : 1))),
+        // The samples lie in the order of their hashes, so the first few are a random choice.
+        evaluator_(*fused_, *quantizer.registry, samples.first(judged_)) {}
+
+  Recipe Improve(Recipe recipe, std::vector<StepReport>& steps) {
+    if (!searches_ && options_.budget == Budget()) return recipe;
+    const std::span fitting = samples_.subspan(judged_);
+    std::optional<BiasCorrector> corrector;
+    if (searches_ && !plan_.groups.empty())
+      corrector.emplace(*fused_, fitting.first(std::min(fitting.size(), Affordable(24, 48))));
+    const SearchContext context{quantizer_,        evaluator_,
+                                fitting,           corrector ? &*corrector : nullptr,
+                                options_.progress, Affordable(4, 8, /*runs=*/8)};
+    ScoredRecipe best = context.Finish(std::move(recipe), /*correct_biases=*/false);
+    if (options_.budget != Budget()) keeper_.emplace(*fused_, quantizer_, samples_, options_);
+    if (searches_) best = SearchSteps(context, std::move(best), options_.percentile, steps);
+    if (keeper_) {
+      best = TuneToBudget(context, best, samples_,
+                          [&](const ScoredRecipe& scored) { return keeper_->Misses(scored); });
+    }
+    return std::move(best.recipe);
+  }
+
+  /// Notes the fidelity of the graph that the user gets, and draws its worst samples.
+  void Measure(const Graph& int8, Report& report) const {
+    WorstSamples worst;
+    const auto listener = [&](const Sample& sample, const TaskResult& actual,
+                              const TaskResult& expected) { worst.Add(sample, actual, expected); };
+    report.fidelity = evaluator_.Score(int8, {.listener = listener});
+    if (keeper_ && !ShowsBudgetMet(*report.fidelity, options_.budget)) {
+      worst = {};
+      report.fidelity = keeper_->evaluator().Score(int8, {.listener = listener});
+    }
+    report.pictures = worst.Draw(PreprocessOf(report).value_or(Preprocess()).bgr);
+  }
+
+  /// The graph with notes that let its ONNX file round more often, and so run faster elsewhere,
+  /// unless those roundings cost too much. Notes the fidelity of that file.
+  Graph ForExport(const Graph& noted, const Graph& plain, Report& report) const {
+    if (noted.nodes().size() > kMostNodesToExport) return noted;
+    const size_t count = Affordable(2, judged_, /*runs=*/4);
+    const ScoreOptions as_onnx{
+        count, [&](const Graph& graph) { return ArithmeticOfOnnx(graph, *quantizer_.registry); }};
+    try {
+      const Fidelity& exported = report.onnx_fidelity.emplace(evaluator_.Score(noted, as_onnx));
+      const double own = (report.fidelity && report.fidelity->samples == exported.samples
+                              ? *report.fidelity
+                              : evaluator_.Score(plain, {count}))
+                             .sqnr_db;
+      if (exported.sqnr_db >= own - kMostExportLoss) return noted;
+      report.onnx_fidelity = evaluator_.Score(plain, as_onnx);
+      return plain;
+    } catch (const Error&) {
+      return noted;  // Saving says why it has no ONNX form.
+    }
+  }
+
+ private:
+  /// How many samples a step may look at, if it takes so many runs on each.
+  size_t Affordable(size_t least, size_t most, double runs = 1) const {
+    const double count = kMultipliesOfAStep / runs / std::max(multiplies_, 1.0);
+    return std::min(most, std::max(least, static_cast<size_t>(count)));
+  }
+
+  std::shared_ptr<const Graph> fused_;
+  const Quantizer& quantizer_;
+  std::span<const Sample> samples_;
+  const QuantizeOptions& options_;
+  QuantizePlan plan_;
+  double multiplies_;
+  bool searches_;
+  size_t judged_;
+  Evaluator evaluator_;
+  std::optional<BudgetKeeper> keeper_;
+};
 
 }  // namespace
 
@@ -102,12 +194,14 @@ Graph QuantizeFused(const Graph& fused, Quantizer quantizer, const CalibrationDa
   Report report{.calib_mode = ToString(options.calib_mode)};
   std::span<const Sample> samples;
   auto statistics = std::make_shared<const Statistics>();
+  std::optional<Refinement> refinement;
   if (calibration != nullptr) {
     report.calibration_samples = calibration->num_samples;
     report.data = calibration->metadata;
     samples = calibration->kept.samples();
     statistics = std::make_shared<const Statistics>(calibration->statistics);
     quantizer.plan_options.input_shapes = InputShapes(fused, samples[0]);
+    quantizer.plan_options.kept_float.merge(MaskedNodes(fused, *statistics));
     if (options.calib_mode != CalibMode::kNone) {
       quantizer.plan_options.kept_float.merge(UncalibratedNodes(fused, *statistics));
       const CalibMode mode =
@@ -115,19 +209,28 @@ Graph QuantizeFused(const Graph& fused, Quantizer quantizer, const CalibrationDa
       recipe.ranges = std::make_shared<RangeChooser>(
           statistics, RangeSearch{mode, options.percentile}, quantizer.dtype);
     }
-    recipe = Refine(std::move(recipe), quantizer, samples, options, report);
+    recipe = refinement.emplace(recipe, quantizer, samples, options).Improve(recipe, report.steps);
   } else {
-    OCTAVO_REQUIRE(!HasLimits(options.budget), "a budget needs calibration data");
+    OCTAVO_REQUIRE(options.budget == Budget(), "a budget needs calibration data");
   }
 
   const Int8Model model = quantizer.Build(recipe);
+  report.needs_vnni = options.target == Target::kVnni || recipe.full_range_weights;
+  Graph int8 = FuseOffsets(model.graph);
+  if (refinement) {
+    refinement->Measure(int8, report);
+    const Graph noted = FuseOffsets(NoteLayerRanges(model, recipe, *quantizer.registry, samples));
+    int8 = refinement->ForExport(noted, int8, report);
+    refinement.reset();
+  }
   DescribeModel(model, recipe.ranges ? *recipe.ranges->statistics() : *statistics, samples, report);
+  report.warnings = FindWarnings(report, calibration, options);
   Metadata metadata = fused.metadata();
   for (const auto& [key, text] : report.data) metadata[key] = text;
   report.data.erase(kTokenizerKey);  // Too long to show, or to store twice.
   metadata[kReportKey] = ToJson(report);
-  return NoteLayerRanges(model, recipe, *quantizer.registry, samples)
-      .WithMetadata(std::move(metadata));
+  if (!report.pictures.empty()) metadata[kPicturesKey] = PicturesToJson(report.pictures);
+  return int8.WithMetadata(std::move(metadata));
 }
 
 }  // namespace octavo

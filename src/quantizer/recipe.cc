@@ -61,6 +61,8 @@ std::optional<Encoding> Int8Model::EncodingOf(const Value& value) const {
 QuantizePlan Quantizer::Plan(const Recipe& recipe) const {
   PlanOptions options = plan_options;
   options.kept_float.insert(recipe.kept_float.begin(), recipe.kept_float.end());
+  options.per_row |= recipe.per_row;
+  options.full_range_weights |= recipe.full_range_weights;
   return PlanQuantization(*recipe.graph, *registry, options);
 }
 

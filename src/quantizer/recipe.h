@@ -56,6 +56,9 @@ struct Recipe {
   std::map<std::string, Tensor> biases;
   /// With the reason.
   std::map<std::string, std::string> kept_float;
+  /// Each turns on the plan's option of that name.
+  bool per_row = false;
+  bool full_range_weights = false;
 };
 
 /// What a recipe comes to.

@@ -1,6 +1,7 @@
 #include "quantizer/sample_trace.h"
 
 #include "calibration/running.h"
+#include "core/text.h"
 #include "graph/control_flow.h"
 
 namespace octavo {
@@ -51,6 +52,22 @@ std::map<std::string, std::string> UncalibratedNodes(const Graph& fused,
                             : ControlOf(*fused.nodes()[owner]) == Control::kBranch
                                 ? "no calibration sample took its branch"
                                 : "no calibration sample entered its loop";
+  }
+  return reasons;
+}
+
+std::map<std::string, std::string> MaskedNodes(const Graph& fused, const Statistics& statistics) {
+  std::map<std::string, std::string> reasons;
+  for (const NodePtr& node : fused.nodes()) {
+    for (const Value& value : OutputsOf(node)) {
+      const auto seen = statistics.find(NameOf(value));
+      if (seen == statistics.end() || !seen->second.HasSentinels()) continue;
+      const std::string reason = Quote(NameOf(value)) + " holds -inf or the lowest float";
+      if (node->op() != nullptr && node->op()->quantize) reasons.emplace(node->name(), reason);
+      for (const Use& use : fused.UsesOf(value)) {
+        if (use.node->op()->quantize) reasons.emplace(use.node->name(), reason);
+      }
+    }
   }
   return reasons;
 }

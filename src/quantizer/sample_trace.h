@@ -33,5 +33,7 @@ GraphFacts FactsOfFirstSample(const Graph& graph, std::span<const Sample> sample
 /// By name, with the reason: the nodes that never gave calibration a number to see.
 std::map<std::string, std::string> UncalibratedNodes(const Graph& fused,
                                                      const Statistics& statistics);
+/// The same for those that read or write a value with sentinels, which no code can stand for.
+std::map<std::string, std::string> MaskedNodes(const Graph& fused, const Statistics& statistics);
 
 }  // namespace octavo

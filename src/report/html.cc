@@ -39,6 +39,8 @@ th { color: var(--faint); font-weight: 500; white-space: nowrap; }
 #layers button:focus-visible { outline: auto; }
 [aria-sort=ascending] button::after { content: " \25B2"; }
 [aria-sort=descending] button::after { content: " \25BC"; }
+figure { margin: 8px 0; }
+figure img { margin-right: 8px; max-width: 48%; }
 svg { display: block; }
 svg text { font-size: 11px; fill: var(--faint); }
 .grid { stroke: var(--rule); }
@@ -80,8 +82,7 @@ std::string Section(std::string_view title, const std::string& rows) {
 std::string StepsAndOutputs(const Report& report) {
   std::string steps;
   for (const StepReport& step : report.steps) {
-    steps += FactRow(step.name,
-                     Cat(FormatFixed(step.sqnr_db, 1), " dB, ", step.kept ? "kept" : "dropped"));
+    steps += FactRow(step.name, Cat(FormatFixed(step.sqnr_db, 1), " dB, ", VerdictText(step)));
   }
   std::string outputs;
   for (const OutputScore& score : report.fidelity.value_or(Fidelity()).outputs) {
@@ -89,6 +90,20 @@ std::string StepsAndOutputs(const Report& report) {
   }
   return Cat("<div class='side-by-side'>", Section("Steps", steps), Section("Outputs", outputs),
              "</div>\n");
+}
+
+std::string PicturesSection(const Report& report) {
+  if (report.pictures.empty()) return "";
+  std::string html =
+      "<h2>The worst samples</h2><p>Float on the left, INT8 on the right. A colour is a "
+      "class.</p>\n";
+  for (const SamplePicture& picture : report.pictures) {
+    html +=
+        Cat("<figure><img alt='Float' src='data:image/png;base64,", EscapeHtml(picture.float_png),
+            "'><img alt='INT8' src='data:image/png;base64,", EscapeHtml(picture.int8_png),
+            "'><figcaption>", EscapeHtml(picture.caption), "</figcaption></figure>\n");
+  }
+  return html;
 }
 
 std::string LayerRow(const LayerReport& layer, size_t depth) {
@@ -130,7 +145,7 @@ std::string ToHtml(const Report& report) {
   }
   html += "<table>\n";
   for (const auto& [label, fact] : SummaryOf(report)) html += FactRow(label, fact);
-  html += "</table>\n" + StepsAndOutputs(report);
+  html += "</table>\n" + StepsAndOutputs(report) + PicturesSection(report);
   if (const std::string chart = DepthChart(report); !chart.empty()) {
     html +=
         Cat("<h2>Error by depth</h2><p>Bars: the error that each layer adds on its own. Line: "

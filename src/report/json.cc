@@ -28,11 +28,37 @@ void ForFields(OutputScore& score, Visit visit) {
 }
 
 template <class Visit>
+void ForFields(BoxCounts& boxes, Visit visit) {
+  visit("kept", boxes.kept);
+  visit("lost", boxes.lost);
+  visit("invented", boxes.invented);
+}
+
+template <class Visit>
+void ForFields(AnnotationScore& score, Visit visit) {
+  visit("map", score.map);
+  visit("map50", score.map50);
+  visit("numbering", score.numbering);
+  visit("miou", score.miou);
+}
+
+template <class Visit>
+void ForFields(SamplePicture& picture, Visit visit) {
+  visit("caption", picture.caption);
+  visit("float_png", picture.float_png);
+  visit("int8_png", picture.int8_png);
+}
+
+template <class Visit>
 void ForFields(Fidelity& fidelity, Visit visit) {
   visit("samples", fidelity.samples);
   visit("sqnr_db", fidelity.sqnr_db);
   visit("agreement", fidelity.agreement);
   visit("outputs", fidelity.outputs);
+  visit("boxes", fidelity.boxes);
+  visit("map", fidelity.map);
+  visit("mask_iou", fidelity.mask_iou);
+  visit("edit_distance", fidelity.edit_distance);
 }
 
 template <class Visit>
@@ -47,6 +73,8 @@ void ForFields(Evaluation& evaluation, Visit visit) {
   visit("accuracy", evaluation.accuracy);
   visit("reference_accuracy", evaluation.reference_accuracy);
   visit("fidelity", evaluation.fidelity);
+  visit("annotated", evaluation.annotated);
+  visit("reference_annotated", evaluation.reference_annotated);
 }
 
 template <class Visit>
@@ -71,6 +99,7 @@ void ForFields(StepReport& step, Visit visit) {
   visit("name", step.name);
   visit("kept", step.kept);
   visit("sqnr_db", step.sqnr_db);
+  visit("slowdown", step.slowdown);
 }
 
 template <class Visit>
@@ -83,6 +112,8 @@ void ForFields(Report& report, Visit visit) {
   visit("steps", report.steps);
   visit("layers", report.layers);
   visit("warnings", report.warnings);
+  visit("onnx_fidelity", report.onnx_fidelity);
+  visit("needs_vnni", report.needs_vnni);
 }
 
 template <class T>
@@ -149,6 +180,14 @@ Report ReportFromJson(std::string_view text) {
   Report report;
   WithContext("the model's report is damaged", [&] { Read(Json::parse(text), report); });
   return report;
+}
+
+std::string PicturesToJson(const std::vector<SamplePicture>& pictures) { return Dump(pictures); }
+
+std::vector<SamplePicture> PicturesFromJson(std::string_view text) {
+  std::vector<SamplePicture> pictures;
+  WithContext("the model's pictures are damaged", [&] { Read(Json::parse(text), pictures); });
+  return pictures;
 }
 
 }  // namespace octavo

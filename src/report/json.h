@@ -11,4 +11,10 @@ inline constexpr const char* kReportKey = "octavo.report";
 
 Report ReportFromJson(std::string_view text);
 
+/// Where it holds the report's pictures, until it is saved.
+inline constexpr const char* kPicturesKey = "octavo.pictures";
+
+std::string PicturesToJson(const std::vector<SamplePicture>& pictures);
+std::vector<SamplePicture> PicturesFromJson(std::string_view text);
+
 }  // namespace octavo

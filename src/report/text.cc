@@ -66,6 +66,13 @@ std::string AccuracyText(const Accuracy& accuracy) {
              FormatPercent(accuracy.top5, 2));
 }
 
+std::string AnnotatedText(const AnnotationScore& score) {
+  if (!score.map) return "mIoU " + FormatFixed(score.miou.value_or(0), 4);
+  return Cat("mAP ", FormatFixed(*score.map, 4), ", at IoU 0.5 ",
+             FormatFixed(score.map50.value_or(0), 4), ", with its classes ",
+             score.numbering.value_or(""));
+}
+
 }  // namespace
 
 std::string ToText(const Report& report) {
@@ -74,8 +81,8 @@ std::string ToText(const Report& report) {
   if (!report.steps.empty()) {
     Table steps;
     for (const StepReport& step : report.steps) {
-      steps.push_back({Printable(step.name), FormatFixed(step.sqnr_db, 1) + " dB",
-                       step.kept ? "kept" : "dropped"});
+      steps.push_back(
+          {Printable(step.name), FormatFixed(step.sqnr_db, 1) + " dB", VerdictText(step)});
     }
     text += "Steps\n" + Aligned(steps, "  ");
   }
@@ -94,10 +101,15 @@ std::string ToText(const Evaluation& evaluation) {
   if (evaluation.reference_accuracy) {
     rows.push_back({"Reference", AccuracyText(*evaluation.reference_accuracy)});
   }
+  if (evaluation.annotated) rows.push_back({"Model", AnnotatedText(*evaluation.annotated)});
+  if (evaluation.reference_annotated)
+    rows.push_back({"Reference", AnnotatedText(*evaluation.reference_annotated)});
   if (!evaluation.fidelity) return Aligned(rows);
   const Fidelity& fidelity = *evaluation.fidelity;
   rows.push_back({"Against the reference",
                   ScoreText({.sqnr_db = fidelity.sqnr_db, .agreement = fidelity.agreement})});
+  if (const std::string task = TaskText(fidelity); !task.empty())
+    rows.push_back({"Its results", task});
   return Aligned(rows) + OutputsText(fidelity);
 }
 

@@ -53,6 +53,15 @@ std::string WorstLayersText(const Report& report) {
   return Join(pieces);
 }
 
+std::optional<Preprocess> PreprocessOf(const Report& report) {
+  if (!report.data.contains(kPreprocessKey)) return std::nullopt;
+  try {
+    return PreprocessFromJson(report.data.at(kPreprocessKey));
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 std::vector<std::pair<std::string, std::string>> SummaryOf(const Report& report) {
   std::vector<std::pair<std::string, std::string>> facts;
   facts.emplace_back("Calibration", Cat(Printable(report.calib_mode), ", on ",
@@ -60,7 +69,9 @@ std::vector<std::pair<std::string, std::string>> SummaryOf(const Report& report)
   for (const auto& [key, text] : report.data) {
     facts.emplace_back(DataLabel(key), Printable(DataText(key, text)));
   }
-  const auto is_layer = [](const LayerReport& layer) { return layer.op != kInputOp; };
+  const auto is_layer = [](const LayerReport& layer) {
+    return layer.op != kInputOp && layer.reason != kShapeArithmetic;
+  };
   const auto is_int8 = [&](const LayerReport& layer) { return is_layer(layer) && layer.quantized; };
   facts.emplace_back("In INT8", Cat(std::ranges::count_if(report.layers, is_int8), " of ",
                                     std::ranges::count_if(report.layers, is_layer), " layers, ",
@@ -69,6 +80,14 @@ std::vector<std::pair<std::string, std::string>> SummaryOf(const Report& report)
     const OutputScore worst{.sqnr_db = fidelity->sqnr_db, .agreement = fidelity->agreement};
     facts.emplace_back("Against float",
                        Cat(ScoreText(worst), ", on ", fidelity->samples, " samples"));
+    if (const std::string task = TaskText(*fidelity); !task.empty())
+      facts.emplace_back("Its results", task);
+  }
+  if (const std::optional<Fidelity>& exported = report.onnx_fidelity) {
+    facts.emplace_back(
+        "Saved as ONNX",
+        Cat(ScoreText({.sqnr_db = exported->sqnr_db}), ", on ", exported->samples, " samples",
+            report.needs_vnni.value_or(false) ? ", only with VNNI" : ""));
   }
   if (const std::string worst = WorstLayersText(report); !worst.empty()) {
     facts.emplace_back("Most error from", worst);
@@ -87,6 +106,25 @@ std::string ScoreText(const OutputScore& score) {
     text += ", same nearest neighbour " + FormatPercent(*score.neighbour_agreement);
   }
   return text;
+}
+
+std::string TaskText(const Fidelity& fidelity) {
+  std::vector<std::string> pieces;
+  if (const std::optional<BoxCounts>& boxes = fidelity.boxes) {
+    pieces.push_back(Cat(boxes->kept, " of ", boxes->kept + boxes->lost, " boxes kept, ",
+                         boxes->lost, " lost, ", boxes->invented, " invented"));
+  }
+  if (fidelity.map) pieces.push_back("mAP " + FormatFixed(*fidelity.map, 3));
+  if (fidelity.mask_iou) pieces.push_back("mask IoU " + FormatFixed(*fidelity.mask_iou, 3));
+  if (fidelity.edit_distance)
+    pieces.push_back("edit distance " + FormatPercent(*fidelity.edit_distance));
+  return Join(pieces);
+}
+
+std::string VerdictText(const StepReport& step) {
+  const std::string verdict = step.kept ? "kept" : "dropped";
+  return step.slowdown ? Cat(verdict, ", at about ", FormatPercent(*step.slowdown), " more time")
+                       : verdict;
 }
 
 std::string ShortNumber(float value) {

@@ -17,6 +17,9 @@ namespace octavo {
 Graph ReadOnnx(std::string_view bytes, const std::optional<std::string>& folder,
                const std::vector<std::string>& outputs, const Registry& registry);
 
+/// The float graph that such a file spells out, with every rounding that it has.
+Graph ArithmeticOfOnnx(const Graph& graph, const Registry& registry);
+
 /// The contents of an ONNX file for a float graph, or in QDQ form for a quantized one.
 /// `input_shapes` replace what those inputs declare.
 std::string WriteOnnx(const Graph& graph, const Registry& registry,

@@ -110,7 +110,8 @@ bool OnlySaturates(const Node& layer, const Tensor& output) {
   return std::ranges::all_of(EpilogueOf(layer).steps, [&](const EpilogueStep& step) {
     const bool cuts_at_zero =
         step.kind == StepKind::kRelu || (step.kind == StepKind::kClip && step.alpha == 0);
-    return step.kind == StepKind::kAdd || (cuts_at_zero && output.dtype() == DType::kUInt8);
+    return step.kind == StepKind::kAdd || step.kind == StepKind::kScale ||
+           (cuts_at_zero && output.dtype() == DType::kUInt8);
   });
 }
 
@@ -135,12 +136,24 @@ std::vector<double> CountedSlopes(const ChannelResponse& response, const ValueSt
   return slopes;
 }
 
+/// By channel: how many of the output's units one of the bias comes to, apart from any curve.
+std::vector<float> GainsOf(const Node& layer, int64_t channels) {
+  const Epilogue steps = EpilogueOf(layer).steps;
+  std::vector<float> gains = ProductOfScales(steps, channels);
+  for (const EpilogueStep& step : steps) {
+    if (step.kind != StepKind::kLinear || step.alpha == 0) continue;
+    for (float& gain : gains) gain *= step.alpha;
+  }
+  return gains;
+}
+
 std::vector<double> ProbedSlopes(const LayerStepper& stepper, const NodePtr& node,
-                                 const ChannelResponse& response, const LayerGoal& target) {
+                                 std::span<const float> gains, const ChannelResponse& response,
+                                 const LayerGoal& target) {
   const Range range = Union(target.output.Extremes(), Range());
   const float probe = (range.max - range.min) * kProbeShare;
   Tensor bias = ConstantOf(node->inputs()[target.form.bias])->Clone();
-  for (float& entry : bias.values<float>()) entry += probe;
+  for (size_t c = 0; c < gains.size(); ++c) bias.values<float>()[c] += probe / gains[c];
   std::vector<double> slopes =
       ResponseOf(Reached(stepper.Run(node, {.constants = {{target.form.bias, bias}}})),
                  target.output.axis)
@@ -166,13 +179,15 @@ std::optional<Tensor> CorrectedBias(const LayerStepper& stepper, const NodePtr& 
   const std::vector<double> means = target.output.ChannelMeans();
   if (response.mean.size() != means.size()) return std::nullopt;
 
-  const std::vector<double> slopes = only_saturates ? CountedSlopes(response, target.output)
-                                                    : ProbedSlopes(stepper, node, response, target);
+  const std::vector<float> gains = GainsOf(*node, bias.size());
+  const std::vector<double> slopes = only_saturates
+                                         ? CountedSlopes(response, target.output)
+                                         : ProbedSlopes(stepper, node, gains, response, target);
   const double damping = only_saturates ? kCountedSlopeDamping : kProbedSlopeDamping;
   for (size_t c = 0; c < slopes.size(); ++c) {
     const double damped = (slopes[c] + std::copysign(damping, slopes[c])) / (1 + damping);
-    const auto moved =
-        static_cast<float>(bias.values<float>()[c] + (means[c] - response.mean[c]) / damped);
+    const auto moved = static_cast<float>(bias.values<float>()[c] +
+                                          (means[c] - response.mean[c]) / damped / gains[c]);
     if (std::isfinite(moved)) bias.values<float>()[c] = moved;
   }
   return bias;
@@ -193,8 +208,8 @@ BiasCorrector::BiasCorrector(const Graph& fused, std::span<const Sample> samples
       targets_(CollectStatistics(fused, samples_)) {}
 
 Recipe BiasCorrector::Correct(const Quantizer& quantizer, Recipe recipe) const {
-  // Every layer starts from its float bias, and one that has none gets zeros.
-  recipe.biases.clear();
+  // Any other layer starts from its float bias, and one that has none gets zeros.
+  const std::map<std::string, Tensor> settled = recipe.biases;
   for (const LayerPlan& layer : quantizer.Plan(recipe).layers) {
     const std::optional<LinearForm> form = Int8FormOf(layer);
     if (!form || layer.rule.keeps_floats || form->bias >= 0 || form->with_bias.empty()) continue;
@@ -205,7 +220,9 @@ Recipe BiasCorrector::Correct(const Quantizer& quantizer, Recipe recipe) const {
   std::map<NodePtr, LayerGoal> corrected;
   for (const LayerPlan& layer : model.plan.layers) {
     const auto node = quantized.find(layer.node->name());
-    if (!Int8FormOf(layer) || layer.rule.keeps_floats || node == quantized.end()) continue;
+    if (!Int8FormOf(layer) || layer.rule.keeps_floats || node == quantized.end() ||
+        settled.contains(layer.node->name()))
+      continue;
     const std::optional<LinearForm> form = LinearFormOf(*node->second);
     if (!form || form->bias < 0 || ConstantOf(node->second->inputs()[form->bias]) == nullptr)
       continue;
@@ -214,7 +231,7 @@ Recipe BiasCorrector::Correct(const Quantizer& quantizer, Recipe recipe) const {
     }
   }
 
-  recipe.biases.clear();
+  recipe.biases = settled;
   LayerStepper stepper(model.graph, samples_);
   for (const NodePtr& node : model.graph.nodes()) {
     if (corrected.empty()) break;

@@ -18,7 +18,7 @@ class BiasCorrector {
   /// Takes as many of the samples as it needs. They must outlive it.
   BiasCorrector(const Graph& fused, std::span<const Sample> samples);
 
-  /// The recipe with new biases.
+  /// The recipe with a bias for each layer for which it has none.
   Recipe Correct(const Quantizer& quantizer, Recipe recipe) const;
 
   std::span<const Sample> samples() const { return samples_; }

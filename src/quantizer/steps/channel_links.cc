@@ -18,22 +18,20 @@ Epilogue AllStepsOf(const Node& node) {
   return EpilogueOf(node).steps;
 }
 
-/// Whether scaling a channel before the node's steps is the same as after them. A final clip at
-/// [0, b] counts if the output is 8-bit: a channel that never reached b saturates there anyway.
+/// Whether scaling a channel before the node's steps is the same as after them.
 bool StepsKeepScale(const LayerPlan& layer) {
   Epilogue steps = AllStepsOf(*layer.node);
-  if (layer.quantized() && !layer.writes_float && !steps.empty() &&
-      steps.back().kind == StepKind::kClip && steps.back().alpha == 0) {
-    steps.pop_back();
-  }
+  if (SaturatesAtFinalClip(layer)) steps.pop_back();
   return PassesScale(steps);
 }
 
 /// Numbers every channel of every value, and notes which are tied and which are fixed.
 class Linker {
  public:
-  Linker(const QuantizePlan& plan, const Statistics& statistics, const ShapeMap& shapes)
+  Linker(const QuantizePlan& plan, const Statistics& statistics, const ShapeMap& shapes,
+         const std::vector<bool>& ties_addend)
       : graph_(*plan.graph),
+        ties_addend_(ties_addend),
         facts_(Infer(graph_, WithShapes(shapes))),
         channels_(graph_.num_values()),
         axes_(graph_.num_values()) {
@@ -120,6 +118,15 @@ class Linker {
     const bool joins =
         link == links.end() && MovementOf(node) == Movement::kConcat &&
         Rank(*facts_[output].shape) == Rank(facts_[inputs[0]].shape.value_or(Shape()));
+    if (link != links.end() && !link->passes_scale && !link->proportional_to.empty()) {
+      // As in squeeze-and-excite: the map keeps its factors, and the gate has none.
+      const int slot = std::ranges::max(link->proportional_to, {}, [&](int i) {
+        return NumElements(facts_[inputs[i]].shape.value_or(Shape()));
+      });
+      if (!HasChannelsOn(inputs[slot], *link->AxisOf(slot))) return {};
+      Tie(inputs.subspan(slot, 1), output);
+      return {slot};
+    }
     // Whether a step lets factors through is decided with the epilogue's.
     if (!joins && (link == links.end() || !(link->passes_scale || ActivationStep(node)))) return {};
     std::vector<int> slots;
@@ -142,10 +149,14 @@ class Linker {
     const Value output{layer.node};
     const std::vector<int> followed = Follow(layer);
     const int addend = EpilogueOf(*layer.node).addend;
-    bool scalable = !followed.empty() && StepsKeepScale(layer);
+    const bool keeps_scale = StepsKeepScale(layer);
+    const bool rescales =
+        !followed.empty() && !layer.rule.keeps_floats && TakesScaleSteps(*layer.node);
+    const bool frees_addend = rescales && !(keeps_scale && ties_addend_[graph_.IdOf(*layer.node)]);
+    bool scalable = rescales || (!followed.empty() && keeps_scale);
     for (int slot = 0; slot < std::ssize(inputs); ++slot) {
       if (slot == addend && axes_[graph_.IdOf(inputs[slot])] == axes_[graph_.IdOf(output)]) {
-        Tie(inputs.subspan(slot, 1), output);
+        if (!frees_addend) Tie(inputs.subspan(slot, 1), output);
       } else if (!std::ranges::binary_search(followed, slot)) {
         Fix(inputs[slot]);
         scalable &= slot != addend;
@@ -156,6 +167,7 @@ class Linker {
   }
 
   const Graph& graph_;
+  const std::vector<bool>& ties_addend_;
   GraphFacts facts_;
   std::vector<std::vector<int>> channels_;
   /// By value id, for those with channels.
@@ -167,8 +179,14 @@ class Linker {
 }  // namespace
 
 ChannelLinks LinkChannels(const QuantizePlan& plan, const Statistics& statistics,
-                          const ShapeMap& shapes) {
-  return Linker(plan, statistics, shapes).Finish();
+                          const ShapeMap& shapes, const std::vector<bool>& ties_addend) {
+  return Linker(plan, statistics, shapes, ties_addend).Finish();
+}
+
+bool SaturatesAtFinalClip(const LayerPlan& layer) {
+  const Epilogue steps = AllStepsOf(*layer.node);
+  return layer.quantized() && !layer.writes_float && !steps.empty() &&
+         steps.back().kind == StepKind::kClip && steps.back().alpha == 0;
 }
 
 float FinalClipOf(const Node& node) {

@@ -17,8 +17,14 @@ struct ChannelLinks {
 };
 
 /// `shapes` are typical ones. Values whose statistics have no entry for each channel are fixed.
+/// A layer that takes scale steps leaves its addend free, unless its steps pass scales and it is
+/// marked in `ties_addend`, which is by node id.
 ChannelLinks LinkChannels(const QuantizePlan& plan, const Statistics& statistics,
-                          const ShapeMap& shapes);
+                          const ShapeMap& shapes, const std::vector<bool>& ties_addend);
+
+/// Whether a layer ends with a clip at [0, b] into 8 bits. That lets factors through, since a
+/// channel that never reached b saturates there anyway.
+bool SaturatesAtFinalClip(const LayerPlan& layer);
 
 /// The upper bound of the clip with which a node ends, or infinity.
 float FinalClipOf(const Node& node);

@@ -13,16 +13,17 @@
 namespace octavo {
 namespace {
 
-/// New data overshoots one channel's extremes far more often than a whole value's, so each channel
-/// keeps room to grow by this factor at least.
-constexpr double kLeastHeadroom = 2;
-/// A channel whose peak is this many times its mean keeps no more. One that fires more seldom has
-/// shown less of what it can do, and keeps more in proportion.
+/// A channel whose peak is this many times its mean keeps the least headroom. One that fires more
+/// seldom has shown less of what it can do, and keeps more in proportion.
 constexpr double kUsualCrest = 48;
 /// No factor is left so large that a channel's weights come to this many times the others'.
 constexpr double kMostWeightRatio = 4;
 /// Keeps the scaled weights far from the ends of float32.
 constexpr double kSmallestFactor = 0x1p-24;
+
+/// The two sides of an add share their factors, which other runtimes can fuse, unless they would
+/// on average differ by this many bits.
+constexpr double kMostTiedBits = 1;
 
 /// What is known of each link.
 struct LinkRoom {
@@ -32,9 +33,11 @@ struct LinkRoom {
   double floor = 0;
   double ceiling = 1;
   bool is_rounded = false;
+  /// Some layer sums over it and other channels, with one scale for all their weights.
+  bool is_mixed = false;
 };
 
-void MeasureShares(const ValueStatistics& value, Range whole, float clip,
+void MeasureShares(const ValueStatistics& value, Range whole, float clip, double headroom,
                    const std::vector<int>& links, std::vector<LinkRoom>& rooms) {
   // A side of the range that is short anyway may grow a little.
   const double least_side = (static_cast<double>(whole.max) - whole.min) / 8;
@@ -45,7 +48,7 @@ void MeasureShares(const ValueStatistics& value, Range whole, float clip,
   for (size_t c = 0; c < links.size(); ++c) {
     const Range& extremes = value.channels[c].extremes;
     const double share = std::max({0.0, extremes.max / high, extremes.min / low});
-    double floor = share * kLeastHeadroom;
+    double floor = share * headroom;
     if (extremes.min >= 0) {
       floor = means[c] > 0 ? floor * std::max(1.0, extremes.max / means[c] / kUsualCrest) : 1;
     }
@@ -83,16 +86,19 @@ void LowerCeilings(const Node& layer, const LinearForm& form, const std::vector<
     strongest = std::max(strongest, rooms[links[c]].share * std::sqrt(powers[c]));
   }
   for (size_t c = 0; c < links.size(); ++c) {
+    rooms[links[c]].is_mixed = true;
     if (powers[c] == 0) continue;
     double& ceiling = rooms[links[c]].ceiling;
     ceiling = std::min(ceiling, kMostWeightRatio * strongest / std::sqrt(powers[c]));
   }
 }
 
-/// Half way, in proportion, between a full stretch and none: the rest is left to the weights.
+/// A full stretch is free before depthwise layers. Before others it goes half way, in proportion,
+/// since their weights get as much coarser.
 float FactorOf(const LinkRoom& room) {
   if (!room.is_rounded) return 1;
-  const double factor = std::max(room.floor, std::sqrt(room.share * room.ceiling));
+  const double least = room.is_mixed ? std::sqrt(room.share * room.ceiling) : room.share;
+  const double factor = std::max(room.floor, least);
   return static_cast<float>(std::max(std::min(factor, room.ceiling), kSmallestFactor));
 }
 
@@ -102,11 +108,18 @@ std::span<const float> FactorsOf(const ChannelFactors& all, const Value& value) 
   return found == all.end() ? std::span<const float>() : found->second.factors;
 }
 
-}  // namespace
+/// The mean distance, in bits.
+double BitsApart(std::span<const float> a, std::span<const float> b) {
+  const size_t count = std::max(a.size(), b.size());
+  double bits = 0;
+  for (size_t c = 0; c < count; ++c) {
+    bits += std::abs(std::log2((c < a.size() ? a[c] : 1) / (c < b.size() ? b[c] : 1)));
+  }
+  return count > 0 ? bits / static_cast<double>(count) : 0;
+}
 
-ChannelFactors FindChannelFactors(const QuantizePlan& plan, const Statistics& statistics,
-                                  const ShapeMap& shapes) {
-  const ChannelLinks linked = LinkChannels(plan, statistics, shapes);
+ChannelFactors FactorsOfLinks(const QuantizePlan& plan, const Statistics& statistics,
+                              const ChannelLinks& linked, double headroom) {
   const auto links_of = [&](const Value& value) -> const std::vector<int>& {
     return linked.links[plan.graph->IdOf(value)];
   };
@@ -119,7 +132,7 @@ ChannelFactors FindChannelFactors(const QuantizePlan& plan, const Statistics& st
     }
     for (const Value& member : group.members) {
       if (links_of(member).empty()) continue;
-      MeasureShares(statistics.at(NameOf(member)), whole, FinalClipOf(*member.node),
+      MeasureShares(statistics.at(NameOf(member)), whole, FinalClipOf(*member.node), headroom,
                     links_of(member), rooms);
     }
   }
@@ -145,22 +158,44 @@ ChannelFactors FindChannelFactors(const QuantizePlan& plan, const Statistics& st
   return all;
 }
 
-Graph ApplyChannelFactors(const Graph& graph, const ChannelFactors& factors) {
+std::span<const float> AddendFactors(const ChannelFactors& all, const Node& node) {
+  const int addend = EpilogueOf(node).addend;
+  return addend < 0 ? std::span<const float>() : FactorsOf(all, node.inputs()[addend]);
+}
+
+}  // namespace
+
+ChannelFactors FindChannelFactors(const QuantizePlan& plan, const Statistics& statistics,
+                                  const ShapeMap& shapes, double headroom) {
+  std::vector<bool> ties(plan.layers.size());
+  ChannelFactors free =
+      FactorsOfLinks(plan, statistics, LinkChannels(plan, statistics, shapes, ties), headroom);
+  for (size_t id = 0; id < ties.size(); ++id) {
+    const NodePtr& node = plan.layers[id].node;
+    ties[id] = EpilogueOf(*node).addend >= 0 &&
+               BitsApart(AddendFactors(free, *node), FactorsOf(free, {node})) < kMostTiedBits;
+  }
+  if (std::ranges::count(ties, true) == 0) return free;
+  return FactorsOfLinks(plan, statistics, LinkChannels(plan, statistics, shapes, ties), headroom);
+}
+
+Graph ApplyChannelFactors(const QuantizePlan& plan, const ChannelFactors& factors,
+                          const Registry& registry) {
   const auto scale = [&](const NodePtr& node, const Rewriter& rewriter) -> std::vector<Value> {
     if (node->inputs().empty()) return {};
-    const std::span<const float> in = FactorsOf(factors, node->inputs()[0]);
-    const std::span<const float> out = FactorsOf(factors, {node});
-    if (in.empty() && out.empty()) return {};
+    const NodeFactors own{FactorsOf(factors, node->inputs()[0]), AddendFactors(factors, *node),
+                          FactorsOf(factors, {node}), SaturatesAtFinalClip(plan.LayerOf(*node))};
+    if (own.in.empty() && own.addend.empty() && own.out.empty()) return {};
     NodeSpec spec = rewriter.MappedSpec(*node);
-    if (AbsorbsFactors(*node)) AbsorbFactors(*node, in, out, spec);
-    if (!out.empty()) {
+    if (AbsorbsFactors(*node)) AbsorbFactors(*node, own, registry, spec);
+    if (!own.out.empty()) {
       const ValueFactors& noted = factors.at(node->output_name(0));
       spec.attributes[kChannelScalesKey] = FormatAttribute(noted.factors);
       if (noted.axis != 1) spec.attributes[kChannelAxisKey] = FormatAttribute(noted.axis);
     }
     return OutputsOf(MakeNode(std::move(spec)));
   };
-  return Verified("channel scales", graph, Rewrite(graph, scale));
+  return Verified("channel scales", *plan.graph, Rewrite(*plan.graph, scale));
 }
 
 }  // namespace octavo

@@ -6,6 +6,7 @@
 #include "octavo/files.h"
 #include "octavo/ops.h"
 #include "octavo/quantize.h"
+#include "octavo/report.h"
 #include "octavo/simulate.h"
 #include "support/models.h"
 #include "support/networks.h"
@@ -117,7 +118,10 @@ TEST(CustomOperator, ItsAxesGiveItSlicesAndEqualization) {
   const Model declared = RoundAnOperator("mirror", 300);
   EXPECT_GT(WorkingBytes(silent, 4), 3 * WorkingBytes(silent, 1));
   EXPECT_EQ(WorkingBytes(declared, 4), WorkingBytes(declared, 1));
-  EXPECT_GT(SqnrOf(declared), SqnrOf(silent) + 33);
+  EXPECT_GT(SqnrOf(declared), SqnrOf(declared, {.calib_mode = CalibMode::kNaive}) + 33);
+  // Without scales, only a layer in float can save it.
+  EXPECT_EQ(ReportOf(QuantizeModel(declared, Images(60, 1)))->int8_share, 1);
+  EXPECT_LT(ReportOf(QuantizeModel(silent, Images(60, 1)))->int8_share, 1);
   EXPECT_TRUE(FailsWith([] { SqnrOf(RoundAnOperator("false_mirror", 1)); },
                         {"mine", "`axes`", "not as long"}));
 }

@@ -110,16 +110,28 @@ TEST(Options, AnObserverSeesEverySampleAndSetsTheScale) {
 
 TEST(Budget, KeepsOnlyThePlantedLayerFloat) {
   const Model model = WithSensitiveLayers({2});
-  for (const CalibMode mode : {CalibMode::kNaive, CalibMode::kAuto}) {
-    const Report before = *ReportOf(Quantize(model, {.calib_mode = mode}));
-    ASSERT_LT(before.fidelity->sqnr_db, 22);
-    EXPECT_NE(ToText(before).find("Most error from  'conv2'"), std::string::npos) << ToText(before);
+  const Report before = *ReportOf(Quantize(model, {.calib_mode = CalibMode::kNaive}));
+  ASSERT_LT(before.fidelity->sqnr_db, 22);
+  EXPECT_NE(ToText(before).find("Most error from  'conv2'"), std::string::npos) << ToText(before);
 
-    const Model tuned = Quantize(model, {.calib_mode = mode, .budget = {.min_sqnr = 28}});
-    EXPECT_EQ(FloatLayers(tuned), Names{"conv2"});
-    EXPECT_GT(SqnrOnNewData(tuned, model), 27);
-    EXPECT_EQ(LayerNamed(*ReportOf(tuned), "conv2").reason, "it was kept float to meet the budget");
-  }
+  const Model tuned =
+      Quantize(model, {.calib_mode = CalibMode::kNaive, .budget = {.min_sqnr = 28}});
+  EXPECT_EQ(FloatLayers(tuned), Names{"conv2"});
+  EXPECT_GT(SqnrOnNewData(tuned, model), 27);
+  EXPECT_EQ(LayerNamed(*ReportOf(tuned), "conv2").reason, "it was kept float to meet the budget");
+}
+
+TEST(MixedPrecision, FindsThePlantedLayerWithoutABudgetAndSaysWhatItCosts) {
+  const Model model = WithSensitiveLayers({2});
+  const Model int8 = Quantize(model, {});
+  EXPECT_EQ(FloatLayers(int8), Names{"conv2"});
+  EXPECT_GT(SqnrOnNewData(int8, model), 27);
+  const Report report = *ReportOf(int8);
+  EXPECT_TRUE(LayerNamed(report, "conv2").reason.starts_with("auto kept it float"));
+  const auto step = std::ranges::find(report.steps, "1 layer in float", &StepReport::name);
+  ASSERT_NE(step, report.steps.end());
+  EXPECT_GT(step->slowdown.value_or(0), 0);
+  EXPECT_TRUE(SavedBytes(int8) == SavedBytes(Quantize(model, {.threads = 1})));
 }
 
 TEST(Budget, FindsTwoPlantedLayers) {

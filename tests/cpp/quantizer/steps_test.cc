@@ -165,12 +165,13 @@ TEST(Equalization, KeepTheFloatResultThroughEveryKindOfLink) {
   const ChannelFactors factors =
       FindChannelFactors(bench.quantizer.Plan(bench.recipe), *bench.recipe.ranges->statistics(),
                          bench.quantizer.plan_options.input_shapes);
-  const Model scaled(std::make_shared<Graph>(ApplyChannelFactors(*bench.recipe.graph, factors)));
+  const Model scaled(std::make_shared<Graph>(
+      ApplyChannelFactors(bench.quantizer.Plan(bench.recipe), factors, *bench.quantizer.registry)));
 
-  EXPECT_FALSE(factors.contains("sigmoid0_output") || factors.contains("relu2_output"));
+  EXPECT_FALSE(factors.contains("relu2_output"));
   EXPECT_EQ(factors.at("relu0_output"), factors.at("relu1_output"));
-  for (const std::string name :
-       {"relu0_output", "clip0_output", "bn0_output", "concat0_output", "relu3_output"}) {
+  for (const std::string name : {"relu0_output", "clip0_output", "bn0_output", "concat0_output",
+                                 "relu3_output", "sigmoid0_output"}) {
     EXPECT_TRUE(factors.contains(name)) << name;
     EXPECT_TRUE(NearRelative(RunModel(scaled.WithOutputs({name}), data),
                              RunModel(model.WithOutputs({name}), data)))
@@ -211,7 +212,8 @@ TEST(Deconvolution, TakesEveryStep) {
         FindChannelFactors(bench.quantizer.Plan(bench.recipe), *bench.recipe.ranges->statistics(),
                            bench.quantizer.plan_options.input_shapes);
     EXPECT_TRUE(factors.contains("act0_output") && factors.contains("act1_output"));
-    const Model scaled(std::make_shared<Graph>(ApplyChannelFactors(*bench.recipe.graph, factors)));
+    const Model scaled(std::make_shared<Graph>(ApplyChannelFactors(
+        bench.quantizer.Plan(bench.recipe), factors, *bench.quantizer.registry)));
     EXPECT_TRUE(NearRelative(RunModel(scaled, data), RunModel(model, data)));
 
     const Tensor expected = RunModel(model.WithOutputs({"act1_output"}), data);
@@ -260,7 +262,8 @@ TEST(Auto, FindsChannelsOnTheLastAxis) {
       FindChannelFactors(bench.quantizer.Plan(bench.recipe), *bench.recipe.ranges->statistics(),
                          bench.quantizer.plan_options.input_shapes);
   EXPECT_EQ(factors.at("relu0_output").axis, 2);
-  const Model scaled(std::make_shared<Graph>(ApplyChannelFactors(*bench.recipe.graph, factors)));
+  const Model scaled(std::make_shared<Graph>(
+      ApplyChannelFactors(bench.quantizer.Plan(bench.recipe), factors, *bench.quantizer.registry)));
   for (const std::string name : {"relu0_output", "fc1_output"}) {
     EXPECT_TRUE(NearRelative(RunModel(scaled.WithOutputs({name}), data),
                              RunModel(model.WithOutputs({name}), data)));

@@ -129,9 +129,7 @@ void RestoreOpenSymbols(OnnxPort& port, const Metadata& metadata) {
 
 std::string Write(const Graph& graph, const Registry& registry, const ShapeMap& stated) {
   CheckStatedShapes(graph, stated);
-  const Graph spelled = SpellOutTokenLayers(graph, registry);
-  const Graph floats = IsQuantized(spelled) ? Simulate(spelled, registry) : spelled;
-  const Graph plain = ToQdqForm(Decompose(floats, registry, LacksExportRule), registry);
+  const Graph plain = ArithmeticOfOnnx(graph, registry);
   OnnxModel model{.opset = OpsetFor(plain),
                   .graph = Export(plain, stated),
                   .metadata = WithoutSymbols(graph.metadata())};
@@ -151,6 +149,13 @@ std::string Write(const Graph& graph, const Registry& registry, const ShapeMap& 
 }  // namespace octavo::onnx_io
 
 namespace octavo {
+
+Graph ArithmeticOfOnnx(const Graph& graph, const Registry& registry) {
+  using namespace onnx_io;  // NOLINT(google-build-using-namespace)
+  const Graph spelled = SpellOutTokenLayers(graph, registry);
+  const Graph floats = IsQuantized(spelled) ? Simulate(spelled, registry) : spelled;
+  return ToQdqForm(Decompose(floats, registry, LacksExportRule), registry);
+}
 
 std::string WriteOnnx(const Graph& graph, const Registry& registry, const ShapeMap& input_shapes) {
   return onnx_io::Write(graph, registry, input_shapes);
