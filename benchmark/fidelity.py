@@ -9,6 +9,7 @@ import numpy as np
 
 from benchmark.engines import Batch
 from benchmark.fidelity_models import NAMES, OTHERS, Network, network
+from benchmark.fidelity_zoo import ZOO
 from benchmark.measure import describe_cpu, print_table
 from benchmark.quantizers import perform
 
@@ -34,6 +35,9 @@ def sqnr_db(actual: Batch, expected: Batch, logit_axis: int | None) -> float:
 
 
 def verdict(name: str, actual: list[Batch], expected: list[Batch], subject: Network) -> str:
+    if name in ZOO:
+        actual, expected = (np.split(each[0], ZOO[name].cuts, -1) for each in (actual, expected))
+        return f"{min(map(sqnr_db, actual, expected, [None] * len(actual))):.1f}"
     worst = min(map(sqnr_db, actual, expected, subject.logit_axes))
     ours, theirs = actual[0], expected[0]
     if name not in OTHERS:

@@ -10,6 +10,7 @@ import numpy as np
 import onnx
 
 import octavo
+from benchmark.fidelity_zoo import ZOO, zoo_onnx, zoo_photos
 from benchmark.models import FOLDER, INPUTS, trained_onnx
 from benchmark.quantizers import Job
 
@@ -48,7 +49,7 @@ OTHERS = {
         {"batchnorm0_output": None},
     ),
 }
-NAMES = [*INPUTS, *OTHERS]
+NAMES = [*INPUTS, *OTHERS, *ZOO]
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,11 @@ def _free_sizes(path: Path) -> None:
 def network(name: str) -> Network:
     folder = FOLDER / "fidelity" / name
     folder.mkdir(parents=True, exist_ok=True)
+    if name in ZOO:
+        for use in ("calib", "eval"):
+            np.save(folder / f"{use}.npy", zoo_photos(name, _corpus(), f"{use}.lst"))
+        model = zoo_onnx(name, _corpus(), folder)
+        return Network(model, folder / "calib.npy", folder / "eval.npy", [None], folder)
     axes: list[int | None] = [1]
     if other := OTHERS.get(name):
         params = _corpus() / other.params if other.params else None

@@ -78,7 +78,7 @@ def _octavo(job: Job, mode: str, images: Batch) -> Callable[[], Run]:
 
 
 def _openvino(job: Job, _: str, images: Batch) -> Callable[[], Run]:
-    """For classifiers only."""
+    """For models with one output."""
     ENGINES["openvino"].save(Path(job.model), images, Path(job.folder))
 
     def load() -> Run:
