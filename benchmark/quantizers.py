@@ -125,7 +125,7 @@ def _onnxruntime(job: Job, setting: str, images: Batch) -> Callable[[], Run]:
         reduce_range=setting != "8bit",
         activation_type=quantization.QuantType.QUInt8,
         calibrate_method=methods.Percentile if setting == "percentile" else methods.MinMax,
-        extra_options={"CalibStridedMinMax": _BATCH},
+        extra_options={"CalibStridedMinMax": _BATCH if len(images) % _BATCH == 0 else 8},
     )
     return lambda: _onnxruntime_session(saved)
 

@@ -100,7 +100,7 @@ class Search {
 
   bool TryRounding() {
     Recipe recipe = best_.recipe;
-    recipe.weights = GptqWeights(context_.quantizer.Build(recipe), context_.fitting_samples);
+    recipe.weights = GptqWeights(context_.quantizer.Build(recipe), context_.RoundingSamples());
     return !recipe.weights.empty() && Candidate("compensated rounding", Finish(std::move(recipe)));
   }
 
@@ -213,10 +213,11 @@ ScoredRecipe SearchSteps(const SearchContext& context, ScoredRecipe naive, doubl
   tick();
   if (has_ranges && search.TryRanges("mse ranges", {CalibMode::kMse})) {
     changed = true;
-    search.TryRanges("percentile ranges", {CalibMode::kPercentile, percentile});
+    if (!context.is_hurried)
+      search.TryRanges("percentile ranges", {CalibMode::kPercentile, percentile});
   }
   tick();
-  if (has_ranges && changed) {
+  if (has_ranges && changed && !(context.is_hurried && search.corrects_biases())) {
     const bool correct = !search.corrects_biases();
     search.TryBiases(correct ? "bias correction, after all" : "no bias correction", correct);
   }

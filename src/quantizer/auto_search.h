@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -31,6 +32,14 @@ struct SearchContext {
   const ProgressCallback& progress;
   /// How many of the evaluator's samples a quick look takes.
   size_t probe_samples = 8;
+  /// How many of the fitting samples the weights are rounded on.
+  size_t rounding_samples = 256;
+  /// The model is so large that trials which seldom gain are left out.
+  bool is_hurried = false;
+
+  std::span<const Sample> RoundingSamples() const {
+    return fitting_samples.first(std::min(fitting_samples.size(), rounding_samples));
+  }
 
   /// Corrects the biases anew if `correct_biases`, and otherwise drops them.
   ScoredRecipe Finish(Recipe recipe, bool correct_biases) const;

@@ -28,8 +28,11 @@ constexpr size_t kMostJudgedSamples = 64;
 constexpr size_t kHeldOutOneIn = 3;
 /// About a second of one core's work. Large models get fewer samples, which each show more.
 constexpr double kMultipliesOfAStep = 1e11;
+/// Past this, the steps are compared with biases from a few samples.
+constexpr double kHurriedMultiplies = 3e9;
+constexpr size_t kHurriedBiasSamples = 12;
 /// In dB. Other samples and other runtimes' kernels may add a little.
-constexpr double kMostExportLoss = 1.1;
+constexpr double kMostExportLoss = 1.3;
 constexpr size_t kMostNodesToExport = 20'000;
 
 /// Holds a recipe to the budget on all kept samples, and to min_sqnr on the held-out ones too.
@@ -110,22 +113,37 @@ class Refinement {
             static_cast<double>(TotalMultiplies(*fused_, FactsOfFirstSample(*fused_, samples)))),
         searches_(options.calib_mode == CalibMode::kAuto && samples.size() >= kHeldOutOneIn &&
                   (!plan_.groups.empty() || std::ranges::any_of(plan_.layers, RoundsTokens))),
-        judged_(std::min(kMostJudgedSamples, samples.size() / (searches_ ? kHeldOutOneIn : 1))),
+        judged_(std::min(searches_ ? Affordable(24, kMostJudgedSamples) : kMostJudgedSamples,
+                         samples.size() / (searches_ ? kHeldOutOneIn : 1))),
         // The samples lie in the order of their hashes, so the first few are a random choice.
         evaluator_(*fused_, *quantizer.registry, samples.first(judged_)) {}
 
   Recipe Improve(Recipe recipe, std::vector<StepReport>& steps) {
     if (!searches_ && options_.budget == Budget()) return recipe;
     const std::span fitting = samples_.subspan(judged_);
+    const bool is_hurried = multiplies_ > kHurriedMultiplies;
     std::optional<BiasCorrector> corrector;
     if (searches_ && !plan_.groups.empty())
-      corrector.emplace(*fused_, fitting.first(std::min(fitting.size(), Affordable(24, 48))));
-    const SearchContext context{quantizer_,        evaluator_,
-                                fitting,           corrector ? &*corrector : nullptr,
-                                options_.progress, Affordable(4, 8, /*runs=*/8)};
+      corrector.emplace(*fused_,
+                        fitting.first(std::min(fitting.size(),
+                                               is_hurried ? kHurriedBiasSamples : fitting.size())));
+    const SearchContext context{quantizer_,
+                                evaluator_,
+                                fitting,
+                                corrector ? &*corrector : nullptr,
+                                options_.progress,
+                                Affordable(4, 8, /*runs=*/8),
+                                Affordable(64, samples_.size(), /*runs=*/0.4),
+                                is_hurried};
     ScoredRecipe best = context.Finish(std::move(recipe), /*correct_biases=*/false);
     if (options_.budget != Budget()) keeper_.emplace(*fused_, quantizer_, samples_, options_);
     if (searches_) best = SearchSteps(context, std::move(best), options_.percentile, steps);
+    if (is_hurried && !best.recipe.biases.empty() && fitting.size() > kHurriedBiasSamples) {
+      // More samples only make the same means more exact, so this needs no verdict.
+      corrector.emplace(*fused_, fitting);
+      best = context.Finish(std::move(best.recipe), /*correct_biases=*/true);
+      steps.push_back({"bias correction, on more samples", true, best.fidelity.sqnr_db});
+    }
     if (keeper_) {
       best = TuneToBudget(context, best, samples_,
                           [&](const ScoredRecipe& scored) { return keeper_->Misses(scored); });
@@ -150,7 +168,7 @@ class Refinement {
   /// unless those roundings cost too much. Notes the fidelity of that file.
   Graph ForExport(const Graph& noted, const Graph& plain, Report& report) const {
     if (noted.nodes().size() > kMostNodesToExport) return noted;
-    const size_t count = Affordable(2, judged_, /*runs=*/4);
+    const size_t count = Affordable(4, judged_, /*runs=*/4);
     const ScoreOptions as_onnx{
         count, [&](const Graph& graph) { return ArithmeticOfOnnx(graph, *quantizer_.registry); }};
     try {
@@ -167,13 +185,13 @@ class Refinement {
     }
   }
 
- private:
   /// How many samples a step may look at, if it takes so many runs on each.
   size_t Affordable(size_t least, size_t most, double runs = 1) const {
     const double count = kMultipliesOfAStep / runs / std::max(multiplies_, 1.0);
     return std::min(most, std::max(least, static_cast<size_t>(count)));
   }
 
+ private:
   std::shared_ptr<const Graph> fused_;
   const Quantizer& quantizer_;
   std::span<const Sample> samples_;
@@ -219,7 +237,9 @@ Graph QuantizeFused(const Graph& fused, Quantizer quantizer, const CalibrationDa
   Graph int8 = FuseOffsets(model.graph);
   if (refinement) {
     refinement->Measure(int8, report);
-    const Graph noted = FuseOffsets(NoteLayerRanges(model, recipe, *quantizer.registry, samples));
+    const Graph noted =
+        FuseOffsets(NoteLayerRanges(model, recipe, *quantizer.registry,
+                                    samples.first(refinement->Affordable(16, samples.size()))));
     int8 = refinement->ForExport(noted, int8, report);
     refinement.reset();
   }

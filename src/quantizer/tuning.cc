@@ -156,7 +156,7 @@ class Tuner {
     Recipe recipe = With(kept_float);
     recipe.full_range_weights = true;
     if (!std::exchange(recipe.weights, {}).empty()) {
-      recipe.weights = GptqWeights(context_.quantizer.Build(recipe), context_.fitting_samples);
+      recipe.weights = GptqWeights(context_.quantizer.Build(recipe), context_.RoundingSamples());
     }
     ScoredRecipe trial = context_.Finish(std::move(recipe), !start_.recipe.biases.empty());
     return Meets(trial) ? std::optional(std::move(trial)) : std::nullopt;
