@@ -72,6 +72,8 @@ struct Report {
   std::vector<std::string> warnings;
   /// The same as `fidelity` for the arithmetic of the ONNX file that Save would write.
   std::optional<Fidelity> onnx_fidelity;
+  /// By how much the model's own SQNR is higher on the same samples, which may be fewer.
+  std::optional<double> onnx_loss_db;
   /// Whether the weights have all 8 bits, as with Target::kVnni. Older reports do not say.
   std::optional<bool> needs_vnni;
   /// The samples that came out worst. They show the user's data, so no saved model holds them.

@@ -76,6 +76,7 @@ void BindReport(nb::module_& module) {
       .def_ro("layers", &Report::layers)
       .def_ro("warnings", &Report::warnings)
       .def_ro("onnx_fidelity", &Report::onnx_fidelity)
+      .def_ro("onnx_loss_db", &Report::onnx_loss_db)
       .def_ro("needs_vnni", &Report::needs_vnni)
       .def("__str__", nb::overload_cast<const Report&>(&ToText))
       .def("to_json", nb::overload_cast<const Report&>(&ToJson))

@@ -172,14 +172,15 @@ class Refinement {
     const ScoreOptions as_onnx{
         count, [&](const Graph& graph) { return ArithmeticOfOnnx(graph, *quantizer_.registry); }};
     try {
-      const Fidelity& exported = report.onnx_fidelity.emplace(evaluator_.Score(noted, as_onnx));
-      const double own = (report.fidelity && report.fidelity->samples == exported.samples
-                              ? *report.fidelity
-                              : evaluator_.Score(plain, {count}))
-                             .sqnr_db;
-      if (exported.sqnr_db >= own - kMostExportLoss) return noted;
-      report.onnx_fidelity = evaluator_.Score(plain, as_onnx);
-      return plain;
+      Fidelity exported = evaluator_.Score(noted, as_onnx);
+      const bool is_known = report.fidelity && report.fidelity->samples == exported.samples;
+      const double own =
+          is_known ? report.fidelity->sqnr_db : evaluator_.Score(plain, {count}).sqnr_db;
+      const bool keeps_notes = own - exported.sqnr_db <= kMostExportLoss;
+      if (!keeps_notes) exported = evaluator_.Score(plain, as_onnx);
+      report.onnx_loss_db = own - exported.sqnr_db;
+      report.onnx_fidelity = std::move(exported);
+      return keeps_notes ? noted : plain;
     } catch (const Error&) {
       return noted;  // Saving says why it has no ONNX form.
     }

@@ -113,6 +113,7 @@ void ForFields(Report& report, Visit visit) {
   visit("layers", report.layers);
   visit("warnings", report.warnings);
   visit("onnx_fidelity", report.onnx_fidelity);
+  visit("onnx_loss_db", report.onnx_loss_db);
   visit("needs_vnni", report.needs_vnni);
 }
 

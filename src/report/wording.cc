@@ -84,10 +84,11 @@ std::vector<std::pair<std::string, std::string>> SummaryOf(const Report& report)
       facts.emplace_back("Its results", task);
   }
   if (const std::optional<Fidelity>& exported = report.onnx_fidelity) {
-    facts.emplace_back(
-        "Saved as ONNX",
-        Cat(ScoreText({.sqnr_db = exported->sqnr_db}), ", on ", exported->samples, " samples",
-            report.needs_vnni.value_or(false) ? ", only with VNNI" : ""));
+    const double loss = std::max(report.onnx_loss_db.value_or(0), 0.0);
+    facts.emplace_back("Saved as ONNX",
+                       Cat(ScoreText({.sqnr_db = exported->sqnr_db}), ", a loss of ",
+                           FormatFixed(loss, 1), " dB, on ", exported->samples, " samples",
+                           report.needs_vnni.value_or(false) ? ", only with VNNI" : ""));
   }
   if (const std::string worst = WorstLayersText(report); !worst.empty()) {
     facts.emplace_back("Most error from", worst);

@@ -68,7 +68,8 @@ def test_scales_pass_through(make, kind, tmp_path):
     assert np.array_equal(run(octavo.load(tmp_path / "int8"), unseen), run(int8, unseen))
     int8.save(tmp_path / "int8.onnx")
     assert sqnr(octavo.load(tmp_path / "int8.onnx"), model, unseen) > closeness - 1.5
-    assert int8.report.onnx_fidelity.sqnr_db > int8.report.fidelity.sqnr_db - 1.5
+    assert abs(int8.report.onnx_loss_db) < 1.5
+    assert int8.report.onnx_fidelity.sqnr_db == pytest.approx(closeness, abs=2)
 
 
 def test_the_sides_of_an_add_keep_their_own_scales():
