@@ -100,7 +100,12 @@ def _onnxruntime(job: Job, setting: str, images: Batch) -> Callable[[], Run]:
     from onnxruntime import quantization
 
     saved = str(Path(job.folder, "model.onnx"))
-    quantization.quant_pre_process(job.model, saved, skip_symbolic_shape=True)
+    # Weights with a scale for each channel need opset 13.
+    source = onnx.load(job.model)
+    if max(opset.version for opset in source.opset_import if not opset.domain) < 13:
+        source = onnx.version_converter.convert_version(source, 13)
+    onnx.save(source, saved)
+    quantization.quant_pre_process(saved, saved, skip_symbolic_shape=True)
     graph = onnx.load(saved).graph
     (name,) = {value.name for value in graph.input} - {value.name for value in graph.initializer}
 
