@@ -13,21 +13,19 @@ constexpr size_t kMostSamplesWithSpilled = 128;
 constexpr uint64_t kMostBytesWithSpilled = uint64_t{2} << 30;
 
 bool SpillInputs(Sample& sample) {
-  if (sample.is_spilled) return true;
+  if (!sample.spilled.empty()) return true;
   for (Tensor& input : sample.inputs) {
     const std::optional<Tensor> spilled = Spill(input);
     if (!spilled) return false;
     input = *spilled;
   }
-  sample.is_spilled = true;
+  sample.spilled = sample.inputs;
   return true;
 }
 
 }  // namespace
 
-void Sample::Release() const {
-  if (is_spilled) std::ranges::for_each(inputs, ReleaseSpilled);
-}
+void Sample::Release() const { std::ranges::for_each(spilled, ReleaseSpilled); }
 
 uint64_t Sample::Hash() const {
   uint64_t hash = 0;

@@ -21,8 +21,9 @@ struct Sample {
   int64_t row = -1;
   /// Its image file, if that is known.
   std::string file;
-  /// Whether its inputs lie in temporary files.
-  bool is_spilled = false;
+  /// The inputs that were put in temporary files. They are listed apart, since a copy of the sample
+  /// may be given other inputs.
+  std::vector<Tensor> spilled;
 
   /// Frees the memory that reading spilled inputs took.
   void Release() const;
