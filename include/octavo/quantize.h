@@ -20,8 +20,7 @@ class Observer;
 
 enum class CalibMode : uint8_t {
   /// Tries range searches, channel scales, compensated rounding, bias correction and a few layers
-  /// in
-  /// float, and keeps what helps on samples that were held out.
+  /// in float, and keeps what helps on samples that were held out.
   kAuto,
   /// Ranges are found in each run.
   kNone,

@@ -119,8 +119,9 @@ Evaluation EvaluateModel(const Model& model, DataSource& data, const EvaluateOpt
 
   std::optional<Annotations> annotations;
   if (!options.annotations.empty()) {
-    tested.ScoreAgainst(annotations.emplace(options.annotations), PreprocessOfData(data));
-    if (reference) reference->ScoreAgainst(*annotations, PreprocessOfData(data));
+    const Preprocess preprocess = PreprocessOfData(data);
+    tested.ScoreAgainst(annotations.emplace(options.annotations), preprocess);
+    if (reference) reference->ScoreAgainst(*annotations, preprocess);
   }
 
   Evaluation evaluation;

@@ -162,27 +162,24 @@ SampleSize FindSampleSize(const Graph& graph, const std::vector<Shape>& shapes,
 }
 
 std::map<std::string, int> FindUnusualSampleAxes(const Graph& graph, const ShapeMap& batch) {
-  const auto key_of = [&](const NodePtr& input) { return batch.contains("") ? "" : input->name(); };
+  const auto key_of = [&](const std::string& input) { return batch.contains("") ? "" : input; };
   ShapeMap shapes;
   for (const NodePtr& input : graph.inputs()) {
-    if (!batch.contains(key_of(input))) return {};
-    shapes[input->name()] = batch.at(key_of(input));
+    if (!batch.contains(key_of(input->name()))) return {};
+    shapes[input->name()] = batch.at(key_of(input->name()));
   }
   try {
-    const std::vector<AxisRoles> roles = FindAxisRoles(graph, Infer(graph, WithShapes(shapes)));
     std::map<std::string, int> axes;
     std::set<int64_t> counts;
     bool is_unusual = false;
     bool may_be_one_sample = true;
-    for (const NodePtr& input : graph.inputs()) {
-      const std::optional<int> axis = roles[graph.IdOf(Value{input})].sample;
-      if (!axis) continue;
-      Shape& shape = shapes[input->name()];
-      is_unusual |= *axis > 0;
+    for (const auto& [name, axis] : SampleAxesOfInputs(graph, shapes)) {
+      Shape& shape = shapes[name];
+      is_unusual |= axis > 0;
       // A first axis of length 1 may be that of the samples, and have been lost in a reshape.
-      may_be_one_sample &= *axis > 0 && shape[0] == 1;
-      axes[key_of(input)] = *axis;
-      counts.insert(std::exchange(shape[*axis], 1));
+      may_be_one_sample &= axis > 0 && shape[0] == 1;
+      axes[key_of(name)] = axis;
+      counts.insert(std::exchange(shape[axis], 1));
     }
     if (!is_unusual || may_be_one_sample || counts.size() > 1) return {};
     Infer(graph, WithShapes(shapes));  // The model may insist on its batch size.

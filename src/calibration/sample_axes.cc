@@ -15,25 +15,21 @@ namespace {
 /// Of the outputs' power. Other kernels for another batch size differ by far less.
 constexpr double kMostChangeOfIndependentRows = 1e-6;
 
-std::string KeyOf(const Node& input, const TensorMap& batch) {
-  return batch.contains("") ? "" : input.name();
+std::string KeyOf(const std::string& input, const TensorMap& batch) {
+  return batch.contains("") ? "" : input;
 }
 
 /// By the batch's keys. Throws if the model cannot take the batch.
 std::map<std::string, int> InferredSampleAxes(const Graph& graph, const TensorMap& batch) {
   ShapeMap shapes;
   for (const NodePtr& input : graph.inputs()) {
-    const auto given = batch.find(KeyOf(*input, batch));
+    const auto given = batch.find(KeyOf(input->name(), batch));
     OCTAVO_REQUIRE(given != batch.end(), "the input ", Quote(input->name()), " is missing");
     shapes[input->name()] = given->second.shape();
   }
-  const std::vector<AxisRoles> roles = FindAxisRoles(graph, Infer(graph, WithShapes(shapes)));
   std::map<std::string, int> axes;
-  for (const NodePtr& input : graph.inputs()) {
-    if (const std::optional<int> axis = roles[graph.IdOf(Value{input})].sample) {
-      axes[KeyOf(*input, batch)] = *axis;
-    }
-  }
+  for (const auto& [name, axis] : SampleAxesOfInputs(graph, shapes))
+    axes[KeyOf(name, batch)] = axis;
   return axes;
 }
 
@@ -41,7 +37,7 @@ std::string KeyOfStated(const Graph& graph, const TensorMap& batch, const std::s
   std::vector<std::string> names;
   for (const NodePtr& input : graph.inputs()) {
     if (input->name() == name || (name.empty() && graph.inputs().size() == 1))
-      return KeyOf(*input, batch);
+      return KeyOf(input->name(), batch);
     names.push_back(input->name());
   }
   OCTAVO_REQUIRE(!name.empty(), "sample_axes must name its inputs, which are ",

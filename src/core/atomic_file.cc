@@ -73,12 +73,7 @@ AtomicFile::~AtomicFile() {
 }
 
 void AtomicFile::Write(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = write(descriptor_.number(), bytes.data(), bytes.size());
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) FailWithErrno(path_, "write");
-    bytes.remove_prefix(count);
-  }
+  if (!descriptor_.WriteAll(bytes)) FailWithErrno(path_, "write");
 }
 
 void AtomicFile::Finish() {

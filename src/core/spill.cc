@@ -19,12 +19,7 @@ std::optional<Tensor> Spill(const Tensor& tensor) {
   const Descriptor file(mkostemp(path.data(), O_CLOEXEC));
   if (!file.is_open()) return std::nullopt;
   unlink(path.c_str());
-  for (size_t done = 0; done < size;) {
-    const ssize_t count =
-        write(file.number(), static_cast<const char*>(tensor.data()) + done, size - done);
-    if (count < 0 && errno != EINTR) return std::nullopt;
-    if (count > 0) done += count;
-  }
+  if (!file.WriteAll({static_cast<const char*>(tensor.data()), size})) return std::nullopt;
   void* mapped = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.number(), 0);
   if (mapped == MAP_FAILED) return std::nullopt;
   const std::shared_ptr<void> owner(mapped, [size](void* start) { munmap(start, size); });

@@ -45,16 +45,14 @@ TensorMap ReadWhole(const std::string& path, const std::vector<ValueSummary>& in
 /// Whether the model keeps its samples along a later axis, so that the first must not be cut.
 bool HasTimeFirst(const Model& model, const std::optional<Batch>& batch) {
   if (!batch) return false;
-  const Graph& graph = model.graph();
   ShapeMap shapes;
   try {
     for (const auto& [name, tensor] : batch->inputs) {
       shapes[FindInput(model.inputs(), name).name] = tensor.shape();
     }
-    const std::vector<AxisRoles> roles = FindAxisRoles(graph, Infer(graph, WithShapes(shapes)));
-    return std::ranges::any_of(graph.inputs(), [&](const NodePtr& input) {
-      return roles[graph.IdOf(Value{input})].sample > 0 && shapes.contains(input->name()) &&
-             shapes.at(input->name())[0] > 1;
+    return std::ranges::any_of(SampleAxesOfInputs(model.graph(), shapes), [&](const auto& entry) {
+      const auto& [name, axis] = entry;
+      return axis > 0 && shapes.contains(name) && shapes.at(name)[0] > 1;
     });
   } catch (const Error&) {
     return false;  // Whoever reads the batches says what is wrong with them.

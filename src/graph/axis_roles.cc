@@ -208,4 +208,15 @@ std::vector<AxisRoles> FindAxisRoles(const Graph& graph, const GraphFacts& facts
   return RoleFinder(graph, facts).Find();
 }
 
+std::map<std::string, int> SampleAxesOfInputs(const Graph& graph, const ShapeMap& shapes) {
+  const std::vector<AxisRoles> roles = FindAxisRoles(graph, Infer(graph, WithShapes(shapes)));
+  std::map<std::string, int> axes;
+  for (const NodePtr& input : graph.inputs()) {
+    if (const std::optional<int> axis = roles[graph.IdOf(Value{input})].sample) {
+      axes[input->name()] = *axis;
+    }
+  }
+  return axes;
+}
+
 }  // namespace octavo

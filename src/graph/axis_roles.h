@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "graph/infer.h"
@@ -23,5 +25,8 @@ struct AxisRoles {
 /// By value id. An input's sample axis is the first that qualifies, and it may have none. An axis
 /// of length 1 is harder to follow through a reshape, so facts of several samples tell more.
 std::vector<AxisRoles> FindAxisRoles(const Graph& graph, const GraphFacts& facts);
+
+/// By name, for the inputs that have one. Throws if the graph cannot take these shapes.
+std::map<std::string, int> SampleAxesOfInputs(const Graph& graph, const ShapeMap& shapes);
 
 }  // namespace octavo

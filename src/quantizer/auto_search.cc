@@ -165,13 +165,17 @@ class Search {
   bool has_shifted_ = false;
 };
 
+ScoredRecipe CorrectAndScore(const SearchContext& context, Recipe recipe, bool correct_biases) {
+  if (correct_biases) recipe = context.corrector->Correct(context.quantizer, std::move(recipe));
+  Fidelity fidelity = context.evaluator.Score(context.quantizer.Build(recipe).graph);
+  return {std::move(recipe), std::move(fidelity)};
+}
+
 }  // namespace
 
 ScoredRecipe SearchContext::Finish(Recipe recipe, bool correct_biases) const {
   recipe.biases.clear();
-  if (correct_biases) recipe = corrector->Correct(quantizer, std::move(recipe));
-  Fidelity fidelity = evaluator.Score(quantizer.Build(recipe).graph);
-  return {std::move(recipe), std::move(fidelity)};
+  return CorrectAndScore(*this, std::move(recipe), correct_biases);
 }
 
 ScoredRecipe SearchContext::FinishAfter(const Recipe& base, Recipe recipe) const {
@@ -181,9 +185,7 @@ ScoredRecipe SearchContext::FinishAfter(const Recipe& base, Recipe recipe) const
         recipe.kept_float.contains(node->name()) && !base.kept_float.contains(node->name());
     if (has_changed) recipe.biases.erase(node->name());
   }
-  if (!base.biases.empty()) recipe = corrector->Correct(quantizer, std::move(recipe));
-  Fidelity fidelity = evaluator.Score(quantizer.Build(recipe).graph);
-  return {std::move(recipe), std::move(fidelity)};
+  return CorrectAndScore(*this, std::move(recipe), !base.biases.empty());
 }
 
 ScoredRecipe SearchSteps(const SearchContext& context, ScoredRecipe naive, double percentile,

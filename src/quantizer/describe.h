@@ -7,8 +7,8 @@
 
 namespace octavo {
 
-/// Fills in the layers and the INT8 share of a report. Without
-/// samples, `statistics` is empty and no error is measured.
+/// Fills in the layers and the INT8 share of a report. Without samples, `statistics` is empty and
+/// no error is measured.
 void DescribeModel(const Int8Model& model, const Statistics& statistics,
                    std::span<const Sample> samples, Report& report);
 

@@ -57,11 +57,11 @@ std::optional<MaskLayout> FindMaskLayout(const Tensor& output, Size image, int64
     layout.threshold = ThresholdOf(values);
     return layout.threshold ? std::optional(layout) : std::nullopt;
   }
+  if (layout.channels > 255) return std::nullopt;
   float first_pixel = 0;
-  for (int64_t c = 0; c < std::min<int64_t>(layout.channels, 255); ++c) {
+  for (int64_t c = 0; c < layout.channels; ++c) {
     first_pixel += values[c * (layout.channels_last ? 1 : size.height * size.width)];
   }
-  if (layout.channels > 255) return std::nullopt;
   // Without a softmax, scores take both signs, and as many channels as came in are a picture.
   const bool are_scores = std::ranges::min(values) >= 0 ? std::abs(first_pixel - 1) < 1e-3F
                                                         : layout.channels != image_channels;

@@ -38,7 +38,6 @@ class TaskDecoder {
 
   /// Whether more samples would change nothing.
   bool is_settled() const { return is_settled_; }
-  bool detects() const { return boxes_.has_value(); }
   const std::optional<MaskLayout>& mask_layout() const { return mask_; }
 
  private:

@@ -234,9 +234,7 @@ class ArrangedConvolution final : public OneDnnConvolution {
       wide_floats_ = Reserve((3 + kMaxScaleSteps) * spread_floats_.result_bytes());
     }
     CheckFactorCounts(convolution.formula.steps, convolution.output_channels);
-    for (const EpilogueStep& step : convolution.formula.steps) {
-      if (step.kind == StepKind::kScale) factors_.push_back(step.factors);
-    }
+    factors_ = ScaleFactors(convolution.formula.steps);
   }
 
   std::string name() const override {

@@ -56,6 +56,14 @@ ChannelArguments AppendEpilogue(const Epilogue& epilogue, const dnnl::memory::de
   return arguments;
 }
 
+std::vector<std::vector<float>> ScaleFactors(const Epilogue& epilogue) {
+  std::vector<std::vector<float>> factors;
+  for (const EpilogueStep& step : epilogue) {
+    if (step.kind == StepKind::kScale) factors.push_back(step.factors);
+  }
+  return factors;
+}
+
 dnnl::memory::desc SlopeDesc(int64_t channels, int rank) {
   Shape shape(rank, 1);
   shape[1] = channels;

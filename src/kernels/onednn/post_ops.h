@@ -28,6 +28,8 @@ struct ChannelArguments {
 /// binary post-op. `channels` is from SlopeDesc.
 ChannelArguments AppendEpilogue(const Epilogue& epilogue, const dnnl::memory::desc& channels,
                                 dnnl::post_ops& post_ops, const std::function<void()>& append_add);
+/// What `ChannelArguments::factors` read, in the same order.
+std::vector<std::vector<float>> ScaleFactors(const Epilogue& epilogue);
 /// Describes such an argument, for a destination of this rank with the channels on axis 1.
 dnnl::memory::desc SlopeDesc(int64_t channels, int rank);
 

@@ -42,8 +42,6 @@ struct LayerInputs {
   dnnl::post_ops post_ops;
   std::vector<Primitive::Argument> arguments;
   std::vector<int> slots;
-  /// Those of the scale steps, whose arguments come last.
-  std::vector<std::vector<float>> factors;
 
   LayerInputs(const Node& node, const OneDnnLayer& layer) {
     const auto read = [&](const char* slot, int id, const dnnl::memory::desc& desc) {
@@ -64,9 +62,6 @@ struct LayerInputs {
     });
     if (ids.slope != 0) read("slope", ids.slope, channels);
     for (const int id : ids.factors) arguments.push_back({id, channels});
-    for (const EpilogueStep& step : layer.epilogue) {
-      if (step.kind == StepKind::kScale) factors.push_back(step.factors);
-    }
   }
 };
 
@@ -79,7 +74,7 @@ class LayerKernel : public Kernel {
     const dnnl::memory::desc packed = desc.weights_desc(0);
     LayerInputs inputs(context.node(), layer);
     further_slots_ = inputs.slots;
-    factors_ = inputs.factors;
+    factors_ = ScaleFactors(layer.epilogue);
     inputs.arguments.insert(inputs.arguments.begin(), {{DNNL_ARG_SRC, desc.src_desc(0)},
                                                        {DNNL_ARG_WEIGHTS, packed},
                                                        {DNNL_ARG_DST, layer.destination}});
@@ -136,6 +131,7 @@ class LayerKernel : public Kernel {
   int summand_slot_;
   size_t output_bytes_;
   std::vector<int> further_slots_;
+  /// Their arguments come last.
   std::vector<std::vector<float>> factors_;
   std::optional<Primitive> layer_;
   std::shared_ptr<const Tensor> packed_weights_;

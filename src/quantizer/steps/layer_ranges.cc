@@ -18,21 +18,20 @@ bool Clips(const EpilogueStep& step) {
 /// The name that the layer's value had before its epilogue, if it needs a range of its own.
 std::optional<std::string> NameBeforeEpilogue(const Node& layer) {
   const Epilogue steps = EpilogueOf(layer).steps;
+  // Its channels are too unlike for one range, or it would have no scale step.
+  if (HasStep(steps, StepKind::kScale)) return std::nullopt;
   std::vector<std::string> names;
   for (const Origin& origin : layer.origins()) {
     if (!origin.output.empty()) names.push_back(origin.output);
   }
-  const size_t count = CountOriginalSteps(steps);
-  if (std::ranges::all_of(steps, Clips) || names.size() <= count) return std::nullopt;
-  return names[names.size() - count - 1];
+  if (std::ranges::all_of(steps, Clips) || names.size() <= steps.size()) return std::nullopt;
+  return names[names.size() - steps.size() - 1];
 }
 
 std::optional<Range> RangeBeforeEpilogue(const Node& layer, const Recipe& recipe) {
   const Statistics& statistics = *recipe.ranges->statistics();
   const std::optional<std::string> name = NameBeforeEpilogue(layer);
   if (!name || !statistics.contains(*name)) return std::nullopt;
-  // Its channels are too unlike for one range, or it would have no scale step.
-  if (HasStep(EpilogueOf(layer).steps, StepKind::kScale)) return std::nullopt;
   const auto factors = recipe.factors.find(layer.output_name(0));
   if (factors == recipe.factors.end()) return recipe.ranges->RangeOf({*name});
   const std::optional<ValueStatistics> divided = factors->second.Divide(statistics.at(*name));

@@ -70,7 +70,7 @@ class Mixer {
     }
   }
 
-  /// Returns whether a rescue was kept, after which other culprits may show.
+  /// Returns whether it gained half a bit or more, after which other culprits may show.
   bool TryCulprits() {
     const bool is_heavy =
         static_cast<double>(TotalMultiplies(*plan_.graph, facts_)) > kHeavyMultiplies ||
