@@ -83,13 +83,13 @@ class Contestant:
     def folder(self) -> Path:
         return self.subject.folder / self.label.replace(" ", "-")
 
-    def prepare(self) -> str:
+    def prepare(self, keep: bool = False) -> str:
         """Saves the engine's form of the model, and returns the engine's version.
 
-        A peer's form is kept from one run to the next. Octavo's follows the code.
+        A peer's form is kept from one run to the next. Octavo's follows the code, unless `keep`.
         """
         version = self.folder / "version"
-        if self.engine == "octavo" or not version.exists():
+        if (self.engine == "octavo" and not keep) or not version.exists():
             print(f"Preparing {self.subject.name} for {self.label}", file=sys.stderr)
             shutil.rmtree(self.folder, ignore_errors=True)
             self.folder.mkdir()

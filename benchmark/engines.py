@@ -1,4 +1,4 @@
-"""How each runtime quantizes an ONNX classifier and runs the result, in its fastest usual way.
+"""How each runtime quantizes an ONNX image model and runs the result, in its fastest usual way.
 
 An engine's library is imported only when it is used, since each lives in its own environment.
 """
@@ -63,28 +63,38 @@ def _load_openvino(folder: Path, shape: tuple[int, ...], threads: int) -> Predic
     settings = {
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_NUM_THREADS": threads,
-        # Where the CPU has bfloat16, the float model would otherwise not be float32.
-        "INFERENCE_PRECISION_HINT": "f32",
         "ENABLE_CPU_PINNING": False,
     }
+    if all(node.get_type_name() != "FakeQuantize" for node in model.get_ops()):
+        # Where the CPU has bfloat16, the float model would otherwise not be float32.
+        settings["INFERENCE_PRECISION_HINT"] = "f32"
     request = core.compile_model(model, "CPU", settings).create_infer_request()
     return lambda batch: request.infer([batch], share_inputs=True)[0]
 
 
 def _save_onnxruntime(source: Path, images: Batch | None, folder: Path) -> None:
+    import onnx
     from onnxruntime import quantization
 
     saved = folder / "model.onnx"
     if images is None:
         shutil.copy(source, saved)
         return
-    feeds = ({"data": image[None]} for image in images)
+    model = onnx.load(source)
+    (name,) = {each.name for each in model.graph.input} - {
+        each.name for each in model.graph.initializer
+    }
+    feeds = ({name: image[None]} for image in images)
+    # Older opsets have no scale for each channel.
+    if max(opset.version for opset in model.opset_import if not opset.domain) < 13:
+        model = onnx.version_converter.convert_version(model, 13)
+    onnx.save(model, saved)
 
     class Feeds(quantization.CalibrationDataReader):  # type: ignore[misc]
         def get_next(self) -> dict[str, Batch] | None:
             return next(feeds, None)
 
-    quantization.quant_pre_process(source, saved, skip_symbolic_shape=True)
+    quantization.quant_pre_process(saved, saved, skip_symbolic_shape=True)
     # Without reduce_range its sums saturate on CPUs that lack VNNI.
     quantization.quantize_static(
         saved,
@@ -103,7 +113,8 @@ def _load_onnxruntime(folder: Path, shape: tuple[int, ...], threads: int) -> Pre
     options.intra_op_num_threads = threads
     options.add_free_dimension_override_by_name("batch", shape[0])
     session = onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
-    return lambda batch: session.run(None, {"data": batch})[0]
+    name = session.get_inputs()[0].name
+    return lambda batch: session.run(None, {name: batch})[0]
 
 
 def _save_pytorch(source: Path, images: Batch | None, folder: Path) -> None:

@@ -59,6 +59,8 @@ class Subject:
     images: Path
     #: For what the engines make of it.
     folder: Path
+    #: False if its file fixes the batch at 1.
+    takes_batches: bool = True
 
 
 def _in_corpus(relative: str) -> Path | None:
@@ -78,13 +80,13 @@ def trained_onnx(name: str) -> Path | None:
     return path if path.exists() else None
 
 
-def _images(name: str) -> Batch:
+def calibration_images(form: Input) -> Batch:
     listing = _in_corpus("photos/calib.lst")
     if listing is None:
-        return INPUTS[name].noise(CALIBRATION_IMAGES)
+        return form.noise(CALIBRATION_IMAGES)
     lines = listing.read_text().splitlines()[:CALIBRATION_IMAGES]
     photos = [listing.parent / line.split("\t")[-1] for line in lines]
-    return np.concatenate([INPUTS[name].preprocess()(photo) for photo in photos])
+    return np.concatenate([form.preprocess()(photo) for photo in photos])
 
 
 def subject(name: str) -> Subject:
@@ -100,5 +102,5 @@ def subject(name: str) -> Subject:
         folder.mkdir(parents=True, exist_ok=True)
         if not trained:
             random_model(name).save(result.onnx)
-        np.save(result.images, _images(name))
+        np.save(result.images, calibration_images(INPUTS[name]))
     return result

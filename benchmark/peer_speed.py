@@ -44,9 +44,11 @@ def lead(times: Times, own: str, rivals: list[str]) -> float:
 
 
 def print_speed(title: str, by_model: dict[str, Times], contests: dict[str, list[str]]) -> None:
-    rows = []
+    rows: list[list[str]] = []
     for own, rivals in contests.items():
         for label in (own, *rivals):
+            if any(row[0] == label for row in rows):
+                continue
             medians = [1000 * statistics.median(times[label]) for times in by_model.values()]
             rows.append([label, *(f"{median:.3g}" for median in medians), ""])
         leads = [lead(times, own, rivals) for times in by_model.values()]
@@ -77,37 +79,43 @@ def setting(text: str) -> tuple[int, int]:
     return batch, threads
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="./run bench speed", description=__doc__)
-    parser.add_argument("--models", nargs="+", choices=INPUTS, default=list(INPUTS))
-    parser.add_argument("--engines", nargs="+", choices=PEERS, default=PEERS)
+def parse_options(
+    program: str, about: str, models: list[str], peers: list[str]
+) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog=program, description=about)
+    parser.add_argument("--models", nargs="+", choices=models, default=models)
+    parser.add_argument("--engines", nargs="+", choices=peers, default=peers)
     parser.add_argument(
         "--settings",
         nargs="*",
         type=setting,
         default=[(1, 1), (1, 2), (16, 2)],
         metavar="BATCHxTHREADS",
-        help="by default 1x1 1x2 16x2; the float models are timed in the first",
+        help="by default 1x1 1x2 16x2; Octavo's float models are timed in the first",
     )
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument(
         "--busy", type=int, default=0, help="other processes that compute meanwhile"
     )
-    options = parser.parse_args()
+    parser.add_argument("--keep", action="store_true", help="reuse Octavo's models of the last run")
+    return parser.parse_args()
 
-    models = [subject(name) for name in options.models]
-    contests = {"octavo": options.engines}
+
+def labels_of(contests: dict[str, list[str]]) -> list[str]:
+    return list(
+        dict.fromkeys(label for own, rivals in contests.items() for label in (own, *rivals))
+    )
+
+
+def compare(models: list[Subject], options: argparse.Namespace) -> None:
     floats = [f"{name} float" for name in FLOAT_PEERS if name in options.engines]
+    contests = {"octavo": options.engines + floats}
     first_contests = contests | ({"octavo float": floats} if floats else {})
-
-    def labels_of(chosen: dict[str, list[str]]) -> list[str]:
-        return [label for own, rivals in chosen.items() for label in (own, *rivals)]
-
     versions = {}
     for model in models:
         for label in labels_of(first_contests):
             contestant = Contestant(label, model)
-            versions[contestant.engine] = contestant.prepare()
+            versions[contestant.engine] = contestant.prepare(options.keep)
     print(describe_cpu())
     print(", ".join(f"{engine} {version}" for engine, version in versions.items()))
 
@@ -119,12 +127,20 @@ def main() -> None:
                     model, labels_of(chosen), batch, threads, options.rounds
                 )
                 for model in models
+                if batch == 1 or model.takes_batches
             }
         load = f", {options.busy} busy process(es)" if options.busy else ""
         title = f"Milliseconds an image: batch {batch}, {threads} thread(s){load}"
-        print_speed(title, by_model, chosen)
+        if by_model:
+            print_speed(title, by_model, chosen)
+
+
+def main() -> None:
+    options = parse_options("./run bench speed", __doc__, list(INPUTS), PEERS)
+    models = [subject(name) for name in options.models]
+    compare(models, options)
     largest = max(models, key=lambda model: model.onnx.stat().st_size)
-    print_start_up(largest, labels_of(contests))
+    print_start_up(largest, ["octavo", *options.engines])
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -42,6 +43,8 @@ struct LayerProfile {
   int64_t multiplies = 0;
   /// The median over the repeats.
   double seconds = 0;
+  /// Of its inputs, weights and outputs.
+  int64_t bytes = 0;
 };
 
 struct Profile {
@@ -63,6 +66,10 @@ class OCTAVO_API Session {
   /// For a model with one input.
   std::vector<Tensor> Run(const Tensor& input) const;
   TensorMap RunNamed(const TensorMap& inputs) const;
+  /// Writes into the caller's tensors, which must have the outputs' types and shapes. Both lists
+  /// are in the model's order. Once the shapes are compiled, a call allocates nothing, unless it
+  /// must convert an input's type or the model has control flow or shapes that depend on data.
+  void RunInto(std::span<const Tensor> inputs, std::span<Tensor> outputs) const;
 
   /// Compiles for these shapes now, so that the first Run is as quick as the rest.
   void WarmUp(const ShapeMap& input_shapes) const;

@@ -58,6 +58,7 @@ void BindSummaries(nb::module_& module) {
       .def_ro("quantized", &LayerProfile::quantized)
       .def_ro("multiplies", &LayerProfile::multiplies)
       .def_ro("seconds", &LayerProfile::seconds)
+      .def_ro("bytes", &LayerProfile::bytes, "Of its inputs, weights and outputs.")
       .def("__repr__",
            [](const LayerProfile& layer) { return "<" + layer.name + ": " + layer.kernel + ">"; });
   nb::class_<Profile>(module, "Profile", "Where the time and memory of a run go.")

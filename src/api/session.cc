@@ -45,6 +45,14 @@ std::vector<Tensor> Session::Run(const TensorMap& inputs) const {
 
 std::vector<Tensor> Session::Run(const Tensor& input) const { return Run(TensorMap{{"", input}}); }
 
+void Session::RunInto(std::span<const Tensor> inputs, std::span<Tensor> outputs) const {
+  if (executor_->TakesAsTheyAre(inputs)) return executor_->RunInto(inputs, outputs);
+  TensorMap named;
+  for (size_t i = 0; i < inputs.size(); ++i)
+    named[executor_->graph().inputs()[i]->name()] = inputs[i];
+  executor_->RunInto(Ordered(named), outputs);
+}
+
 TensorMap Session::RunNamed(const TensorMap& inputs) const {
   std::vector<Tensor> outputs = Run(inputs);
   TensorMap named;

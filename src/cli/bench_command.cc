@@ -96,7 +96,8 @@ class BenchReport {
     rusage usage{};
     getrusage(RUSAGE_SELF, &usage);
     peak_bytes_ = usage.ru_maxrss * 1024;
-    if (profile) peak_ = MeasurePeak(threads_);
+    const Profile& last = subjects.back().profile;
+    if (profile) peak_ = MeasurePeak(threads_, last.working_bytes + last.packed_weight_bytes);
   }
 
   void Print() const {
@@ -124,7 +125,8 @@ class BenchReport {
     PrintLine(Join(facts));
     if (peak_) {
       PrintLine(Format("Peak: %.0f", peak_->float32 / 1e9) +
-                Format(" billion multiplies a second in float32, %.0f in INT8", peak_->int8 / 1e9));
+                Format(" billion multiplies a second in float32, %.0f in INT8", peak_->int8 / 1e9) +
+                Format(", and %.0f GB of memory", peak_->bytes / 1e9));
     }
     if (subjects_.size() == 2)
       PrintLine(subjects_[1].path + Format(" is %.2fx as fast", SpeedUp()));
@@ -155,6 +157,7 @@ class BenchReport {
     if (peak_) {
       json["peak_float32_multiplies"] = peak_->float32;
       json["peak_int8_multiplies"] = peak_->int8;
+      json["peak_bytes_per_second"] = peak_->bytes;
     }
     return json;
   }

@@ -31,9 +31,16 @@ LayerTable::LayerTable(const Profile& profile, const Profile* baseline, Peak pea
   for (const LayerProfile& layer : profile.layers) total += layer.seconds;
   for (const LayerProfile& layer : profile.layers) {
     Row& row = rows_.emplace_back(Row{layer, total > 0 ? layer.seconds / total : 0});
-    if (layer.multiplies == 0 || layer.seconds <= 0) continue;
-    const double rate = static_cast<double>(layer.multiplies) / layer.seconds;
-    row.peak_share = rate / (layer.quantized ? peak.int8 : peak.float32);
+    if (layer.seconds <= 0) continue;
+    if (layer.multiplies > 0) {
+      const double rate = static_cast<double>(layer.multiplies) / layer.seconds;
+      row.peak_share = rate / (layer.quantized ? peak.int8 : peak.float32);
+    }
+    const double moving = peak.bytes > 0 ? static_cast<double>(layer.bytes) / peak.bytes : 0;
+    if (layer.multiplies == 0 && moving == 0) continue;
+    row.bound_share = std::max(row.peak_share.value_or(0), moving / layer.seconds);
+    // Winograd and the nearer caches beat the bound, which must not hide another layer's waste.
+    bound_share_ += std::min(*row.bound_share, 1.0) * row.time_share;
   }
   if (baseline != nullptr) MatchBaseline(*baseline);
 }
@@ -80,17 +87,19 @@ std::vector<std::string> LayerTable::Warnings() const {
 
 void LayerTable::Print() const {
   std::vector<std::vector<std::string>> table = {
-      {"Layer", "Operator", "Kernel", "ms", "Of time", "Of peak"}};
+      {"Layer", "Operator", "Kernel", "ms", "Of time", "Of peak", "Of bound"}};
   if (has_baseline_) table[0].insert(table[0].end(), {"Float ms", "Speed-up"});
   for (const Row& row : rows_) {
     const LayerProfile& layer = row.layer;
     table.push_back({layer.name, layer.op, layer.kernel, Milliseconds(layer.seconds),
-                     Percent(row.time_share), row.peak_share ? Percent(*row.peak_share) : ""});
+                     Percent(row.time_share), row.peak_share ? Percent(*row.peak_share) : "",
+                     row.bound_share ? Percent(*row.bound_share) : ""});
     if (!row.baseline_seconds || layer.seconds <= 0) continue;
     table.back().push_back(Milliseconds(*row.baseline_seconds));
     table.back().push_back(Format("%.2fx", *row.baseline_seconds / layer.seconds));
   }
-  PrintTable(table, "lllrrrrr");
+  PrintTable(table, "lllrrrrrr");
+  PrintLine("The whole model runs at " + Percent(bound_share_) + " of its bound");
   for (const std::string& warning : Warnings()) PrintLine("Warning: " + warning);
 }
 
@@ -108,10 +117,13 @@ void LayerTable::AddTo(Json& json) const {
         {"seconds", layer.seconds},
         {"time_share", row.time_share},
         {"peak_share", OrNull(row.peak_share)},
+        {"bytes", layer.bytes},
+        {"bound_share", OrNull(row.bound_share)},
         {"float_seconds", OrNull(row.baseline_seconds)},
     });
   }
   json["layers"] = layers;
+  json["bound_share"] = bound_share_;
   json["warnings"] = Warnings();
 }
 

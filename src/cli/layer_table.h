@@ -17,7 +17,7 @@ class LayerTable {
   LayerTable(const Profile& profile, const Profile* baseline, Peak peak);
 
   void Print() const;
-  /// Adds "layers" and "warnings".
+  /// Adds "layers", "bound_share" and "warnings".
   void AddTo(Json& json) const;
 
  private:
@@ -27,6 +27,8 @@ class LayerTable {
     /// nullopt for a layer that does not multiply.
     std::optional<double> peak_share;
     std::optional<double> baseline_seconds;
+    /// The time that its multiplies or its bytes must take, whichever is longer, over its own.
+    std::optional<double> bound_share;
   };
 
   void MatchBaseline(const Profile& baseline);
@@ -34,6 +36,8 @@ class LayerTable {
 
   std::vector<Row> rows_;
   bool has_baseline_;
+  /// Of the whole model.
+  double bound_share_ = 0;
 };
 
 }  // namespace octavo::cli

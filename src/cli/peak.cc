@@ -1,13 +1,43 @@
 #include "cli/peak.h"
 
 #include <algorithm>
+#include <chrono>
+#include <cstring>
+#include <future>
+#include <vector>
 
 #include "octavo/quantize.h"
 #include "octavo/session.h"
 
 namespace octavo::cli {
+namespace {
 
-Peak MeasurePeak(int threads) {
+double CopyRate(size_t bytes) {
+  constexpr int kCopies = 10;
+  std::vector<char> memory(bytes, 1);
+  double best = 0;
+  for (int copy = 0; copy < kCopies; ++copy) {
+    const auto start = std::chrono::steady_clock::now();
+    std::memcpy(memory.data(), memory.data() + bytes / 2, bytes / 2);
+    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+    // Reading the copy keeps the compiler from dropping it.
+    best = std::max(best, static_cast<double>(bytes * memory[bytes / 4]) / taken.count());
+  }
+  return best;
+}
+
+double MeasureBandwidth(int threads, size_t footprint) {
+  const size_t bytes = std::clamp<size_t>(footprint, 1 << 20, 256 << 20) / threads;
+  std::vector<std::future<double>> rates(threads);
+  for (auto& rate : rates) rate = std::async(std::launch::async, CopyRate, bytes);
+  double total = 0;
+  for (auto& rate : rates) total += rate.get();
+  return total;
+}
+
+}  // namespace
+
+Peak MeasurePeak(int threads, size_t footprint) {
   constexpr int64_t kChannels = 128;
   constexpr int64_t kSide = 28;
   constexpr int kRounds = 10;
@@ -33,7 +63,8 @@ Peak MeasurePeak(int threads) {
     return best;
   };
   const QuantizeOptions options{.calib_mode = CalibMode::kNaive, .threads = threads};
-  return {best_rate(model), best_rate(QuantizeModel(model, images.Slice(0, 1), options))};
+  return {best_rate(model), best_rate(QuantizeModel(model, images.Slice(0, 1), options)),
+          MeasureBandwidth(threads, footprint)};
 }
 
 }  // namespace octavo::cli

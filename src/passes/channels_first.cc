@@ -53,11 +53,42 @@ int ChannelsLastRank(const Node& node) {
   return rank >= 3 && rank <= 5 ? rank : 0;
 }
 
+/// Of a layer that maps the last axis by a constant matrix.
+std::optional<Tensor> MatrixOverLastAxis(const Node& node) {
+  const std::optional<LinearForm> form = LinearFormOf(node);
+  if (!form || form->window || form->in_axis != -1 || form->out_axis != -1 || form->data != 0 ||
+      !IsAnyOf(node, {"FullyConnected", "dot"}) || !EpilogueOf(node).steps.empty()) {
+    return std::nullopt;
+  }
+  const Tensor* weights = FloatConstant(node.inputs()[form->weight]);
+  if (weights == nullptr || weights->rank() != 2 || weights->size() == 0) return std::nullopt;
+  return form->view.ToFilters(*weights);
+}
+
+/// Whether all that follows a node works pixel by pixel, up to where the channels are turned back,
+/// as in ConvNeXt. A transformer's layers lead to attention instead, and stay what they are.
+bool ReturnsToFirst(const Graph& graph, const NodePtr& start, int rank) {
+  constexpr size_t kMostNodes = 32;
+  std::vector<NodePtr> reached = {start};
+  for (size_t i = 0; i < reached.size(); ++i) {
+    if (reached.size() > kMostNodes || graph.IsOutput({reached[i]})) return false;
+    for (const Use& use : graph.UsesOf({reached[i]})) {
+      const Node& node = *use.node;
+      if (TransposeRank(node, ToFirstAxes) == rank || std::ranges::count(reached, use.node) > 0)
+        continue;
+      const bool is_layer = LinearFormOf(node) && node.inputs()[1].node->is_constant();
+      if (!is_layer && !IsUnaryPointwise(node) && !IsBinaryPointwise(node)) return false;
+      reached.push_back(use.node);
+    }
+  }
+  return true;
+}
+
 /// Moves each transpose to channels last past the nodes that read it, until it meets one that turns
 /// the channels back.
 class Sinker {
  public:
-  explicit Sinker(const Registry& registry) : registry_(registry) {}
+  Sinker(const Graph& graph, const Registry& registry) : graph_(graph), registry_(registry) {}
 
   std::vector<Value> operator()(const NodePtr& node, const Rewriter& rewriter) const {
     if (node->op() == nullptr || node->num_outputs() > 1) return {};
@@ -74,6 +105,12 @@ class Sinker {
     }
     if (rank == 0) return {};
     if (TransposeRank(*node, ToFirstAxes) == rank) return {ToFirst(spec.inputs[0], rank)};
+    if (rank == 4 && LinearFormOf(*node) &&
+        TransposeRank(*spec.inputs[0].node, ToLastAxes) == rank &&
+        ReturnsToFirst(graph_, node, rank)) {
+      const std::optional<Tensor> matrix = MatrixOverLastAxis(*node);
+      if (matrix) return {AsConvolution(std::move(spec), *matrix)};
+    }
 
     const size_t count = IsBinaryPointwise(*node) || node->Is("Concat") ? spec.inputs.size() : 1;
     for (size_t i = 0; i < count; ++i) {
@@ -92,6 +129,17 @@ class Sinker {
   }
 
  private:
+  Value AsConvolution(NodeSpec spec, const Tensor& matrix) const {
+    const Shape filters = {matrix.shape()[0], matrix.shape()[1], 1, 1};
+    spec.op = &registry_.Get("Convolution");
+    spec.attributes = {{"kernel", "(1, 1)"},
+                       {"num_filter", FormatAttribute(filters[0])},
+                       {"no_bias", FormatAttribute(spec.inputs.size() < 3)}};
+    spec.inputs[0] = ToFirst(spec.inputs[0], Rank(filters));
+    spec.inputs[1] = MakeConstant(NameOf(spec.inputs[1]) + "_filters", matrix.Reshaped(filters));
+    return ToLast(std::move(spec), Rank(filters));
+  }
+
   /// Makes the attributes fit channels-first inputs. False for an operator that cannot take them.
   static bool RenumberAxes(const Node& node, int rank, Attributes& attributes) {
     const Shape first_axis_of = ToLastAxes(rank);
@@ -143,6 +191,7 @@ class Sinker {
     return {MakeNode(std::move(transpose))};
   }
 
+  const Graph& graph_;
   const Registry& registry_;
 };
 
@@ -153,7 +202,7 @@ Graph MoveChannelsFirst(const Graph& graph, const Registry& registry) {
     return ChannelsLastRank(*node) > 0 || TransposeRank(*node, ToFirstAxes) > 0;
   });
   if (!can_cancel || IsQuantized(graph)) return graph;
-  return FoldConstants(Rewrite(graph, Sinker(registry)));
+  return FoldConstants(Rewrite(graph, Sinker(graph, registry)));
 }
 
 }  // namespace octavo

@@ -21,6 +21,7 @@ Graph Fold(const Graph& graph, const Registry& registry) {
   folded = Verified("move channels first", folded, MoveChannelsFirst(folded, registry));
   run("use layer operators", UseLayerOperators);
   run("fold padding", FoldPadding);
+  run("fold stems", FoldStems);
   run("join activations", JoinActivations);
   run("join tanh GELU", JoinTanhGelu);
   run("fold scales backward", FoldScalesBackward);
@@ -34,6 +35,7 @@ Graph Fold(const Graph& graph, const Registry& registry) {
     run("read shapes early", ReadShapesEarly);
     folded = Verified("merge repeats", folded, MergeRepeats(folded));
   }
+  run("cancel softmax transposes", CancelSoftmaxTransposes);
   run("find residual adds", FindResidualAdds);
   return folded;
 }

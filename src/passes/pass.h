@@ -75,6 +75,7 @@ void JoinNorms(Pass& pass);
 Graph MoveChannelsFirst(const Graph& graph, const Registry& registry);
 void UseLayerOperators(Pass& pass);
 void FoldPadding(Pass& pass);
+void FoldStems(Pass& pass);
 void JoinActivations(Pass& pass);
 void JoinTanhGelu(Pass& pass);
 void FoldScalesBackward(Pass& pass);
@@ -86,6 +87,7 @@ void DropIdleReshapes(Pass& pass);
 void NarrowMasks(Pass& pass);
 void ReadShapesEarly(Pass& pass);
 Graph MergeRepeats(const Graph& graph);
+void CancelSoftmaxTransposes(Pass& pass);
 void FindResidualAdds(Pass& pass);
 
 void FuseEpilogues(Pass& pass);

@@ -7,6 +7,7 @@
 #include "operator/nn/convolution.h"
 #include "operator/nn/pooling.h"
 #include "operator/tensor/pad.h"
+#include "operator/tensor/rearrange.h"
 #include "operator/tensor/reduce.h"
 #include "passes/pass.h"
 
@@ -126,6 +127,29 @@ void UseLayerOperators(Pass& pass) {
                AllEqual(AttributeOr(node->attributes(), "output_size", Shape()), 1)) {
       UseGlobalPooling(pass, node, /*flatten=*/false);
     }
+  }
+}
+
+void CancelSoftmaxTransposes(Pass& pass) {
+  for (const NodePtr& softmax : pass.graph().nodes()) {
+    if (!IsAnyOf(*softmax, {"softmax", "log_softmax"}) || softmax->inputs().size() > 1) continue;
+    const NodePtr before = softmax->inputs()[0].node;
+    const NodePtr after = pass.graph().SoleConsumer({softmax});
+    if (!before->Is("transpose") || !after || !after->Is("transpose")) continue;
+    const Shape& there = before->params<TransposeParams>().axes;
+    const Shape& back = after->params<TransposeParams>().axes;
+    const int rank = Rank(there);
+    bool cancel = rank > 0 && Rank(back) == rank;
+    for (int i = 0; cancel && i < rank; ++i) cancel = there[NormalizeAxis(back[i], rank)] == i;
+    if (!cancel) continue;
+    const int64_t axis =
+        there[NormalizeAxis(AttributeOr(softmax->attributes(), "axis", int64_t{-1}), rank)];
+    pass.Replace(after, [=](const Rewriter& rewriter) {
+      NodeSpec spec = Respecify(*softmax, rewriter, {{"axis", FormatAttribute(axis)}},
+                                {{"data", rewriter.Map(before->inputs()[0])}});
+      StandFor(spec, std::vector{before, softmax, after});
+      return Value{MakeNode(std::move(spec))};
+    });
   }
 }
 

@@ -22,6 +22,14 @@ double Median(std::vector<double> values) {
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
+bool Overlap(const Tensor& a, const Tensor& b) {
+  const auto start = [](const Tensor& tensor) {
+    return reinterpret_cast<uintptr_t>(tensor.data());
+  };
+  return std::max(start(a), start(b)) <
+         std::min(start(a) + a.size_bytes(), start(b) + b.size_bytes());
+}
+
 }  // namespace
 
 struct Executor::State {
@@ -29,6 +37,7 @@ struct Executor::State {
   ExecutorOptions options;
   std::vector<DType> input_types;
   WeightCache weights;
+  ArenaPool arenas;
   /// Found at the first compile.
   std::optional<std::optional<TokenGraph>> tokens;
   /// Held while compiling, so that calls whose Program is ready need not wait.
@@ -55,16 +64,20 @@ struct Executor::State {
     }
     try {
       if (tokens && *tokens)
-        return std::make_shared<Runner>((*tokens)->graph, inputs, schedule, weights);
+        return std::make_shared<Runner>((*tokens)->graph, inputs, schedule, weights, arenas);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
       // The plain graph either runs at these shapes, or names the user's node that does not.
     }
-    return std::make_shared<Runner>(graph, inputs, schedule, weights);
+    return std::make_shared<Runner>(graph, inputs, schedule, weights, arenas);
+  }
+
+  void CheckCount(std::span<const Tensor> inputs) const {
+    OCTAVO_REQUIRE(inputs.size() == graph.inputs().size(), "the model takes ",
+                   graph.inputs().size(), " inputs, not ", inputs.size());
   }
 
   std::shared_ptr<Runner> RunnerFor(std::span<const Tensor> inputs) {
-    OCTAVO_REQUIRE(inputs.size() == graph.inputs().size(), "the model takes ",
-                   graph.inputs().size(), " inputs, not ", inputs.size());
+    CheckCount(inputs);
     if (auto runner = Find(inputs)) return runner;
     const ForkSafeLock compiling(compile_mutex);
     if (auto runner = Find(inputs)) return runner;
@@ -129,6 +142,26 @@ std::vector<Tensor> Executor::Run(std::span<const Tensor> inputs,
   const ThreadScope team(threads());
   const FloatModeScope mode;
   return state_->RunnerFor(inputs)->Run(inputs, observer);
+}
+
+bool Executor::TakesAsTheyAre(std::span<const Tensor> inputs) const {
+  state_->CheckCount(inputs);
+  return std::ranges::equal(inputs, state_->input_types, {}, &Tensor::dtype);
+}
+
+void Executor::RunInto(std::span<const Tensor> inputs, std::span<Tensor> outputs) const {
+  const std::vector<GraphOutput>& named = graph().outputs();
+  OCTAVO_REQUIRE(outputs.size() == named.size(), "the model has ", named.size(),
+                 " outputs, but there are buffers for ", outputs.size());
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const auto overlaps = [&](const Tensor& other) { return Overlap(outputs[i], other); };
+    OCTAVO_REQUIRE(
+        std::ranges::none_of(inputs, overlaps) && std::ranges::none_of(outputs.first(i), overlaps),
+        "the buffer for the output ", Quote(named[i].name), " overlaps an input or another output");
+  }
+  const ThreadScope team(threads());
+  const FloatModeScope mode;
+  state_->RunnerFor(inputs)->RunInto(inputs, outputs);
 }
 
 Profile Executor::RunProfiled(std::span<const Tensor> inputs, int repeats) const {

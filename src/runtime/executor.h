@@ -45,6 +45,9 @@ class Executor {
   /// Takes inputs in that order. The observer sees each of them, then each computed value in turn.
   std::vector<Tensor> Run(std::span<const Tensor> inputs,
                           const ValueObserver& observer = nullptr) const;
+  /// Whether inputs in that order have the right types. Throws if their number is wrong.
+  bool TakesAsTheyAre(std::span<const Tensor> inputs) const;
+  void RunInto(std::span<const Tensor> inputs, std::span<Tensor> outputs) const;
   Profile RunProfiled(std::span<const Tensor> inputs, int repeats) const;
 
  private:

@@ -85,13 +85,13 @@ bool InputsNeedNanScan(std::span<const Step> steps, std::span<const Buffer> buff
   return false;
 }
 
-NanTracker::NanTracker(std::span<const Buffer> buffers, std::span<const Tensor> inputs,
+NanTracker::NanTracker(std::span<const Buffer> buffers, std::span<const void* const> inputs,
                        bool scans_inputs)
     : buffers_(buffers) {
   if (!scans_inputs) return;
   // Inputs have the first buffers.
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!HoldsNan(inputs[i])) continue;
+    if (!HoldsNan(buffers[i].dtype, inputs[i], buffers[i].bytes)) continue;
     states_.resize(buffers.size());
     states_[i] = State::kHoldsNan;
   }

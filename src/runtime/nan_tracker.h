@@ -15,7 +15,8 @@ bool InputsNeedNanScan(std::span<const Step> steps, std::span<const Buffer> buff
 /// or that reaches an output by arithmetic, is left alone. Costs nothing until a NaN is seen.
 class NanTracker {
  public:
-  NanTracker(std::span<const Buffer> buffers, std::span<const Tensor> inputs, bool scans_inputs);
+  NanTracker(std::span<const Buffer> buffers, std::span<const void* const> inputs,
+             bool scans_inputs);
 
   /// Whether the step reads something that a NaN of the inputs has reached.
   bool ReadsNan(const Step& step) const { return Worst(step) != State::kClean; }

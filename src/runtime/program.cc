@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <chrono>
 #include <cstring>
+#include <utility>
 
 #include "core/check.h"
 #include "core/fork_guard.h"
+#include "core/shape.h"
 #include "graph/candidates.h"
+#include "runtime/arena_pool.h"
 #include "runtime/compound_kernel.h"
 #include "runtime/memory_plan.h"
 #include "runtime/nan_tracker.h"
@@ -27,14 +30,14 @@ GraphFacts InferForInputs(const Graph& graph, std::span<const Tensor> inputs) {
                      [&] { return Infer(graph, known, Evaluate::kAllConstants); });
 }
 
-Tensor CopyOut(const StoredValue& stored, const void* data) {
-  Tensor result = Tensor::Uninitialized(stored.dtype, stored.shape);
+void CopyOut(const StoredValue& stored, const void* data, void* result) {
+  const size_t size = SizeOf(stored.dtype);
+  if (data == result) return;
   if (stored.layout != Layout::kPlain) {
-    ChangeLayout(data, stored.layout, result.data(), stored.shape, SizeOf(stored.dtype));
-  } else if (result.size() > 0) {
-    std::memcpy(result.data(), data, result.size_bytes());
+    ChangeLayout(data, stored.layout, result, stored.shape, size);
+  } else if (NumElements(stored.shape) > 0) {
+    std::memcpy(result, data, NumElements(stored.shape) * size);
   }
-  return result;
 }
 
 const CompoundKernel* AsCompound(const std::unique_ptr<Kernel>& kernel) {
@@ -42,6 +45,17 @@ const CompoundKernel* AsCompound(const std::unique_ptr<Kernel>& kernel) {
 }
 
 }  // namespace
+
+std::vector<Tensor> Allocate(std::span<const Port> ports) {
+  std::vector<Tensor> tensors;
+  for (const Port& port : ports) tensors.push_back(Tensor::Uninitialized(port.dtype, port.shape));
+  return tensors;
+}
+
+void Workspace::PointAt(std::span<const Tensor> input_tensors, std::span<Tensor> result_tensors) {
+  for (size_t i = 0; i < given.size(); ++i) given[i] = input_tensors[i].data();
+  for (size_t i = 0; i < results.size(); ++i) results[i] = result_tensors[i].data();
+}
 
 Program::Program(const Graph& graph, std::span<const Tensor> inputs, const ScheduleOptions& options,
                  WeightCache& weights)
@@ -59,14 +73,38 @@ Program::Program(const Graph& graph, const GraphFacts& facts, const ScheduleOpti
   BuildKernels();
   LayOutArena();
   scans_inputs_ = tracks_nans_ && InputsNeedNanScan(steps_, buffers_);
-
-  size_t entry = 0;
+  for (const NodePtr& input : graph_inputs_) {
+    inputs_.push_back({*facts[{input}].dtype, *facts[{input}].shape});
+  }
+  results_.resize(graph_outputs_.size());
   for (const Step& step : steps_) {
+    if (step.result) results_[step.result_index] = {step.result->dtype, step.result->shape};
+  }
+  FindCallersEntries();
+}
+
+void Program::FindCallersEntries() {
+  std::vector<bool> is_shared(buffers_.size());
+  for (size_t id = 0; id < buffers_.size(); ++id) {
+    if (buffers_[id].host != kNoBuffer) is_shared[id] = is_shared[buffers_[id].host] = true;
+  }
+  std::vector<size_t> output_entries(buffers_.size());
+  size_t input_entry = 0;
+  size_t output_entry = 0;
+  for (const Step& step : steps_) {
+    for (const int id : step.outputs) output_entries[id] = output_entry++;
+    if (step.result &&
+        (step.result->layout == Layout::kPlain || !LayoutMatters(step.result->shape))) {
+      const int id = step.inputs[0];
+      if (buffers_[id].writer >= 0 && buffers_[id].readers.size() == 1 && !is_shared[id]) {
+        direct_results_.push_back({step.result_index, id, output_entries[id], input_entry});
+      }
+    }
     for (const int id : step.inputs) {
       if (id != kNoBuffer && buffers_[id].input >= 0) {
-        caller_inputs_.push_back({entry, buffers_[id].input});
+        caller_inputs_.push_back({input_entry, buffers_[id].input});
       }
-      ++entry;
+      ++input_entry;
     }
   }
 }
@@ -124,35 +162,45 @@ void Program::LayOutArena() {
 std::unique_ptr<Workspace> Program::NewWorkspace() const {
   const ForkGuard guard;
   auto workspace = std::make_unique<Workspace>();
-  workspace->arena = Tensor::Uninitialized(DType::kUInt64,
-                                           {static_cast<int64_t>(arena_bytes_ / sizeof(uint64_t))});
-  auto* arena = static_cast<std::byte*>(workspace->arena.data());
+  workspace->given.resize(inputs_.size());
+  workspace->results.resize(results_.size());
   for (const Step& step : steps_) {
-    for (const int id : step.inputs) {
-      const void* data = nullptr;
-      if (id != kNoBuffer) {
-        data = buffers_[id].constant ? buffers_[id].constant->data() : arena + offsets_[id];
-      }
-      workspace->inputs.push_back(data);
-    }
-    for (const int id : step.outputs) workspace->outputs.push_back(arena + offsets_[id]);
+    workspace->inputs.resize(workspace->inputs.size() + step.inputs.size());
+    workspace->outputs.resize(workspace->outputs.size() + step.outputs.size());
   }
   std::span<const void* const> inputs = workspace->inputs;
   std::span<void* const> outputs = workspace->outputs;
   for (size_t i = 0; i < steps_.size(); ++i) {
     const Step& step = steps_[i];
     workspace->states.push_back(kernels_[i] ? kernels_[i]->NewState() : nullptr);
-    workspace->arguments.push_back(
-        {inputs.first(step.inputs.size()), outputs.first(step.outputs.size()),
-         arena + offsets_[buffers_.size() + i], workspace->states.back().get()});
+    workspace->arguments.push_back({inputs.first(step.inputs.size()),
+                                    outputs.first(step.outputs.size()), nullptr,
+                                    workspace->states.back().get()});
     inputs = inputs.subspan(step.inputs.size());
     outputs = outputs.subspan(step.outputs.size());
   }
   return workspace;
 }
 
+void Program::Bind(Tensor& memory, Workspace& workspace) const {
+  auto* arena = static_cast<std::byte*>(memory.data());
+  if (std::exchange(workspace.arena, arena) == arena) return;
+  auto input = workspace.inputs.begin();
+  auto output = workspace.outputs.begin();
+  for (size_t i = 0; i < steps_.size(); ++i) {
+    for (const int id : steps_[i].inputs) {
+      if (id != kNoBuffer) {
+        *input = buffers_[id].constant ? buffers_[id].constant->data() : arena + offsets_[id];
+      }
+      ++input;
+    }
+    for (const int id : steps_[i].outputs) *output++ = arena + offsets_[id];
+    workspace.arguments[i].scratch = arena + offsets_[buffers_.size() + i];
+  }
+}
+
 void Program::RunStep(size_t index, const KernelArgs& args, const ValueObserver& observer,
-                      std::vector<Tensor>& results, std::span<double> seconds) const {
+                      std::span<void* const> results, std::span<double> seconds) const {
   const Step& step = steps_[index];
   if (const CompoundKernel* compound = AsCompound(kernels_[index])) {
     compound->RunParts(args, seconds);
@@ -163,7 +211,7 @@ void Program::RunStep(size_t index, const KernelArgs& args, const ValueObserver&
       RethrowWithContext(step.node ? Describe(*step.node) : Quote(step.description.name));
     }
   } else if (step.result) {
-    results[step.result_index] = CopyOut(*step.result, args.inputs[0]);
+    CopyOut(*step.result, args.inputs[0], results[step.result_index]);
   } else if (step.shown && observer) {
     const StoredValue& shown = *step.shown;
     observer({shown.value, shown.dtype, shown.shape, shown.layout, args.inputs[0]});
@@ -172,10 +220,27 @@ void Program::RunStep(size_t index, const KernelArgs& args, const ValueObserver&
 
 std::vector<Tensor> Program::Run(std::span<const Tensor> inputs, Workspace& workspace,
                                  const ValueObserver& observer, std::span<double> seconds) const {
+  if (!workspace.own_arena)
+    Bind(workspace.own_arena.emplace(AllocateArena(arena_bytes_)), workspace);
+  std::vector<Tensor> results = Allocate(results_);
+  workspace.PointAt(inputs, results);
+  Run(workspace, observer, seconds);
+  return results;
+}
+
+void Program::Run(Workspace& workspace, const ValueObserver& observer,
+                  std::span<double> seconds) const {
   using Clock = std::chrono::steady_clock;
-  for (const auto& [entry, input] : caller_inputs_) workspace.inputs[entry] = inputs[input].data();
-  std::vector<Tensor> results(graph_outputs_.size());
-  NanTracker nans(buffers_, inputs, scans_inputs_);
+  for (const auto& [entry, input] : caller_inputs_)
+    workspace.inputs[entry] = workspace.given[input];
+  for (const DirectResult& direct : direct_results_) {
+    void* place = workspace.results[direct.result];
+    // Kernels may count on the arena's alignment.
+    if (reinterpret_cast<uintptr_t>(place) % 64 != 0)
+      place = workspace.arena + offsets_[direct.buffer];
+    workspace.inputs[direct.input_entry] = workspace.outputs[direct.output_entry] = place;
+  }
+  NanTracker nans(buffers_, workspace.given, scans_inputs_);
   for (size_t i = 0; i < steps_.size(); ++i) {
     const Clock::time_point start = seconds.empty() ? Clock::time_point() : Clock::now();
     const Step& step = steps_[i];
@@ -190,16 +255,26 @@ std::vector<Tensor> Program::Run(std::span<const Tensor> inputs, Workspace& work
     const std::span<double> parts =
         seconds.empty() ? seconds
                         : seconds.subspan(first_parts_[i], first_parts_[i + 1] - first_parts_[i]);
-    RunStep(i, args, observer, results, parts);
+    RunStep(i, args, observer, workspace.results, parts);
     nans.Follow(step, args, saw_nan);
     if (parts.size() == 1) parts[0] = std::chrono::duration<double>(Clock::now() - start).count();
   }
   workspace.has_run = true;
-  if (!nans.spoiled_results().empty()) {
-    const Graph graph(graph_outputs_, graph_inputs_);
-    RestoreNans(InferForInputs(graph, inputs), graph, inputs, nans.spoiled_results(), results);
-  }
-  return results;
+  if (!nans.spoiled_results().empty()) RestoreNans(workspace, nans.spoiled_results());
+}
+
+void Program::RestoreNans(const Workspace& workspace, std::span<const int> spoiled) const {
+  const auto view = [](const std::vector<Port>& ports, const auto& places) {
+    std::vector<Tensor> tensors;
+    for (size_t i = 0; i < ports.size(); ++i) {
+      tensors.push_back(Tensor::View(ports[i].dtype, ports[i].shape, places[i]));
+    }
+    return tensors;
+  };
+  const std::vector<Tensor> inputs = view(inputs_, workspace.given);
+  std::vector<Tensor> results = view(results_, workspace.results);
+  const Graph graph(graph_outputs_, graph_inputs_);
+  octavo::RestoreNans(InferForInputs(graph, inputs), graph, inputs, spoiled, results);
 }
 
 }  // namespace octavo

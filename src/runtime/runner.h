@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/arena_pool.h"
 #include "runtime/dynamic/dynamic_program.h"
 #include "runtime/program.h"
 
@@ -16,14 +17,16 @@ namespace octavo {
 /// for a slice of it, and the workspaces that no call is using. Safe to call from many threads.
 class Runner {
  public:
-  /// The graph and the weights must outlive it.
+  /// The graph, the weights and the arenas must outlive it.
   Runner(const Graph& graph, std::span<const Tensor> inputs, const ScheduleOptions& options,
-         WeightCache& weights);
+         WeightCache& weights, ArenaPool& arenas);
 
   bool Fits(std::span<const Tensor> inputs) const;
   /// `seconds` is empty, or has an entry for each part to hold its share of the run's time.
   std::vector<Tensor> Run(std::span<const Tensor> inputs, const ValueObserver& observer,
                           std::span<double> seconds = {});
+  /// Throws unless the tensors have the types and shapes of the results.
+  void RunInto(std::span<const Tensor> inputs, std::span<Tensor> results);
 
   size_t num_parts() const { return dynamic_ ? dynamic_->num_parts() : program_->num_parts(); }
   /// For the whole batch.
@@ -31,10 +34,20 @@ class Runner {
   size_t working_bytes() const;
 
  private:
-  std::vector<Tensor> RunInSlices(std::span<const Tensor> inputs, std::span<double> seconds);
-  std::unique_ptr<Workspace> TakeWorkspace();
-  void GiveBack(std::unique_ptr<Workspace> workspace);
+  class Lease;
 
+  void RunProgram(std::span<const Tensor> inputs, std::span<Tensor> results,
+                  const ValueObserver& observer, std::span<double> seconds);
+  void RunInSlices(std::span<const Tensor> inputs, std::span<Tensor> results,
+                   std::span<double> seconds);
+  /// Runs the slice that ends with the batch, and keeps the results from sample `first` on.
+  void RunLastSlice(std::span<const Tensor> inputs, int64_t first, Workspace& workspace,
+                    std::span<Tensor> results, std::span<double> seconds) const;
+  void PointAtSlice(std::span<const Tensor> inputs, int64_t first, Workspace& workspace) const;
+  void CheckResult(size_t index, const Tensor& given, DType dtype, const Shape& shape) const;
+
+  const Graph& graph_;
+  ArenaPool& arenas_;
   int threads_;
   /// Samples in a slice, or 0 if the batch runs whole.
   int64_t slice_;
@@ -43,6 +56,8 @@ class Runner {
   std::optional<Program> program_;
   std::unique_ptr<DynamicProgram> dynamic_;
   std::vector<std::pair<DType, Shape>> signature_;
+  /// For the whole batch.
+  std::vector<Port> results_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Workspace>> idle_;
 };

@@ -95,6 +95,12 @@ class Scheduler {
       if (input != kNoBuffer) schedule_.buffers[input].readers.push_back(index);
     }
     for (const int output : step.outputs) schedule_.buffers[output].writer = index;
+    for (const std::vector<int>* ids : {&step.inputs, &step.outputs}) {
+      for (const int id : *ids) {
+        if (id != kNoBuffer)
+          step.description.bytes += static_cast<int64_t>(schedule_.buffers[id].bytes);
+      }
+    }
     schedule_.steps.push_back(std::move(step));
   }
 
@@ -174,7 +180,8 @@ class Scheduler {
                               .origins = OriginNames(*node),
                               .quantized = WorksOnCodes(facts_.Of(*node)),
                               .multiplies = facts_.Multiplies(*node)},
-              .context = std::make_unique<PrepareContext>(facts_.Of(*node), layouts, weights_)};
+              .context = std::make_unique<PrepareContext>(facts_.Of(*node), layouts, weights_,
+                                                          graph_.IsOutput(outputs[0]))};
     step.candidate = ChooseCandidate(*step.context, options_.prefer_onednn);
     step.reports_nans = step.candidate.reports_nans;
     if (step.candidate.is_view) {

@@ -38,6 +38,7 @@ void Join(Schedule& schedule, Step& concat) {
   }
   concat.candidate.build = nullptr;
   concat.description.kernel = "written in place";
+  concat.description.bytes = 0;
 }
 
 void OverwriteInput(Schedule& schedule, int index) {

@@ -31,6 +31,7 @@ BENCHMARKS = {
     "gain": Benchmark("INT8 against float, on five networks", "benchmark.int8_gain"),
     "layers": Benchmark("single convolutions against oneDNN's", "benchmark_layers"),
     "speed": Benchmark("time, start-up and memory against the peers", "benchmark.peer_speed"),
+    "zoo": Benchmark("detectors, segmenters and OCR against the peers", "benchmark.zoo_speed"),
     "serving": Benchmark("busy neighbours, two workers and many callers", "benchmark.serving"),
     "scaling": Benchmark("growth with batch, pixels and shapes", "benchmark.scaling"),
     "affine": Benchmark("batch norm, conversions and observers", "benchmark.affine", ("--peers",)),
@@ -42,7 +43,7 @@ BENCHMARKS = {
     ),
 }
 WITHOUT_PEERS = ["gain", "layers", "serving", "affine"]
-WITH_PEERS = ["speed", "scaling", "affine", "transformers"]
+WITH_PEERS = ["speed", "zoo", "scaling", "affine", "transformers"]
 
 
 def main(arguments: list[str]) -> int:

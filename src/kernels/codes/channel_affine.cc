@@ -1,6 +1,8 @@
 #include "kernels/codes/channel_affine.h"
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <type_traits>
 
 #include "core/parallel.h"
@@ -84,12 +86,12 @@ HWY_INLINE void MapRows(const ChannelAffine affine, const Bend bend, const float
     const uint8_t* from = source + row * width;
     auto* to = static_cast<Writer::Element*>(output) + row * width;
     if (affine.inner == 1) {
-      ForEachVector(width, [&](int64_t c, auto extent) HWY_ATTR {
+      writer.WriteRun(width, to, [&](int64_t c, auto extent) HWY_ATTR {
         Floats value =
             hn::MulAdd(LoadSome(tag, affine.multiplier + c, extent), reader.Read(from + c, extent),
                        LoadSome(tag, affine.offset + c, extent));
         if constexpr (kBends) value = bend(value, LoadSome(tag, numbers + c, extent));
-        writer.Write(value, to + c, extent);
+        return value;
       });
     } else {
       const int64_t c = row % affine.channels;
@@ -101,10 +103,10 @@ HWY_INLINE void MapRows(const ChannelAffine affine, const Bend bend, const float
         done = MapBytes(affine, c, from, to);
       from += done;
       to += done;
-      ForEachVector(width - done, [&](int64_t i, auto extent) HWY_ATTR {
+      writer.WriteRun(width - done, to, [&](int64_t i, auto extent) HWY_ATTR {
         Floats value = hn::MulAdd(multiplier, reader.Read(from + i, extent), offset);
         if constexpr (kBends) value = bend(value, number);
-        writer.Write(value, to + i, extent);
+        return value;
       });
     }
   }
@@ -146,13 +148,46 @@ namespace octavo {
 
 HWY_EXPORT(AffineRows);
 
-void ApplyChannelAffine(const ChannelAffine& affine, const void* source, void* output) {
+namespace {
+
+void MapAllRows(const ChannelAffine& affine, const uint8_t* source, void* output) {
   const int64_t width = affine.inner == 1 ? affine.channels : affine.inner;
   if (width == 0) return;
   const int64_t rows = affine.inner == 1 ? affine.outer : affine.outer * affine.channels;
   ParallelFor(rows, kCodesPerThread / width, [&](int64_t begin, int64_t end, int /*thread*/) {
-    OCTAVO_DISPATCH(AffineRows)(affine, static_cast<const uint8_t*>(source), output, begin, end);
+    OCTAVO_DISPATCH(AffineRows)(affine, source, output, begin, end);
   });
+}
+
+}  // namespace
+
+void ApplyChannelAffine(const ChannelAffine& affine, const void* source, void* output) {
+  // Several pixels count as one, so that a row is whole vectors of bytes.
+  constexpr int64_t kWidestVector = 64;
+  constexpr int64_t kLongestRow = 2048;
+  const auto* bytes = static_cast<const uint8_t*>(source);
+  const int64_t pixels = kWidestVector / std::gcd(affine.channels, kWidestVector);
+  if (affine.inner != 1 || pixels == 1 || pixels * affine.channels > kLongestRow ||
+      affine.outer < 8 * pixels) {
+    return MapAllRows(affine, bytes, output);
+  }
+  ChannelAffine wide = affine;
+  wide.outer /= pixels;
+  wide.channels *= pixels;
+  float repeated[4][kLongestRow];
+  auto* room = repeated;
+  for (const float** numbers : {&wide.multiplier, &wide.offset, &wide.slope, &wide.gain}) {
+    if (*numbers == nullptr) continue;
+    for (int64_t i = 0; i < pixels; ++i)
+      std::copy_n(*numbers, affine.channels, *room + i * affine.channels);
+    *numbers = *room++;
+  }
+  MapAllRows(wide, bytes, output);
+  ChannelAffine rest = affine;
+  rest.outer %= pixels;
+  const int64_t done = wide.outer * wide.channels;
+  MapAllRows(rest, bytes + done,
+             static_cast<std::byte*>(output) + done * SizeOf(affine.output_type));
 }
 
 }  // namespace octavo

@@ -8,6 +8,7 @@
 
 #include <hwy/highway.h>
 
+#include <array>
 #include <limits>
 
 #include "kernels/codes/codes.h"
@@ -91,7 +92,9 @@ class CodeWriter {
                         float high = kInfinity)
       : low_(Splat(Representable(low, Unsigned(zero_point, dtype)))),
         high_(Splat(Representable(high, Unsigned(zero_point, dtype)))),
-        zero_point_(hn::Set(ByteTag(), static_cast<uint8_t>(zero_point))) {}
+        zero_point_(hn::Set(ByteTag(), static_cast<uint8_t>(zero_point))),
+        unsigned_zero_(static_cast<int16_t>(Unsigned(zero_point, dtype))),
+        flip_(SignFlip(dtype)) {}
 
   HWY_INLINE Bytes Encode(Floats steps) const {
     // Floats near 1.5 * 2^23 are one apart, so the sum has the rounded value in its low bits.
@@ -102,6 +105,41 @@ class CodeWriter {
   HWY_INLINE void Write(Floats steps, uint8_t* to, Extent extent) const {
     StoreSome(Encode(steps), ByteTag(), to, extent);
   }
+  /// Writes `steps(index, extent)` for each vector of [0, count).
+  template <class Steps>
+  HWY_INLINE void WriteRun(int64_t count, uint8_t* to, const Steps& steps) const {
+    int64_t i = 0;
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE2
+    // Narrowing four vectors together takes a quarter of the shuffles.
+    const hn::ScalableTag<int32_t> i32;
+    const hn::ScalableTag<int16_t> i16;
+    const hn::ScalableTag<uint8_t> u8;
+    // x86 packs within each 16-byte block.
+    alignas(64) static constexpr auto kOrder = [] {
+      constexpr int32_t kBlocks = kLanes / 4;
+      std::array<int32_t, kLanes> lanes = {};
+      for (int32_t lane = 0; lane < kLanes; ++lane)
+        lanes[lane] = lane % kBlocks * 4 + lane / kBlocks;
+      return lanes;
+    }();
+    const auto order = hn::SetTableIndices(i32, kOrder.data());
+    const auto pair = [&](int64_t at) HWY_ATTR {
+      const auto rounded = [&](int64_t index) HWY_ATTR {
+        return hn::NearestIntInRange(i32, hn::Min(hn::Max(steps(index, Whole()), low_), high_));
+      };
+      return hn::Add(hn::ReorderDemote2To(i16, rounded(at), rounded(at + kLanes)),
+                     hn::Set(i16, unsigned_zero_));
+    };
+    for (; i + 4 * kLanes <= count; i += 4 * kLanes) {
+      const auto packed = hn::ReorderDemote2To(u8, pair(i), pair(i + 2 * kLanes));
+      const auto bytes = hn::TableLookupLanes(hn::BitCast(i32, packed), order);
+      hn::StoreU(hn::Xor(hn::BitCast(u8, bytes), hn::Set(u8, flip_)), u8, to + i);
+    }
+#endif
+    ForEachVector(count - i, [&](int64_t rest, auto extent) HWY_ATTR {
+      Write(steps(i + rest, extent), to + i + rest, extent);
+    });
+  }
 
  private:
   static HWY_INLINE float Representable(float steps, int32_t zero) {
@@ -111,6 +149,8 @@ class CodeWriter {
   Floats low_;
   Floats high_;
   Bytes zero_point_;
+  int16_t unsigned_zero_;
+  uint8_t flip_;
 };
 
 /// CodeWriter's counterpart for a float32 output.
@@ -124,6 +164,11 @@ class FloatWriter {
   template <class Extent>
   HWY_INLINE void Write(Floats values, float* to, Extent extent) const {
     StoreSome(hn::Min(high_, hn::Max(low_, values)), FloatTag(), to, extent);
+  }
+  template <class Values>
+  HWY_INLINE void WriteRun(int64_t count, float* to, const Values& values) const {
+    ForEachVector(
+        count, [&](int64_t i, auto extent) HWY_ATTR { Write(values(i, extent), to + i, extent); });
   }
 
  private:

@@ -54,9 +54,8 @@ HWY_INLINE void CombineWith(const Combination& combination, const CombinedOperan
     const CodeReader b_reader(b.dtype, b.zero_point);
     const auto* x = static_cast<const uint8_t*>(a.data);
     const auto* y = static_cast<const uint8_t*>(b.data);
-    return ForEachVector(count, [=](int64_t i, auto extent) HWY_ATTR {
-      writer.Write(combine(a_reader.Read(x + i, extent), b_reader.Read(y + i, extent)), to + i,
-                   extent);
+    return writer.WriteRun(count, to, [=](int64_t i, auto extent) HWY_ATTR {
+      return combine(a_reader.Read(x + i, extent), b_reader.Read(y + i, extent));
     });
   }
   HWY_ALIGN float buffers[2][kChunk];
@@ -64,10 +63,8 @@ HWY_INLINE void CombineWith(const Combination& combination, const CombinedOperan
     const int64_t size = std::min(kChunk, count - first);
     const float* x = Decode(a, first, size, buffers[0]);
     const float* y = Decode(b, first, size, buffers[1]);
-    ForEachVector(size, [=](int64_t i, auto extent) HWY_ATTR {
-      writer.Write(
-          combine(LoadSome(FloatTag(), x + i, extent), LoadSome(FloatTag(), y + i, extent)),
-          to + first + i, extent);
+    writer.WriteRun(size, to + first, [=](int64_t i, auto extent) HWY_ATTR {
+      return combine(LoadSome(FloatTag(), x + i, extent), LoadSome(FloatTag(), y + i, extent));
     });
   }
 }

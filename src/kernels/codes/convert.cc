@@ -30,10 +30,10 @@ HWY_FLATTEN bool QuantizeRun(const float* values, uint8_t* bytes, int64_t count,
   const CodeWriter writer(dtype, params.zero_point);
   const Floats inverse = Splat(1.0F / params.scale);
   auto nans = hn::MaskFalse(FloatTag());
-  ForEachVector(count, [=, &nans](int64_t i, auto extent) HWY_ATTR {
+  writer.WriteRun(count, bytes, [=, &nans](int64_t i, auto extent) HWY_ATTR {
     const Floats x = hn::Add(LoadSome(FloatTag(), values + i, extent), Splat(offset));
     nans = hn::Or(nans, hn::IsNaN(x));
-    writer.Write(hn::Mul(x, inverse), bytes + i, extent);
+    return hn::Mul(x, inverse);
   });
   return !hn::AllFalse(FloatTag(), nans);
 }
@@ -97,9 +97,15 @@ HWY_FLATTEN void DequantizeRun(const uint8_t* bytes, float* values, int64_t coun
                                QuantParams params) {
   const CodeReader reader(dtype, params.zero_point);
   const Floats scale = Splat(params.scale);
-  ForEachVector(count, [=](int64_t i, auto extent) HWY_ATTR {
+  const auto convert = [=](int64_t i, auto extent) HWY_ATTR {
     StoreSome(hn::Mul(reader.Read(bytes + i, extent), scale), FloatTag(), values + i, extent);
-  });
+  };
+  int64_t i = 0;
+  for (; i + 4 * kLanes <= count; i += 4 * kLanes) {
+    HWY_UNROLL(4)
+    for (int64_t vector = 0; vector < 4; ++vector) convert(i + vector * kLanes, Whole());
+  }
+  ForEachVector(count - i, [=](int64_t rest, auto extent) HWY_ATTR { convert(i + rest, extent); });
 }
 
 /// Both ends are NaN if a value is not finite.

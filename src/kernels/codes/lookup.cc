@@ -24,6 +24,17 @@ HWY_FLATTEN void LookUpRun(const uint8_t* table, const uint8_t* source, uint8_t*
   // On narrower vectors, sixteen shuffles are no faster than scalar loads.
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
   const hn::ScalableTag<uint8_t> tag;
+#if HWY_TARGET > HWY_AVX3_DL
+  // Each block of a half is xored with the one before. A byte then picks from its own block and all
+  // earlier ones, and from no later one, where its index has turned negative.
+  alignas(16) uint8_t changes[256];
+#pragma omp simd
+  for (int entry = 0; entry < 256; ++entry) changes[entry] = table[entry];
+  for (const int half : {0, 128}) {
+#pragma omp simd
+    for (int entry = half + 16; entry < half + 128; ++entry) changes[entry] ^= table[entry - 16];
+  }
+#endif
   for (; i + HWY_MAX_BYTES <= count; i += HWY_MAX_BYTES) {
     const auto bytes = hn::LoadU(tag, source + i);
 #if HWY_TARGET <= HWY_AVX3_DL
@@ -35,16 +46,20 @@ HWY_FLATTEN void LookUpRun(const uint8_t* table, const uint8_t* source, uint8_t*
     const auto result =
         hn::IfThenElse(hn::Gt(bytes, hn::Set(tag, 127)), half(table + 128), half(table));
 #else
-    auto result = hn::Zero(tag);
-    auto rest = bytes;
-    HWY_UNROLL(16)
-    for (int block = 0; block < 16; ++block) {
-      // Only the bytes of this block stay below 128, and the others select 0.
-      const auto indices = hn::SaturatedAdd(rest, hn::Set(tag, 128 - 16));
-      result =
-          hn::Or(result, hn::TableLookupBytesOr0(hn::LoadDup128(tag, table + 16 * block), indices));
-      rest = hn::Sub(rest, hn::Set(tag, 16));
-    }
+    const hn::RebindToSigned<decltype(tag)> signs;
+    const auto half = [&](auto indices, const uint8_t* blocks) HWY_ATTR {
+      auto found = hn::Zero(tag);
+      HWY_UNROLL(8)
+      for (int block = 0; block < 8; ++block) {
+        found = hn::Xor(found, hn::TableLookupBytesOr0(hn::LoadDup128(tag, blocks + 16 * block),
+                                                       hn::BitCast(tag, indices)));
+        indices = hn::SaturatedSub(indices, hn::Set(signs, 16));
+      }
+      return found;
+    };
+    const auto result =
+        hn::Xor(half(hn::BitCast(signs, bytes), changes),
+                half(hn::BitCast(signs, hn::Xor(bytes, hn::Set(tag, 128))), changes + 128));
 #endif
     hn::StoreU(result, tag, output + i);
   }

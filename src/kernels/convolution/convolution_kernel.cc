@@ -17,7 +17,8 @@ ConvolutionKernel::ConvolutionKernel(const KernelRequest& request, const std::st
     : geometry_(request.convolution),
       vectors_(request.vectors),
       name_(std::string("highway:") + name + ":" + vectors_.target),
-      output_stage_(request.convolution, request.placement) {}
+      output_stage_(request.convolution, request.placement),
+      filter_sums_(request.convolution.filter_sums) {}
 
 int64_t ConvolutionKernel::ThreadsFor(int64_t cycles) const {
   return std::clamp<int64_t>(cycles / kLeastCyclesPerThread, 1, AvailableThreads());

@@ -21,12 +21,19 @@ struct KernelRequest {
   Placement placement;
 };
 
-// All three give the same bits. Each takes one or two spatial axes.
+// All give the same bits. Each takes one or two spatial axes.
 
-/// Any window, in one group.
+/// Any window and any groups.
 std::unique_ptr<Kernel> NewDirectKernel(const KernelRequest& request);
 
+bool DilatedTakes(const Geometry& geometry);
+/// Skips the taps that fall on padding.
+std::unique_ptr<Kernel> NewDilatedKernel(const KernelRequest& request);
+
 bool WinogradTakes(const Geometry& geometry);
+int64_t WinogradTileCount(const Geometry& geometry);
+/// Whether it keeps the weights as they are, and not transformed and eight times as large.
+bool WinogradKeepsTaps(const Geometry& geometry);
 /// In one group. Null if some input could take a sum past what the transform keeps exact.
 std::unique_ptr<Kernel> NewWinogradKernel(const KernelRequest& request);
 
@@ -66,6 +73,7 @@ class ConvolutionKernel : public Kernel {
   int64_t ItemAtCut(int64_t cut) const;
 
   OutputStage output_stage_;
+  std::shared_ptr<const Tensor> filter_sums_;
   int64_t threads_ = 1;
   int64_t thread_scratch_ = 0;
 };

@@ -6,37 +6,40 @@
 #endif
 
 #include "kernels/convolution/direct_steps-inl.h"
-#include "kernels/convolution/output-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace octavo::kernels::HWY_NAMESPACE {
 
-/// Computes the pixels [begin, end) of the job, kPixels at a time.
+/// Stores the sums of so many windows, kPixels at a time.
 template <int kPixels, int kVectors>
-HWY_NOINLINE void DirectTiles(const DirectJob& job, const Output& output, int64_t begin,
-                              int64_t end) {
-  const Output local = output;
-  Lookahead lookahead = job.lookahead;
-  for (int64_t pixel = begin; pixel < end; pixel += kPixels) {
+HWY_NOINLINE void DirectTiles(DirectJob& shared, const uint8_t* const* starts, int64_t pixels,
+                              int32_t* to) {
+  DirectJob job = shared;
+  for (const uint8_t* const* last = starts + pixels; starts != last; starts += kPixels) {
     const uint8_t* windows[kPixels];
     Sums sums[kPixels][kVectors];
     OCTAVO_UNROLLED(i, kPixels) {
-      windows[i] = job.windows[pixel + i];
+      windows[i] = starts[i];
       OCTAVO_UNROLLED(v, kVectors) sums[i][v] = hn::Zero(kInt32);
     }
-    AddSteps(job, job.offsets, windows, lookahead, sums);
-    FinishTile(output, local, job.first_pixel + pixel, kPixels, job.channel, sums);
+    AddSteps(job, job.offsets, windows, job.lookahead, sums);
+    OCTAVO_UNROLLED(i, kPixels) OCTAVO_UNROLLED(v, kVectors) {
+      hn::Store(sums[i][v], kInt32, to + (i * kVectors + v) * kLanes);
+    }
+    to += kPixels * kVectors * kLanes;
   }
+  shared.lookahead = job.lookahead;
 }
 
 template <int kVectors = kDirectVectors>
-void RunDirect(const DirectJob& job, const Output& output) {
+void RunDirect(DirectJob& job, const uint8_t* const* windows, int64_t pixels, int32_t* sums) {
   if constexpr (kVectors > 1) {
-    if (job.vectors < kVectors) return RunDirect<kVectors - 1>(job, output);
+    if (job.vectors < kVectors) return RunDirect<kVectors - 1>(job, windows, pixels, sums);
   }
-  const int64_t tiled = job.pixels - job.pixels % kDirectTilePixels;
-  if (tiled > 0) DirectTiles<kDirectTilePixels, kVectors>(job, output, 0, tiled);
-  if (tiled < job.pixels) DirectTiles<1, kVectors>(job, output, tiled, job.pixels);
+  const int64_t tiled = pixels - pixels % kDirectTilePixels;
+  if (tiled > 0) DirectTiles<kDirectTilePixels, kVectors>(job, windows, tiled, sums);
+  if (tiled == pixels) return;
+  DirectTiles<1, kVectors>(job, windows + tiled, pixels - tiled, sums + tiled * kVectors * kLanes);
 }
 
 }  // namespace octavo::kernels::HWY_NAMESPACE

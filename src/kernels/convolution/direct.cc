@@ -12,7 +12,7 @@ namespace {
 constexpr int64_t kResidentWeightBytes = 160 << 10;
 constexpr int64_t kSmallChunkBytes = 16 << 10;
 constexpr int64_t kLargeChunkBytes = 256 << 10;
-constexpr int64_t kLeastChunkTiles = 4;
+constexpr int64_t kLeastChunkTiles = 8;
 /// Chunks that are copied overlap by some rows, so they must not be too flat.
 constexpr int64_t kLeastCopiedRows = 4;
 
@@ -24,26 +24,17 @@ class DirectKernel final : public ConvolutionKernel {
         copies_(geometry_.signed_source || geometry_.y.ReadsPadding() ||
                 geometry_.x.ReadsPadding() || weights_.reads_past_window()),
         width_(copies_ ? geometry_.x.Span(geometry_.x.output) : geometry_.x.input),
-        tiles_(CeilDiv(geometry_.output_pixels(), vectors_.direct_tile_pixels)) {
+        tiles_(CeilDiv(geometry_.output_pixels(), vectors_.direct_tile_pixels)),
+        offsets_(weights_.ListOffsets(width_ * geometry_.channels)) {
     if (weights_.breaks_pair_rule()) name_ += "+slow_exact_split";
-    ListOffsets();
     PlanChunks();
   }
 
  private:
-  void ListOffsets() {
-    std::vector<int32_t> of_quads = weights_.QuadOffsets(width_ * geometry_.channels);
-    for (const DirectWeights::Block& block : weights_.blocks()) {
-      first_offsets_.push_back(std::ssize(offsets_));
-      for (const int32_t quad : block.quads) offsets_.push_back(of_quads[quad]);
-    }
-    if (offsets_.empty()) offsets_ = std::move(of_quads);
-  }
-
   void PlanChunks() {
     const Geometry& g = geometry_;
     const int64_t tile = vectors_.direct_tile_pixels;
-    const int64_t weight_bytes = g.filters * g.channels * g.taps();
+    const int64_t weight_bytes = g.filters * g.channels / g.groups * g.taps();
     // A copy also holds what the windows step over.
     const auto taken = [&](const WindowAxis& axis) {
       return copies_ ? axis.stride : std::min(axis.stride, axis.kernel);
@@ -115,24 +106,16 @@ class DirectKernel final : public ConvolutionKernel {
     auto* windows = reinterpret_cast<const uint8_t**>(scratch + windows_at_);
     FindWindows(source, pixels, reinterpret_cast<uint8_t*>(scratch + copy_at_), windows);
 
-    // An iteration of the inner loop covers one step, or two that are coupled.
-    const int64_t iteration_bytes =
-        4 * vectors_.lanes * vectors_.direct_vectors * (vectors_.vnni ? 1 : 2);
-    const int64_t stride = std::min(CeilDiv(iteration_bytes, tiles.count), kCacheLine);
+    alignas(kCacheLine) int32_t sums[(kMostFinishedPixels + kSpareSumPixels) * kMaxBlockChannels];
     for (int64_t index = blocks.first; index < blocks.first + blocks.count; ++index) {
-      const DirectWeights::Block& block = weights_.blocks()[index];
-      const DirectWeights::Block& next = weights_.blocks()[index + 1 < blocks_ ? index + 1 : 0];
-      vectors_.direct({.windows = windows,
-                       .first_pixel = pixels.first,
-                       .pixels = pixels.count,
-                       .channel = index * vectors_.direct_vectors * vectors_.lanes,
-                       .vectors = block.vectors,
-                       .offsets = offsets_.data() + first_offsets_[index],
-                       .weights = block.weights,
-                       .steps = block.steps,
-                       .coupled_steps = block.coupled_steps,
-                       .lookahead = {reinterpret_cast<uintptr_t>(next.weights), stride}},
-                      output);
+      const Interval filters = weights_.blocks()[index].filters;
+      DirectJob job = weights_.JobFor(index, offsets_, pixels.count);
+      for (int64_t done = 0; done < pixels.count; done += kMostFinishedPixels) {
+        const int64_t count = std::min<int64_t>(pixels.count - done, kMostFinishedPixels);
+        vectors_.direct(job, windows + done, count, sums);
+        output.Finish({sums, job.vectors * vectors_.lanes, filters.first, filters.count,
+                       pixels.first + done, count});
+      }
     }
   }
 
@@ -141,8 +124,7 @@ class DirectKernel final : public ConvolutionKernel {
   /// Of the rows that windows lie in.
   int64_t width_;
   int64_t tiles_;
-  std::vector<int32_t> offsets_;
-  std::vector<int64_t> first_offsets_;
+  DirectWeights::Offsets offsets_;
   int64_t windows_at_ = 0;
   int64_t copy_at_ = 0;
 };

@@ -23,6 +23,27 @@ HWY_INLINE void AddSteps(const DirectJob& job, const Offset* offsets,
   const Offset* offset = offsets;
 
   if constexpr (!kVnni) {
+    for (const Offset* last = offset + job.tripled_steps; offset != last; offset += 3) {
+      const int64_t offset_of[3] = {offset[0], offset[1], offset[2]};
+      // Registers are left for only some of the weights.
+      Sums held[3];
+      OCTAVO_UNROLLED(step, 3) held[step] = LoadLanes(weights + step * kStepBytes);
+      OCTAVO_UNROLLED(i, kPixels) {
+        Words products[kVectors];
+        OCTAVO_UNROLLED(step, 3) {
+          const Sums codes = BroadcastFourBytes(windows[i] + kOffsetBytes * offset_of[step]);
+          OCTAVO_UNROLLED(v, kVectors) {
+            const Words more = v == 0 ? PairProducts(codes, held[step])
+                                      : PairProductsFromMemory(
+                                            codes, weights + step * kStepBytes + v * kVectorBytes);
+            products[v] = Pinned(step == 0 ? more : hn::Add(products[v], more));
+          }
+        }
+        OCTAVO_UNROLLED(v, kVectors) sums[i][v] = Accumulate(sums[i][v], Widened(products[v]));
+      }
+      weights += 3 * kStepBytes;
+      Advance(lookahead);
+    }
     for (const Offset* last = offset + job.coupled_steps; offset != last; offset += 2) {
       const int64_t first_offset = offset[0];
       const int64_t second_offset = offset[1];

@@ -25,43 +25,58 @@ bool HasModestRows(const Geometry& g) {
          kMostBytes;
 }
 
-/// The share of an axis's taps that fall on the input.
-double ShareInside(const WindowAxis& axis) {
-  double inside = 0;
-  for (int64_t tap = 0; tap < axis.kernel; ++tap) {
-    const int64_t start = tap * axis.dilation - axis.pad;
-    const auto outputs_before = [&](int64_t position) {
-      return std::min(CeilDiv(std::max<int64_t>(position - start, 0), axis.stride), axis.output);
-    };
-    inside += static_cast<double>(outputs_before(axis.input) - outputs_before(0));
+/// The share of the taps that fall on the input.
+double ShareInside(const Geometry& g) {
+  double share = 1;
+  for (const WindowAxis& axis : {g.y, g.x}) {
+    double inside = 0;
+    for (int64_t tap = 0; tap < axis.kernel; ++tap) {
+      inside += static_cast<double>(axis.OutputsInside(tap).count);
+    }
+    share *= inside / static_cast<double>(axis.output) / static_cast<double>(axis.kernel);
   }
-  return inside / static_cast<double>(axis.output) / static_cast<double>(axis.kernel);
+  return share;
+}
+
+bool DilatedWins(const Geometry& g) {
+  // Adding up the taps costs about as much as multiplying so many channels more.
+  constexpr double kOverheadChannels = 24;
+  constexpr int64_t kMostTaps = 49;
+  const double cost = ShareInside(g) * (1 + kOverheadChannels / static_cast<double>(g.channels));
+  return DilatedTakes(g) && g.taps() <= kMostTaps && cost < 0.85;
 }
 
 bool DirectWins(const Geometry& g, const VectorKernels& vectors) {
+  const int64_t depth = g.channels / g.groups;
+  const int64_t width = g.filters / g.groups;
   // Its quads are numbered in 16 bits.
-  if (g.taps() * CeilDiv(g.channels, 4) > UINT16_MAX) return false;
+  if (g.taps() * CeilDiv(depth, 4) > UINT16_MAX) return false;
+  // oneDNN fills a vector from several narrow groups, but has no tuned kernel for uneven ones.
+  const bool is_uneven = depth % 4 != 0 || width % 4 != 0;
+  if (g.groups > 1 && (depth == 1 || (2 * width <= vectors.lanes && !is_uneven))) return false;
   // However oneDNN multiplies, it spends more on each output.
   constexpr int64_t kMostTermsOfThinLayer = 32;
-  if (g.channels * g.taps() <= kMostTermsOfThinLayer) return true;
+  if (depth * g.taps() <= kMostTermsOfThinLayer) return true;
   // It skips the padding, though that saves it less with a zero point or without AVX-512.
   constexpr int kAvx512Lanes = 16;
   const bool skips_well = g.padding == 0 && vectors.lanes == kAvx512Lanes;
-  if (ShareInside(g.y) * ShareInside(g.x) < (skips_well ? 0.8 : 0.6)) return false;
+  if (ShareInside(g) < (skips_well ? 0.8 : 0.6) && !DilatedWins(g)) return false;
   return OneDnnByteMultiplier() <= (vectors.vnni ? ByteMultiplier::kVnni : ByteMultiplier::kPairs);
 }
 
 bool WinogradWins(const Geometry& g, const VectorKernels& vectors) {
-  if (!WinogradTakes(g) || g.channels < (vectors.vnni ? 32 : 16) || g.filters <= vectors.lanes) {
+  if (!WinogradTakes(g) || g.groups > 1 || g.channels < (vectors.vnni ? 32 : 16) ||
+      g.filters <= vectors.lanes) {
     return false;
   }
-  // Its weights are eight times as large, so each must serve many tiles.
-  const int64_t least_tiles = vectors.vnni ? 32 : 12;
-  const int64_t tiles =
-      g.batch * CeilDiv(g.y.output, kWinogradOutputs) * CeilDiv(g.x.output, kWinogradOutputs);
+  // Transformed weights are eight times as large, so each must serve many tiles.
+  const int64_t least_tiles = vectors.vnni ? 32 : WinogradKeepsTaps(g) ? 4 : 12;
+  const int64_t tiles = WinogradTileCount(g);
   // With VNNI, its int16 products come at half the rate of the direct kernel's.
-  const int64_t cost = tiles * kWinogradPoints * (vectors.vnni ? 5 : 3);
-  return tiles >= least_tiles && cost < 2 * g.output_pixels() * g.taps();
+  const auto cost = static_cast<double>(tiles * kWinogradPoints * (vectors.vnni ? 5 : 3));
+  const double share = DilatedWins(g) ? ShareInside(g) : 1;
+  return tiles >= least_tiles &&
+         cost < 2 * share * static_cast<double>(g.output_pixels() * g.taps());
 }
 
 }  // namespace
@@ -77,10 +92,10 @@ std::vector<KernelCandidate> FastConvolutionCandidates(const QuantizedConvolutio
   if (!HasModestRows(geometry)) return {};
   const bool depthwise =
       convolution.groups > 1 && convolution.groups == geometry.channels && DepthwiseTakes(geometry);
-  const bool dense = convolution.groups == 1 && DirectWins(geometry, *vectors);
-  if (!depthwise && !dense) return {};
+  if (!depthwise && !DirectWins(geometry, *vectors)) return {};
 
-  const bool winograd = dense && WinogradWins(geometry, *vectors);
+  const bool winograd = WinogradWins(geometry, *vectors);
+  const bool dilated = DilatedWins(geometry);
   KernelCandidate candidate = {.in_place_input = convolution.addend_type == convolution.output_type
                                                      ? convolution.addend_slot
                                                      : -1,
@@ -89,7 +104,8 @@ std::vector<KernelCandidate> FastConvolutionCandidates(const QuantizedConvolutio
     const KernelRequest request = {convolution, *vectors, weights, placement};
     if (depthwise) return NewDepthwiseKernel(request);
     std::unique_ptr<Kernel> kernel = winograd ? NewWinogradKernel(request) : nullptr;
-    return kernel ? std::move(kernel) : NewDirectKernel(request);
+    if (kernel) return kernel;
+    return dilated ? NewDilatedKernel(request) : NewDirectKernel(request);
   };
   return {std::move(candidate)};
 }

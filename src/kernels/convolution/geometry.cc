@@ -18,10 +18,27 @@ void CopyFlippingSigns(const uint8_t* __restrict from, int64_t count, uint8_t* _
 
 }  // namespace
 
+Interval WindowAxis::OutputsInside(int64_t tap) const {
+  const auto outputs_before = [&](int64_t position) {
+    return std::min(CeilDiv(std::max<int64_t>(position - InputAt(0, tap), 0), stride), output);
+  };
+  return {outputs_before(0), outputs_before(input) - outputs_before(0)};
+}
+
+WindowAxis WindowAxis::Phase(int64_t index) const {
+  const int64_t first = FirstInputOfPhase(index);
+  return {.input = CeilDiv(std::max<int64_t>(input - first, 0), dilation),
+          .output = CeilDiv(output - index, dilation),
+          .kernel = kernel,
+          .stride = stride,
+          .pad = (first + pad - index) / dilation};
+}
+
 Geometry::Geometry(const QuantizedConvolution& convolution)
     : batch(convolution.batch),
       channels(convolution.input_channels),
       filters(convolution.output_channels),
+      groups(convolution.groups),
       y(convolution.window.kernel.size() == 2 ? AxisOf(convolution.window, 0) : WindowAxis{}),
       x(AxisOf(convolution.window, convolution.window.kernel.size() - 1)),
       signed_source(convolution.source_type == DType::kInt8),
@@ -51,6 +68,18 @@ void Geometry::CopyPadded(const uint8_t* source, int64_t image, Interval rows, I
     filled = to + inside;
   }
   std::memset(filled, padding, destination + rows.count * pitch - filled);
+}
+
+void Geometry::CopyPhase(const uint8_t* source, int64_t image, Interval rows, Interval columns,
+                         uint8_t* destination) const {
+  if (y.dilation == 1 && x.dilation == 1)
+    return CopyPadded(source, image, rows, columns, destination);
+  for (int64_t i = 0; i < rows.count; ++i) {
+    for (int64_t j = 0; j < columns.count; ++j, destination += channels) {
+      CopyPadded(source, image, {rows.first + i * y.dilation, 1},
+                 {columns.first + j * x.dilation, 1}, destination);
+    }
+  }
 }
 
 }  // namespace octavo::kernels

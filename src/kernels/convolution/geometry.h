@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "core/shape.h"
@@ -8,6 +9,14 @@
 namespace octavo::kernels {
 
 inline constexpr int64_t kCacheLine = 64;
+
+/// A run of rows, columns or other items.
+struct Interval {
+  int64_t first;
+  int64_t count;
+
+  bool Holds(int64_t item) const { return item >= first && item < first + count; }
+};
 
 struct WindowAxis {
   int64_t input = 1;
@@ -22,12 +31,19 @@ struct WindowAxis {
     return (outputs - 1) * stride + (kernel - 1) * dilation + 1;
   }
   bool ReadsPadding() const { return pad > 0 || Span(output) > input; }
-};
-
-/// A run of rows or columns of the padded input.
-struct Interval {
-  int64_t first;
-  int64_t count;
+  /// It lies outside the input if the tap falls on padding.
+  int64_t InputAt(int64_t position, int64_t tap) const {
+    return position * stride + tap * dilation - pad;
+  }
+  /// The outputs for which a tap falls on the input.
+  Interval OutputsInside(int64_t tap) const;
+  /// At stride 1, the outputs that lie `dilation` apart form a phase. It reads inputs that lie as
+  /// far apart, and so is a window without dilation.
+  int64_t phases() const { return std::min(dilation, output); }
+  WindowAxis Phase(int64_t index) const;
+  int64_t FirstInputOfPhase(int64_t index) const {
+    return ((index - pad) % dilation + dilation) % dilation;
+  }
 };
 
 /// A convolution of one or two spatial axes, seen as one of two.
@@ -40,10 +56,14 @@ struct Geometry {
   /// Copies a rectangle of one padded image, as unsigned bytes, so that no inner loop has an edge.
   void CopyPadded(const uint8_t* source, int64_t image, Interval rows, Interval columns,
                   uint8_t* destination) const;
+  /// The same for rows and columns that lie as far apart as the taps.
+  void CopyPhase(const uint8_t* source, int64_t image, Interval rows, Interval columns,
+                 uint8_t* destination) const;
 
   int64_t batch;
   int64_t channels;
   int64_t filters;
+  int64_t groups;
   WindowAxis y;
   WindowAxis x;
   bool signed_source;

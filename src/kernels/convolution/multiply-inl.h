@@ -90,10 +90,11 @@ HWY_INLINE Words PairProducts(Sums codes, Sums weights) {
 /// The same with the weights left in memory, for a loop that is one register short.
 HWY_INLINE Words PairProductsFromMemory(Sums codes, const int8_t* weights) {
   if constexpr (HWY_TARGET != HWY_AVX2) return PairProducts(codes, LoadLanes(weights));
-  asm volatile("vpmaddubsw %1, %0, %0"
-               : "+v"(codes.raw)
-               : "m"(*reinterpret_cast<const int8_t (*)[kVectorBytes]>(weights)));
-  return hn::BitCast(kInt16, codes);
+  Words products;
+  asm volatile("vpmaddubsw %2, %1, %0"
+               : "=v"(products.raw)
+               : "v"(codes.raw), "m"(*reinterpret_cast<const int8_t (*)[kVectorBytes]>(weights)));
+  return products;
 }
 
 /// The sums of neighbouring words.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "kernels/epilogue.h"
@@ -49,6 +50,8 @@ struct QuantizedConvolution {
   int64_t groups = 1;
   /// int8, (output channels, input channels / groups, kernel...). They may break the pair rule.
   Tensor weights;
+  /// What the formula was worked out from, if anything. A kernel keeps it in the weight cache.
+  std::shared_ptr<const Tensor> filter_sums;
 
   /// The sum is over weight * byte, the byte being a uint8 code, or an int8 code plus 128.
   DType source_type = DType::kUInt8;

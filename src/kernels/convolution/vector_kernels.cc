@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <numbers>
 
 #include "kernels/instruction_set.h"
 

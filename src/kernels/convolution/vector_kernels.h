@@ -10,27 +10,22 @@ namespace octavo::kernels {
 // The inner loops, compiled once for each instruction set. A vector holds an int32 sum for each of
 // `lanes` output channels. A step adds to every lane the products of four bytes, or of two int16.
 
-inline constexpr int kMaxBlockChannels = 64;
-
 /// Asks for weights before they are needed, at the pace of the work: `stride` bytes on each time.
 struct Lookahead {
   uintptr_t address = 0;
   int64_t stride = 0;
 };
 
-/// One block of output channels, for a run of pixels.
+/// The weights of one block of output channels.
 struct DirectJob {
-  /// Where the window of each pixel starts.
-  const uint8_t* const* windows;
-  int64_t first_pixel;
-  int64_t pixels;
-  int64_t channel;
   int vectors;
   /// For each step, where in a window its four bytes are, and `vectors` vectors of weights.
   const int32_t* offsets;
   const int8_t* weights;
   int64_t steps;
-  /// So many of the first steps may be added two by two in 16 bits.
+  /// So many of the first steps may be added three by three in 16 bits, and so many more two by
+  /// two.
+  int64_t tripled_steps;
   int64_t coupled_steps;
   Lookahead lookahead;
 };
@@ -61,10 +56,13 @@ struct WinogradPlace {
 struct WinogradJob {
   WinogradTiles tiles;
   const WinogradPlace* places;
-  int64_t output_width;
+  /// Pixels from one row of a tile to the next, and from one column to the next.
+  int64_t row_step;
+  int64_t column_step;
   int64_t channel;
-  /// By point, step and vector.
+  /// By point, step and vector. If it is null there are taps, by step, vector and tap.
   const int16_t* weights;
+  const int8_t* taps;
   int64_t steps;
   /// Room for a sum for each tile, point and channel of the block.
   int32_t* sums;
@@ -80,6 +78,11 @@ struct DepthwiseJob {
   /// The whole batch.
   const uint8_t* source;
   int64_t image;
+  /// One phase of each axis. The rows and columns are theirs.
+  WindowAxis y;
+  WindowAxis x;
+  int64_t y_phase;
+  int64_t x_phase;
   Interval rows;
   Interval columns;
   int64_t channel;
@@ -102,7 +105,8 @@ struct VectorKernels {
   int direct_tile_pixels;
   int direct_vectors;
 
-  void (*direct)(const DirectJob& job, const Output& output);
+  /// Stores the sums for the windows that start at these bytes, by pixel and vector.
+  void (*direct)(DirectJob& job, const uint8_t* const* windows, int64_t pixels, int32_t* sums);
   /// Transforms a row of tiles from six padded rows.
   void (*winograd_input)(const uint8_t* rows, int64_t pitch, int64_t channels,
                          const WinogradTiles& tiles);

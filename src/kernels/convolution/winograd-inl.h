@@ -5,7 +5,7 @@
 #define OCTAVO_KERNELS_WINOGRAD_INL_H_
 #endif
 
-#include "kernels/convolution/output-inl.h"
+#include "kernels/convolution/multiply-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace octavo::kernels::HWY_NAMESPACE {
@@ -59,12 +59,15 @@ inline constexpr int kWinogradBlock = kWinogradVectors * kLanes;
 inline constexpr int kWinogradTileSums = kWinogradPoints * kWinogradBlock;
 inline constexpr int kMostTilesAtOnce = 6;
 
-/// The sums of kTiles tiles at one point.
+/// Adds to the sums of kTiles tiles at one point, or starts them.
 template <int kTiles>
 HWY_INLINE void MultiplyTiles(const int16_t* inputs, int64_t tile_stride, const int16_t* weights,
-                              int64_t steps, Lookahead& lookahead, int32_t* to) {
+                              int64_t steps, bool starts, Lookahead& lookahead, int32_t* to) {
   Sums sums[kTiles][kWinogradVectors];
-  OCTAVO_UNROLLED(i, kTiles) OCTAVO_UNROLLED(v, kWinogradVectors) sums[i][v] = hn::Zero(kInt32);
+  OCTAVO_UNROLLED(i, kTiles) OCTAVO_UNROLLED(v, kWinogradVectors) {
+    sums[i][v] =
+        starts ? hn::Zero(kInt32) : hn::Load(kInt32, to + i * kWinogradTileSums + v * kLanes);
+  }
   for (const int16_t* last = inputs + 2 * steps; inputs != last; inputs += 2) {
     Sums step[kWinogradVectors];
     OCTAVO_UNROLLED(v, kWinogradVectors) step[v] = LoadLanes(weights + v * 2 * kLanes);
@@ -80,31 +83,118 @@ HWY_INLINE void MultiplyTiles(const int16_t* inputs, int64_t tile_stride, const 
   }
 }
 
-/// The same for every tile and point, in groups of kTiles and then of one fewer.
+/// Some steps at some points, for all of a job's tiles.
+struct WinogradSlice {
+  Interval points;
+  Interval steps;
+  /// By point, step and vector.
+  const int16_t* weights;
+  int64_t point_stride;
+  /// Its stride is for all the groups of tiles together.
+  Lookahead lookahead;
+};
+
+/// Takes the tiles in groups of kTiles, and then of one fewer.
 template <int kTiles>
-HWY_NOINLINE void MultiplyPoints(const WinogradJob& job, int64_t groups) {
-  constexpr int64_t kLookaheadBytes = 8192;
+HWY_NOINLINE void MultiplyPoints(const WinogradJob& job, const WinogradSlice& slice,
+                                 int64_t groups) {
   const WinogradTiles tiles = job.tiles;
-  const int64_t steps = job.steps;
-  const int64_t point_weights = steps * 2 * kWinogradBlock;
+  const int64_t steps = slice.steps.count;
+  const bool starts = slice.steps.first == 0;
   const int64_t full_groups = tiles.count - groups * (kTiles - 1);
-  const int64_t stride = (4 * kWinogradBlock + groups - 1) / groups;
-  for (int point = 0; point < kWinogradPoints; ++point) {
-    const int16_t* weights = job.weights + point * point_weights;
-    const int16_t* inputs = tiles.data + point * tiles.point_stride;
+  const int64_t stride = (slice.lookahead.stride + groups - 1) / groups;
+  for (int64_t i = 0; i < slice.points.count; ++i) {
+    const int64_t point = slice.points.first + i;
+    const int16_t* weights = slice.weights + i * slice.point_stride;
+    const int16_t* inputs = tiles.data + point * tiles.point_stride + 2 * slice.steps.first;
     int32_t* sums = job.sums + point * kWinogradBlock;
-    Lookahead lookahead = {
-        reinterpret_cast<uintptr_t>(weights) + std::max(2 * point_weights, kLookaheadBytes),
-        stride};
+    Lookahead lookahead = {slice.lookahead.address + i * steps * slice.lookahead.stride, stride};
     int64_t tile = 0;
     for (; tile < full_groups * kTiles; tile += kTiles) {
       MultiplyTiles<kTiles>(inputs + tile * tiles.tile_stride, tiles.tile_stride, weights, steps,
-                            lookahead, sums + tile * kWinogradTileSums);
+                            starts, lookahead, sums + tile * kWinogradTileSums);
     }
     if constexpr (kTiles > 1) {
       for (; tile < tiles.count; tile += kTiles - 1) {
         MultiplyTiles<kTiles - 1>(inputs + tile * tiles.tile_stride, tiles.tile_stride, weights,
-                                  steps, lookahead, sums + tile * kWinogradTileSums);
+                                  steps, starts, lookahead, sums + tile * kWinogradTileSums);
+      }
+    }
+  }
+}
+
+inline void MultiplySlice(const WinogradJob& job, const WinogradSlice& slice) {
+  static constexpr decltype(&MultiplyPoints<1>) kByTiles[kMostTilesAtOnce] = {
+      MultiplyPoints<1>, MultiplyPoints<2>, MultiplyPoints<3>,
+      MultiplyPoints<4>, MultiplyPoints<5>, MultiplyPoints<6>};
+  const int64_t groups = (job.tiles.count + kMostTilesAtOnce - 1) / kMostTilesAtOnce;
+  kByTiles[(job.tiles.count - 1) / groups](job, slice, groups);
+}
+
+/// One of the six numbers that the weights' transform makes of three, but for its factor.
+template <int kPoint>
+HWY_INLINE Words WeightsAtPoint(Words a, Words b, Words c) {
+  if constexpr (kPoint == 0 || kPoint == 5) return kPoint == 0 ? a : c;
+  if constexpr (kPoint == 1) return hn::Add(hn::Add(a, c), b);
+  if constexpr (kPoint == 2) return hn::Sub(hn::Add(a, c), b);
+  const Words even = hn::Add(a, hn::ShiftLeft<2>(c));
+  return kPoint == 3 ? hn::Add(even, hn::Add(b, b)) : hn::Sub(even, hn::Add(b, b));
+}
+
+/// Weights that are transformed as they are needed go so many steps at a time.
+inline constexpr int kWinogradSliceSteps = 43;
+/// With a cache line to spare, so that the points do not compete for one set.
+inline constexpr int64_t kSlicePlane = kWinogradSliceSteps * 2 * kWinogradBlock + kCacheLine / 2;
+
+/// Transforms some vectors of taps for one row of points, and leaves out the factors.
+template <int kRow>
+HWY_NOINLINE void TransformWeightRow(const int8_t* taps, int64_t vectors, int16_t* to) {
+  const hn::Rebind<int8_t, decltype(kInt16)> bytes;
+  constexpr int kWords = 2 * kLanes;
+  for (const int16_t* last = to + vectors * kWords; to != last; to += kWords, taps += 9 * kWords) {
+    Words tap[9];
+    OCTAVO_UNROLLED(i, 9) tap[i] = hn::PromoteTo(kInt16, hn::LoadU(bytes, taps + i * kWords));
+    Words row[3];
+    OCTAVO_UNROLLED(x, 3) row[x] = WeightsAtPoint<kRow>(tap[x], tap[3 + x], tap[6 + x]);
+    hn::Store(WeightsAtPoint<0>(row[0], row[1], row[2]), kInt16, to);
+    hn::Store(WeightsAtPoint<1>(row[0], row[1], row[2]), kInt16, to + kSlicePlane);
+    hn::Store(WeightsAtPoint<2>(row[0], row[1], row[2]), kInt16, to + 2 * kSlicePlane);
+    hn::Store(WeightsAtPoint<3>(row[0], row[1], row[2]), kInt16, to + 3 * kSlicePlane);
+    hn::Store(WeightsAtPoint<4>(row[0], row[1], row[2]), kInt16, to + 4 * kSlicePlane);
+    hn::Store(WeightsAtPoint<5>(row[0], row[1], row[2]), kInt16, to + 5 * kSlicePlane);
+  }
+}
+
+/// Transforms a few weights at a time, which stay in the first-level cache until they are used.
+inline void MultiplyByTaps(const WinogradJob& job) {
+  static constexpr decltype(&TransformWeightRow<0>) kByRow[kWinogradInputs] = {
+      TransformWeightRow<0>, TransformWeightRow<1>, TransformWeightRow<2>,
+      TransformWeightRow<3>, TransformWeightRow<4>, TransformWeightRow<5>};
+  constexpr int64_t kStepTaps = 9 * 2 * kWinogradBlock;
+  alignas(64) int16_t weights[kWinogradInputs * kSlicePlane];
+  for (int64_t first = 0; first < job.steps; first += kWinogradSliceSteps) {
+    const int64_t steps = std::min<int64_t>(job.steps - first, kWinogradSliceSteps);
+    const int8_t* taps = job.taps + first * kStepTaps;
+    for (int y = 0; y < kWinogradInputs; ++y) {
+      kByRow[y](taps, steps * kWinogradVectors, weights);
+      const int64_t ahead = (kWinogradInputs + y) * steps * kStepTaps / kWinogradInputs;
+      MultiplySlice(job,
+                    {{y * kWinogradInputs, kWinogradInputs},
+                     {first, steps},
+                     weights,
+                     kSlicePlane,
+                     {reinterpret_cast<uintptr_t>(taps) + ahead, kStepTaps / kWinogradPoints}});
+    }
+  }
+  // The factors that the transform left out.
+  constexpr int32_t kFactors[kWinogradInputs] = {6, -4, -4, 1, 1, 6};
+  for (int point = 0; point < kWinogradPoints; ++point) {
+    const Sums factor =
+        hn::Set(kInt32, kFactors[point / kWinogradInputs] * kFactors[point % kWinogradInputs]);
+    for (int64_t tile = 0; tile < job.tiles.count; ++tile) {
+      OCTAVO_UNROLLED(v, kWinogradVectors) {
+        int32_t* sums = job.sums + tile * kWinogradTileSums + point * kWinogradBlock + v * kLanes;
+        hn::Store(hn::Mul(hn::Load(kInt32, sums), factor), kInt32, sums);
       }
     }
   }
@@ -126,44 +216,69 @@ HWY_INLINE void TransformOutputLine(const int32_t* from, int stride,
   line[3] = hn::Add(difference_at_one, hn::ShiftLeft<2>(hn::Add(twice, m[5])));
 }
 
+/// Writes a tile's four rows of sums, `pitch` lanes apart.
 template <int kVectors>
-HWY_NOINLINE void FinishWinogradTiles(const WinogradJob& job, const Output& output) {
+HWY_INLINE void TransformOutputTile(const int32_t* points, int32_t* to, int pitch) {
   // The transforms leave 576 = 9 * 64 times each sum, modulo 2^32.
   const Sums inverse_of_nine = hn::Set(kInt32, 0x38E38E39);
-  const Output local = output;
-  for (int64_t tile = 0; tile < job.tiles.count; ++tile) {
-    alignas(64) int32_t rows[kWinogradOutputs][kWinogradInputs * kWinogradBlock];
-    const int32_t* points = job.sums + tile * kWinogradTileSums;
-    for (int x = 0; x < kWinogradInputs; ++x) {
-      OCTAVO_UNROLLED(v, kVectors) {
-        const int at = x * kWinogradBlock + v * kLanes;
-        Sums line[kWinogradOutputs];
-        TransformOutputLine(points + at, kWinogradInputs * kWinogradBlock, line);
-        OCTAVO_UNROLLED(y, kWinogradOutputs) hn::Store(line[y], kInt32, rows[y] + at);
+  alignas(64) int32_t rows[kWinogradOutputs][kWinogradInputs * kWinogradBlock];
+  for (int x = 0; x < kWinogradInputs; ++x) {
+    OCTAVO_UNROLLED(v, kVectors) {
+      const int at = x * kWinogradBlock + v * kLanes;
+      Sums line[kWinogradOutputs];
+      TransformOutputLine(points + at, kWinogradInputs * kWinogradBlock, line);
+      OCTAVO_UNROLLED(y, kWinogradOutputs) hn::Store(line[y], kInt32, rows[y] + at);
+    }
+  }
+  for (int y = 0; y < kWinogradOutputs; ++y) {
+    OCTAVO_UNROLLED(v, kVectors) {
+      Sums line[kWinogradOutputs];
+      TransformOutputLine(rows[y] + v * kLanes, kWinogradBlock, line);
+      OCTAVO_UNROLLED(x, kWinogradOutputs) {
+        hn::Store(hn::ShiftRight<6>(hn::Mul(line[x], inverse_of_nine)), kInt32,
+                  to + y * pitch + x * kWinogradBlock + v * kLanes);
       }
     }
-    const WinogradPlace place = job.places[tile];
-    for (int y = 0; y < place.rows; ++y) {
-      Sums sums[kWinogradOutputs][kVectors];
-      OCTAVO_UNROLLED(v, kVectors) {
-        Sums line[kWinogradOutputs];
-        TransformOutputLine(rows[y] + v * kLanes, kWinogradBlock, line);
-        OCTAVO_UNROLLED(x, kWinogradOutputs) {
-          sums[x][v] = hn::ShiftRight<6>(hn::Mul(line[x], inverse_of_nine));
-        }
-      }
-      FinishTile(output, local, place.first_pixel + y * job.output_width, place.columns,
-                 job.channel, sums);
+  }
+}
+
+/// Tiles that lie side by side are finished together, row by row.
+template <int kVectors>
+HWY_NOINLINE void FinishWinogradTiles(const WinogradJob& job, const Output& output) {
+  constexpr int kMostColumns = kMostTilesAtOnce * kWinogradOutputs;
+  constexpr int kPitch = (kMostColumns + kSpareSumPixels) * kWinogradBlock;
+  alignas(64) int32_t sums[kWinogradOutputs * kPitch];
+  const int64_t channels = std::min<int64_t>(output.channels - job.channel, kWinogradBlock);
+  for (int64_t tile = 0; tile < job.tiles.count;) {
+    const WinogradPlace first = job.places[tile];
+    int columns = 0;
+    do {
+      TransformOutputTile<kVectors>(job.sums + tile * kWinogradTileSums,
+                                    sums + columns * kWinogradBlock, kPitch);
+      columns += job.places[tile++].columns;
+    } while (tile < job.tiles.count && columns + kWinogradOutputs <= kMostColumns &&
+             job.places[tile].rows == first.rows &&
+             job.places[tile].first_pixel == first.first_pixel + columns * job.column_step);
+    for (int y = 0; y < first.rows; ++y) {
+      output.Finish({sums + y * kPitch, kWinogradBlock, job.channel, channels,
+                     first.first_pixel + y * job.row_step, columns, job.column_step});
     }
   }
 }
 
 inline void RunWinograd(const WinogradJob& job, const Output& output) {
-  static constexpr void (*kByTiles[kMostTilesAtOnce])(const WinogradJob&, int64_t) = {
-      MultiplyPoints<1>, MultiplyPoints<2>, MultiplyPoints<3>,
-      MultiplyPoints<4>, MultiplyPoints<5>, MultiplyPoints<6>};
-  const int64_t groups = (job.tiles.count + kMostTilesAtOnce - 1) / kMostTilesAtOnce;
-  kByTiles[(job.tiles.count - 1) / groups](job, groups);
+  constexpr int64_t kLookaheadBytes = 8192;
+  constexpr int64_t kStepBytes = 4 * kWinogradBlock;
+  if (job.weights == nullptr) {
+    MultiplyByTaps(job);
+  } else {
+    const int64_t ahead = std::max(job.steps * kStepBytes, kLookaheadBytes);
+    MultiplySlice(job, {{0, kWinogradPoints},
+                        {0, job.steps},
+                        job.weights,
+                        job.steps * 2 * kWinogradBlock,
+                        {reinterpret_cast<uintptr_t>(job.weights) + ahead, kStepBytes}});
+  }
   if (output.channels - job.channel > kLanes) {
     FinishWinogradTiles<2>(job, output);
   } else {

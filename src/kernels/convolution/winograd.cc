@@ -8,6 +8,7 @@
 // input.
 
 #include <algorithm>
+#include <span>
 #include <vector>
 
 #include "core/parallel.h"
@@ -23,6 +24,10 @@ constexpr int kTaps = 9;
 constexpr int64_t kResidentTransformedBytes = 320 << 10;
 constexpr int64_t kSmallChunkTiles = 6;
 constexpr int64_t kLargeChunkTiles = 30;
+/// Transforming large weights again in each run costs no more than fetching them from memory, as
+/// long as one chunk takes all the tiles.
+constexpr int64_t kMostTilesOfTaps = 20;
+constexpr int64_t kLeastBytesOfTaps = 2 << 20;
 
 bool SumsStayExact(const Tensor& weights) {
   const int64_t terms = weights.size() / weights.shape()[0];
@@ -99,28 +104,71 @@ Tensor PackWeights(const Tensor& weights, int64_t block) {
   return packed;
 }
 
+/// The taps as they are, by block, pair of input channels, vector, tap, filter and member of the
+/// pair. Empty if the sums would not stay exact.
+Tensor PackTaps(const Tensor& weights, int64_t lanes) {
+  if (!SumsStayExact(weights)) return {};
+  const int64_t filters = weights.shape()[0];
+  const int64_t channels = weights.shape()[1];
+  const int64_t block = kWinogradVectors * lanes;
+  const int64_t steps = CeilDiv(channels, 2);
+  Tensor packed(DType::kInt8, {CeilDiv(filters, block), steps, kTaps * 2 * block});
+  ParallelFor(packed.shape()[0], 1, [&](int64_t begin, int64_t end, int /*thread*/) {
+    for (int64_t filter = begin * block; filter < std::min(end * block, filters); ++filter) {
+      const int8_t* from = &weights.values<int8_t>()[filter * channels * kTaps];
+      int8_t* first =
+          &packed.values<int8_t>()[filter / block * steps * kTaps * 2 * block +
+                                   filter % block / lanes * kTaps * 2 * lanes + filter % lanes * 2];
+      for (int64_t channel = 0; channel < channels; ++channel, from += kTaps) {
+        int8_t* to = first + channel / 2 * kTaps * 2 * block + channel % 2;
+#pragma GCC unroll 9
+        for (int tap = 0; tap < kTaps; ++tap) to[tap * 2 * lanes] = from[tap];
+      }
+    }
+  });
+  return packed;
+}
+
+/// The first output of each tile along an axis, phase after phase.
+std::vector<int64_t> TileStarts(const WindowAxis& axis) {
+  std::vector<int64_t> starts;
+  for (int64_t phase = 0; phase < axis.phases(); ++phase) {
+    for (int64_t at = phase; at < axis.output; at += kWinogradOutputs * axis.dilation) {
+      starts.push_back(at);
+    }
+  }
+  return starts;
+}
+
+int OutputsOfTile(const WindowAxis& axis, int64_t start) {
+  return static_cast<int>(
+      std::min<int64_t>(CeilDiv(axis.output - start, axis.dilation), kWinogradOutputs));
+}
+
 class WinogradKernel final : public ConvolutionKernel {
  public:
   WinogradKernel(const KernelRequest& request, std::shared_ptr<const Tensor> weights)
       : ConvolutionKernel(request, "winograd"),
         weights_(std::move(weights)),
-        tile_rows_(CeilDiv(geometry_.y.output, kWinogradOutputs)),
-        tile_columns_(CeilDiv(geometry_.x.output, kWinogradOutputs)),
-        tiles_(geometry_.batch * tile_rows_ * tile_columns_),
+        row_starts_(TileStarts(geometry_.y)),
+        column_starts_(TileStarts(geometry_.x)),
+        tiles_(WinogradTileCount(geometry_)),
         point_stride_(RoundUp(geometry_.channels, 2 * vectors_.lanes)),
         // An odd number of cache lines, so that tiles do not compete for one set.
         tile_stride_((CeilDiv(kWinogradPoints * point_stride_, kCacheLine / 2) | 1) * kCacheLine /
                      2) {
     const int64_t blocks = weights_->shape()[0];
-    const int64_t threads = ThreadsFor(tiles_ * weights_->size() / (2 * vectors_.lanes));
-    const bool resident = static_cast<int64_t>(weights_->size_bytes()) <= kResidentTransformedBytes;
+    const int64_t words =
+        blocks * kWinogradPoints * geometry_.channels * kWinogradVectors * vectors_.lanes;
+    const int64_t threads = ThreadsFor(tiles_ * words / (2 * vectors_.lanes));
+    const bool resident = 2 * words <= kResidentTransformedBytes;
     int64_t chunks = CeilDiv(tiles_, resident ? kSmallChunkTiles : kLargeChunkTiles);
     if (blocks < threads) chunks = std::min(RoundUp(chunks, threads), tiles_);
     SetWork(chunks, blocks, threads);
 
     const int64_t tiles = CeilDiv(tiles_, chunks_);
     rows_at_ = Reserve(kWinogradInputs * geometry_.channels *
-                       geometry_.x.Span(std::min(tiles, tile_columns_) * kWinogradOutputs));
+                       (std::min(tiles, std::ssize(column_starts_)) * kWinogradOutputs + 2));
     places_at_ = Reserve(tiles * sizeof(WinogradPlace));
     inputs_at_ = Reserve(tiles * tile_stride_ * sizeof(int16_t));
     sums_at_ = Reserve(tiles * kWinogradPoints * kWinogradVectors * vectors_.lanes * 4);
@@ -131,19 +179,20 @@ class WinogradKernel final : public ConvolutionKernel {
                       WinogradPlace* places) const {
     const Geometry& g = geometry_;
     for (int64_t done = 0; done < tiles.count;) {
-      const int64_t tile = tiles.first + done;
-      const int64_t image = tile / tile_columns_ / tile_rows_;
-      const int64_t y = tile / tile_columns_ % tile_rows_ * kWinogradOutputs;
-      const int64_t first_x = tile % tile_columns_ * kWinogradOutputs;
-      const int64_t count = std::min(tile_columns_ - tile % tile_columns_, tiles.count - done);
-      const int64_t width = g.x.Span(count * kWinogradOutputs);
-      g.CopyPadded(source, image, {y, kWinogradInputs}, {first_x, width}, rows);
+      const int64_t row = (tiles.first + done) / std::ssize(column_starts_);
+      const int64_t column = (tiles.first + done) % std::ssize(column_starts_);
+      const int64_t image = row / std::ssize(row_starts_);
+      const int64_t y = row_starts_[row % std::ssize(row_starts_)];
+      const int64_t first_x = column_starts_[column];
+      const int64_t count = std::min(CeilDiv(g.x.output - first_x, kWinogradOutputs * g.x.dilation),
+                                     tiles.count - done);
+      const int64_t width = count * kWinogradOutputs + 2;
+      g.CopyPhase(source, image, {y, kWinogradInputs}, {first_x, width}, rows);
       vectors_.winograd_input(rows, width * g.channels, g.channels,
                               {inputs + done * tile_stride_, count, tile_stride_, point_stride_});
-      for (int64_t x = first_x; x < first_x + count * kWinogradOutputs; x += kWinogradOutputs) {
-        places[done++] = {(image * g.y.output + y) * g.x.output + x,
-                          static_cast<int>(std::min<int64_t>(g.y.output - y, kWinogradOutputs)),
-                          static_cast<int>(std::min<int64_t>(g.x.output - x, kWinogradOutputs))};
+      for (const int64_t x : std::span(column_starts_).subspan(column, count)) {
+        places[done++] = {(image * g.y.output + y) * g.x.output + x, OutputsOfTile(g.y, y),
+                          OutputsOfTile(g.x, x)};
       }
     }
   }
@@ -154,13 +203,16 @@ class WinogradKernel final : public ConvolutionKernel {
     auto* inputs = reinterpret_cast<int16_t*>(scratch + inputs_at_);
     auto* places = reinterpret_cast<WinogradPlace*>(scratch + places_at_);
     TransformInput(source, tiles, reinterpret_cast<uint8_t*>(scratch + rows_at_), inputs, places);
-    const auto* weights = static_cast<const int16_t*>(weights_->data());
+    const bool are_taps = weights_->dtype() == DType::kInt8;
     for (int64_t block = blocks.first; block < blocks.first + blocks.count; ++block) {
+      const int64_t first = block * (weights_->size() / blocks_);
       vectors_.winograd({.tiles = {inputs, tiles.count, tile_stride_, point_stride_},
                          .places = places,
-                         .output_width = geometry_.x.output,
+                         .row_step = geometry_.y.dilation * geometry_.x.output,
+                         .column_step = geometry_.x.dilation,
                          .channel = block * kWinogradVectors * vectors_.lanes,
-                         .weights = weights + block * (weights_->size() / blocks_),
+                         .weights = are_taps ? nullptr : &weights_->values<int16_t>()[first],
+                         .taps = are_taps ? &weights_->values<int8_t>()[first] : nullptr,
                          .steps = CeilDiv(geometry_.channels, 2),
                          .sums = reinterpret_cast<int32_t*>(scratch + sums_at_)},
                         output);
@@ -168,8 +220,8 @@ class WinogradKernel final : public ConvolutionKernel {
   }
 
   std::shared_ptr<const Tensor> weights_;
-  int64_t tile_rows_;
-  int64_t tile_columns_;
+  std::vector<int64_t> row_starts_;
+  std::vector<int64_t> column_starts_;
   int64_t tiles_;
   int64_t point_stride_;
   int64_t tile_stride_;
@@ -182,17 +234,26 @@ class WinogradKernel final : public ConvolutionKernel {
 }  // namespace
 
 bool WinogradTakes(const Geometry& geometry) {
-  const auto takes = [](const WindowAxis& axis) {
-    return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
-  };
+  const auto takes = [](const WindowAxis& axis) { return axis.kernel == 3 && axis.stride == 1; };
   return takes(geometry.y) && takes(geometry.x);
+}
+
+int64_t WinogradTileCount(const Geometry& geometry) {
+  return geometry.batch * std::ssize(TileStarts(geometry.y)) * std::ssize(TileStarts(geometry.x));
+}
+
+bool WinogradKeepsTaps(const Geometry& geometry) {
+  return WinogradTileCount(geometry) <= kMostTilesOfTaps &&
+         geometry.filters * geometry.channels * kWinogradPoints * 2 > kLeastBytesOfTaps;
 }
 
 std::unique_ptr<Kernel> NewWinogradKernel(const KernelRequest& request) {
   const Tensor& source = request.convolution.weights;
   const int64_t block = kWinogradVectors * request.vectors.lanes;
-  auto weights = request.weights.Get(source, Cat("winograd ", block),
-                                     [&] { return PackWeights(source, block); });
+  const bool keeps_taps = WinogradKeepsTaps(Geometry(request.convolution));
+  auto weights = request.weights.Get(source, Cat("winograd ", block, " ", keeps_taps), [&] {
+    return keeps_taps ? PackTaps(source, request.vectors.lanes) : PackWeights(source, block);
+  });
   if (weights->size() == 0) return nullptr;
   return std::make_unique<WinogradKernel>(request, std::move(weights));
 }

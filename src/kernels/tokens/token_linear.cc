@@ -95,12 +95,15 @@ IntegerPanel TokenLinear::PanelAt(int64_t index, int64_t rows) const {
   const void* next_start =
       next.quads.empty() ? static_cast<const void*>(next.weights) : next.quads.data();
   // An iteration of the inner loop covers one step, or two that are coupled.
-  const int64_t iteration_bytes = (4 * panel_width_ + 2) * (blocking.vnni ? 1 : 2);
+  const int64_t iteration_bytes = (4 * panel_width_ + 2) * (blocking.vnni             ? 1
+                                                            : block.tripled_steps > 0 ? 3
+                                                                                      : 2);
   const int64_t stride =
       std::min(CeilDiv(iteration_bytes, CeilDiv(rows, blocking.direct_tile_pixels)), kCacheLine);
   return {.steps = {.vectors = block.vectors,
                     .weights = block.weights,
                     .steps = block.steps,
+                    .tripled_steps = block.tripled_steps,
                     .coupled_steps = block.coupled_steps,
                     .lookahead = {reinterpret_cast<uintptr_t>(next_start), stride}},
           .quads = block.quads.empty() ? quads_in_order_.data() : block.quads.data(),

@@ -3,9 +3,9 @@
 
 #include "core/check.h"
 #include "core/limits.h"
-#include "core/parallel.h"
 #include "core/shape.h"
 #include "graph/properties.h"
+#include "kernels/float/bilinear.h"
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
 #include "operator/nn/resize.h"
@@ -55,13 +55,6 @@ void InferBilinearResize(InferContext& context) {
           OutputSize(params.mode, data[3], wanted[3], params.scale_width)});
 }
 
-/// The two inputs round an output position, and the weight of the second.
-struct Neighbours {
-  int64_t first;
-  int64_t second;
-  float share;
-};
-
 std::vector<Neighbours> FindNeighbours(int64_t size, int64_t outputs, bool align_corners) {
   const int64_t trim = align_corners ? 1 : 0;
   const float step =
@@ -78,60 +71,26 @@ std::vector<Neighbours> FindNeighbours(int64_t size, int64_t outputs, bool align
   return neighbours;
 }
 
-/// Resizes `images` arrays of (height, width, depth).
-struct BilinearKernel {
-  int64_t images;
-  int64_t height;
-  int64_t width;
-  int64_t depth;
-  std::vector<Neighbours> rows;
-  std::vector<Neighbours> columns;
-
-  void operator()(const KernelArgs& args) const {
-    const auto new_height = static_cast<int64_t>(rows.size());
-    const int64_t new_row = static_cast<int64_t>(columns.size()) * depth;
-    ParallelFor(images * new_height, GrainFor(new_row), [&](int64_t begin, int64_t end, int) {
-      for (int64_t row = begin; row < end; ++row) {
-        const float* image = args.in<float>(0) + row / new_height * height * width * depth;
-        ResizeRow(image, rows[row % new_height], args.out<float>() + row * new_row);
-      }
-    });
-  }
-
-  void ResizeRow(const float* image, Neighbours y, float* output) const {
-    const float* top = image + y.first * width * depth;
-    const float* bottom = image + y.second * width * depth;
-    for (const Neighbours x : columns) {
-      const auto blend = [&](const float* row, int64_t c) {
-        return (1 - x.share) * row[x.first * depth + c] + x.share * row[x.second * depth + c];
-      };
-#pragma omp simd
-      for (int64_t c = 0; c < depth; ++c) {
-        output[c] = (1 - y.share) * blend(top, c) + y.share * blend(bottom, c);
-      }
-      output += depth;
-    }
-  }
-};
-
 std::vector<KernelCandidate> PrepareBilinearResize(const PrepareContext& context) {
   const bool align_corners = context.params<BilinearResizeParams>().align_corners;
   const Shape& data = context.shape("data");
   const Shape& output = context.output_shape();
-  const bool plain = context.layout(0) == Layout::kPlain;
-  BilinearKernel kernel{.images = data[0] * (plain ? data[1] : 1),
-                        .height = data[2],
-                        .width = data[3],
-                        .depth = plain ? 1 : data[1],
-                        .rows = FindNeighbours(data[2], output[2], align_corners),
-                        .columns = FindNeighbours(data[3], output[3], align_corners)};
-  KernelCandidate candidate =
-      InLayout(FunctionCandidate("plain:bilinear_resize", std::move(kernel)), context.layout(0));
+  KernelCandidate candidate = BilinearCandidate(data, ResizingLayout(context),
+                                                FindNeighbours(data[2], output[2], align_corners),
+                                                FindNeighbours(data[3], output[3], align_corners));
   if (context.Has("like")) candidate.input_layouts.push_back(context.layout("like"));
   return {candidate};
 }
 
 }  // namespace
+
+Layout ResizingLayout(const PrepareContext& context) {
+  // So few channels fill no vector.
+  constexpr int64_t kLeastChannels = 4;
+  const bool grows = NumElements(context.output_shape()) > NumElements(context.shape(0));
+  const bool wants_plain = context.is_result() || context.shape(0)[1] < kLeastChannels;
+  return grows && wants_plain ? Layout::kPlain : context.layout(0);
+}
 
 void BilinearResizeParams::Declare(Fields& fields) {
   fields.Optional("height", height, "The output height.");

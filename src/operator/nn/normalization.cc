@@ -7,6 +7,7 @@
 #include "core/parallel.h"
 #include "core/shape.h"
 #include "graph/properties.h"
+#include "kernels/tokens/row_kernels.h"
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
 #include "operator/parameters.h"
@@ -151,8 +152,18 @@ std::vector<KernelCandidate> PrepareLayerNorm(const PrepareContext& context) {
   const Shape& data = context.shape(0);
   const int axis = NormalizeAxis(params.axis, Rank(data));
   const Layout layout = axis == 1 ? context.layout(0) : Layout::kPlain;
-  return {InLayout(StandardizeCandidate(ViewAlong(data, axis, layout), params.eps, 1, data[axis]),
-                   layout)};
+  const AxisView view = ViewAlong(data, axis, layout);
+  if (view.inner > 1 || params.output_mean_var) {
+    return {InLayout(StandardizeCandidate(view, params.eps, 1, data[axis]), layout)};
+  }
+  const auto run = [view, eps = params.eps,
+                    normalize = kernels::BestRowKernels().normalize](const KernelArgs& args) {
+    ForEachLine(view, [&](int64_t /*row*/, int64_t first) {
+      normalize(args.in<float>(0) + first, view.size, args.in<float>(1), args.in<float>(2), eps,
+                args.out<float>() + first);
+    });
+  };
+  return {InLayout(FunctionCandidate("highway:normalize", run), layout)};
 }
 
 struct GroupNormParams {

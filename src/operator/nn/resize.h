@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "graph/prepare_context.h"
+
 namespace octavo {
 
 class Fields;
@@ -44,5 +46,8 @@ struct BilinearResizeParams {
   void Declare(Fields& fields);
   void Check() const;
 };
+
+/// For a resize of images. A change of layout costs less before they grow than after.
+Layout ResizingLayout(const PrepareContext& context);
 
 }  // namespace octavo

@@ -8,6 +8,7 @@
 #include "core/shape.h"
 #include "graph/properties.h"
 #include "kernels/float/pointwise.h"
+#include "kernels/float/short_softmax.h"
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
 #include "operator/nn/onednn_kernels.h"
@@ -114,6 +115,19 @@ class SoftmaxKernel : public Kernel {
   Primitive primitive_;
 };
 
+KernelCandidate ShortSoftmaxCandidate(const PrepareContext& context, AxisView view, Layout layout) {
+  const bool swapped = layout == Layout::kChannelsLast;
+  if (swapped) view = ViewAlong(context.shape(0), 1);
+  const ShortSoftmax softmax = {view.outer, view.size, view.inner, swapped,
+                                swapped && !context.is_result()};
+  KernelCandidate candidate = FunctionCandidate(
+      "highway:short_softmax",
+      [softmax](const KernelArgs& args) { softmax.Run(args.in<float>(0), args.out<float>()); });
+  candidate.input_layouts = {layout};
+  candidate.output_layouts = {softmax.output_is_swapped ? Layout::kChannelsLast : Layout::kPlain};
+  return candidate;
+}
+
 /// Over one axis, or over all after the first together.
 std::vector<KernelCandidate> SoftmaxCandidates(const PrepareContext& context,
                                                std::optional<int64_t> axis, SoftmaxWork work = {}) {
@@ -126,11 +140,15 @@ std::vector<KernelCandidate> SoftmaxCandidates(const PrepareContext& context,
   } else {
     work.view = {shape[0], Product(shape, 1, Rank(shape))};
   }
-  return {InLayout({.uses_onednn = true,
-                    .build = [work](const Placement&) -> std::unique_ptr<Kernel> {
-                      return std::make_unique<SoftmaxKernel>(work);
-                    }},
-                   layout)};
+  const KernelCandidate onednn =
+      InLayout({.uses_onednn = true,
+                .build = [work](const Placement&) -> std::unique_ptr<Kernel> {
+                  return std::make_unique<SoftmaxKernel>(work);
+                }},
+               layout);
+  const bool is_plain = axis && !work.logarithm && work.factor == 1 && !work.length_type;
+  if (!is_plain || work.view.size > kLongestShortSoftmax) return {onednn};
+  return {ShortSoftmaxCandidate(context, work.view, layout), onednn};
 }
 
 Shape WithoutAxis(Shape shape, int64_t axis) {

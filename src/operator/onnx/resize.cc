@@ -1,8 +1,11 @@
+#include "operator/nn/resize.h"
+
 #include <algorithm>
 #include <cmath>
 
 #include "graph/properties.h"
 #include "graph/registry.h"
+#include "kernels/float/bilinear.h"
 #include "operator/onnx/families.h"
 #include "operator/onnx/resampling.h"
 #include "operator/parameters.h"
@@ -200,10 +203,38 @@ class ResizeKernel final : public Kernel {
   std::vector<Pass> passes_;
 };
 
+bool IsBilinear(const PrepareContext& context, const std::vector<ResizedAxis>& axes) {
+  const auto& params = context.params<ResizeParams>();
+  return params.mode == ResizeParams::Mode::kLinear && !params.crops() &&
+         Rank(context.shape(0)) == 4 && std::ranges::all_of(axes, [&](const ResizedAxis& axis) {
+           return axis.axis >= 2 && (!params.antialias || axis.scale >= 1);
+         });
+}
+
+std::vector<Neighbours> NeighboursAlong(const PrepareContext& context,
+                                        const std::vector<ResizedAxis>& axes, int index) {
+  const auto axis = std::ranges::find(axes, index, &ResizedAxis::axis);
+  const Taps taps =
+      axis == axes.end() ? Taps() : ResamplingTaps(context.params<ResizeParams>(), *axis);
+  std::vector<Neighbours> neighbours;
+  for (int64_t i = 0; i < context.output_shape()[index]; ++i) {
+    neighbours.push_back(
+        axis == axes.end()
+            ? Neighbours{i, i, 0}
+            : Neighbours{taps.indices[2 * i], taps.indices[2 * i + 1], taps.weights[2 * i + 1]});
+  }
+  return neighbours;
+}
+
 std::vector<KernelCandidate> PrepareResize(const PrepareContext& context) {
   std::vector<ResizedAxis> axes = ResizedAxes(context);
   std::erase_if(axes, IsUnchanged);
   if (axes.empty()) return {ViewCandidate(context.layout(0))};
+  if (IsBilinear(context, axes)) {
+    return {BilinearCandidate(context.shape(0), ResizingLayout(context),
+                              NeighboursAlong(context, axes, 2),
+                              NeighboursAlong(context, axes, 3))};
+  }
   return {{.input_layouts = {context.layout(0)},
            .output_layouts = {context.layout(0)},
            .build = [&context, axes](const Placement&) {

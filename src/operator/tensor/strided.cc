@@ -63,6 +63,13 @@ StridedLoop::StridedLoop(const Shape& shape, const std::vector<Shape>& strides)
   if (axes_.empty()) axes_.push_back({.count = 1, .strides = {1, 1, 1, 1}});
 }
 
+int64_t StridedLoop::CollapseRuns() {
+  const int64_t length = run_length();
+  axes_.erase(axes_.begin());
+  size_ /= length;
+  return length;
+}
+
 StridedLoop::Cursor StridedLoop::Seek(int64_t position) const {
   Cursor cursor{};
   for (size_t axis = 0; axis < axes_.size(); ++axis) {
@@ -93,7 +100,32 @@ StridedCopy::StridedCopy(const Shape& shape, const StridedView& from, const Stri
     : loop_(shape, {to.strides, from.strides}),
       from_offset_(from.offset),
       to_offset_(to.offset),
-      element_size_(element_size) {}
+      element_size_(element_size) {
+  if (!loop_.is_one_run() && loop_.steps()[0] == 1 && loop_.steps()[1] == 1 &&
+      loop_.run_length() * element_size <= 2 * kLargestPiece) {
+    short_run_bytes_ = loop_.CollapseRuns() * element_size;
+  }
+}
+
+/// A call for each pixel would cost more than its few channels do. Two pieces cover them.
+template <size_t kPiece>
+void StridedCopy::RunShort(const void* source, void* destination) const {
+  if constexpr (kPiece > 1) {
+    if (short_run_bytes_ < kPiece) return RunShort<kPiece / 2>(source, destination);
+  }
+  const auto size = static_cast<int64_t>(element_size_);
+  const auto copy = [=, this, to_step = loop_.steps()[0] * size,
+                     from_step = loop_.steps()[1] * size, last = short_run_bytes_ - kPiece](
+                        const StridedLoop::Offsets& offsets, int64_t count) {
+    auto* to = static_cast<std::byte*>(destination) + (to_offset_ + offsets[0]) * size;
+    const auto* from = static_cast<const std::byte*>(source) + (from_offset_ + offsets[1]) * size;
+    for (int64_t i = 0; i < count; ++i) {
+      std::memcpy(to + i * to_step, from + i * from_step, kPiece);
+      std::memcpy(to + i * to_step + last, from + i * from_step + last, kPiece);
+    }
+  };
+  loop_.ForEachRun(copy, kElementsPerThread / 8);
+}
 
 template <class T>
 void StridedCopy::RunAs(const void* source, void* destination) const {
@@ -111,13 +143,14 @@ void StridedCopy::RunAs(const void* source, void* destination) const {
 }
 
 void StridedCopy::Run(const void* source, void* destination) const {
+  if (short_run_bytes_ > 0) return RunShort<kLargestPiece>(source, destination);
   VisitElementSize(element_size_,
                    [&]<class T>(std::type_identity<T>) { RunAs<T>(source, destination); });
 }
 
 bool StridedCopy::IsIdentity(int64_t count) const {
-  return loop_.size() == count && loop_.is_one_run() && loop_.steps()[0] == 1 &&
-         loop_.steps()[1] == 1 && from_offset_ == 0 && to_offset_ == 0;
+  return short_run_bytes_ == 0 && loop_.size() == count && loop_.is_one_run() &&
+         loop_.steps()[0] == 1 && loop_.steps()[1] == 1 && from_offset_ == 0 && to_offset_ == 0;
 }
 
 Walk Walk::Over(const Shape& shape, const Shape& strides) {

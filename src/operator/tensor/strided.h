@@ -33,6 +33,10 @@ class StridedLoop {
   /// From one element of a run to the next.
   const Offsets& steps() const { return axes_[0].strides; }
 
+  /// Makes each run one element, at which the caller does the whole of it. Returns its length.
+  int64_t CollapseRuns();
+  int64_t run_length() const { return axes_[0].count; }
+
   /// Calls `visit(offsets, count)` for runs that cover the shape, on several threads.
   template <class Visit>
   void ForEachRun(const Visit& visit, int64_t grain = kElementsPerThread) const {
@@ -83,10 +87,16 @@ class StridedCopy {
   bool IsIdentity(int64_t count) const;
 
  private:
+  static constexpr size_t kLargestPiece = 32;
+
   template <class T>
   void RunAs(const void* source, void* destination) const;
+  template <size_t kPiece>
+  void RunShort(const void* source, void* destination) const;
 
   StridedLoop loop_;
+  /// If it is not 0, each element of the loop stands for so many contiguous bytes.
+  size_t short_run_bytes_ = 0;
   int64_t from_offset_;
   int64_t to_offset_;
   size_t element_size_;

@@ -40,7 +40,7 @@ Problem::Problem(const LayerCase& layer, int seed)
   convolution.batch = layer.batch;
   convolution.input_channels = layer.channels;
   convolution.output_channels = layer.depthwise ? layer.channels : layer.filters;
-  convolution.groups = layer.depthwise ? layer.channels : 1;
+  convolution.groups = layer.depthwise ? layer.channels : layer.groups;
   convolution.weights =
       RandomCodes(DType::kInt8,
                   {convolution.output_channels, layer.channels / convolution.groups, layer.y.kernel,

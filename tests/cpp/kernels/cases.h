@@ -30,6 +30,7 @@ struct LayerCase {
   bool depthwise = false;
   AxisCase y;
   AxisCase x;
+  int64_t groups = 1;
 };
 
 /// A convolution with its inputs.

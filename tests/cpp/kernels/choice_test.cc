@@ -45,13 +45,23 @@ TEST(KernelChoice, WinogradTakesLargeMapsUnlessOneDnnMultipliesFaster) {
   EXPECT_EQ(small, OneDnnByteMultiplier() > own ? "onednn" : "highway:direct");
 }
 
-TEST(KernelChoice, OneDnnKeepsTheRest) {
-  EXPECT_EQ(ChosenKernel({1, 8, 9, 9}, {.kernel = {3, 3}, .num_filter = 8, .num_group = 2}),
-            "onednn");
-  EXPECT_EQ(ChosenKernel({1, 4, 5, 5, 5}, {.kernel = {3, 3, 3}, .num_filter = 8}), "onednn");
+TEST(KernelChoice, DilatedAndGroupedLayersHaveKernelsOfTheirOwn) {
+  EXPECT_EQ(ChosenKernel({1, 8, 9, 9},
+                         {.kernel = {3, 3}, .num_filter = 8, .dilate = {2, 2}, .num_group = 8}),
+            "highway:depthwise");
+  EXPECT_EQ(ChosenKernel({1, 48, 9, 9}, {.kernel = {1, 1}, .num_filter = 48, .num_group = 2}),
+            "highway:direct");
+  const ByteMultiplier own =
+      kernels::BestVectorKernels()->vnni ? ByteMultiplier::kVnni : ByteMultiplier::kPairs;
   EXPECT_EQ(ChosenKernel({1, 16, 9, 9},
                          {.kernel = {3, 3}, .num_filter = 8, .dilate = {6, 6}, .pad = {6, 6}}),
+            OneDnnByteMultiplier() > own ? "onednn" : "highway:dilated");
+}
+
+TEST(KernelChoice, OneDnnKeepsTheRest) {
+  EXPECT_EQ(ChosenKernel({1, 4, 9, 9}, {.kernel = {3, 3}, .num_filter = 8, .num_group = 4}),
             "onednn");
+  EXPECT_EQ(ChosenKernel({1, 4, 5, 5, 5}, {.kernel = {3, 3, 3}, .num_filter = 8}), "onednn");
 }
 
 }  // namespace

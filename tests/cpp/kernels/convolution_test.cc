@@ -42,6 +42,15 @@ TEST_P(Direct, MatchesTheReferenceAcrossChunksAndImages) {
   CheckVariants(NewDirectKernel, {1, 1100, 160, false, {3}, {3}});
 }
 
+TEST_P(Direct, MatchesTheReferenceInGroups) {
+  for (int i = 0; i < kRandomCases / 2; ++i) {
+    const auto axis = [&] { return RandomAxis(Between(1, 3), Between(1, 2), Between(1, 2), 8); };
+    const int64_t groups = Between(2, 4);
+    CheckVariants(NewDirectKernel, {Between(1, 2), groups * Between(1, 12), groups * Between(1, 70),
+                                    false, axis(), axis(), groups});
+  }
+}
+
 TEST_P(Direct, NoPairOfWeightsSaturates) {
   const std::pair<int, int> pairs[] = {{64, 64},   {127, 1},     {-64, -64}, {127, -128}, {64, 65},
                                        {127, 127}, {-128, -128}, {32, 32},   {32, 33}};
@@ -57,7 +66,40 @@ TEST_P(Direct, NoPairOfWeightsSaturates) {
   }
 }
 
+OCTAVO_TEST_ON_EVERY_TARGET(Dilated);
+
+TEST_P(Dilated, MatchesTheReference) {
+  for (int i = 0; i < kRandomCases / 2; ++i) {
+    const auto axis = [&] {
+      const int64_t kernel = Between(1, 3);
+      const int64_t dilation = Between(1, 12);
+      return AxisCase{Between(1, 14), kernel,   Between(1, 2),
+                      dilation,       dilation, dilation + Between(0, 2)};
+    };
+    Problem problem({Between(1, 3), 4 * Between(1, 9), Between(1, 80), false, axis(), axis()},
+                    77 * i);
+    EXPECT_TRUE(IsExact(NewDilatedKernel, problem));
+    problem.Requantize(DType::kUInt8);
+    problem.AddAddend(DType::kUInt8);
+    EXPECT_TRUE(IsExact(NewDilatedKernel, problem, {.gap = i % 3}));
+  }
+}
+
 OCTAVO_TEST_ON_EVERY_TARGET(Winograd);
+
+TEST_P(Winograd, MatchesTheReferenceOnEachPhaseOfADilation) {
+  for (int i = 0; i < kRandomCases / 4; ++i) {
+    CheckVariants(NewWinogradKernel,
+                  {Between(1, 2), Between(1, 20), Between(1, 40), false,
+                   RandomAxis(3, 1, Between(1, 4), 21), RandomAxis(3, 1, Between(2, 4), 21)});
+  }
+}
+
+TEST_P(Winograd, MatchesTheReferenceWithWeightsTransformedInTheRun) {
+  Problem problem({1, 151, 200, false, Same(5, 3), Same(7, 3)}, 3);
+  ASSERT_TRUE(WinogradKeepsTaps(Geometry(problem.convolution)));
+  EXPECT_TRUE(IsExact(NewWinogradKernel, problem, {.threads = 2}));
+}
 
 TEST_P(Winograd, MatchesTheReference) {
   for (int i = 0; i < kRandomCases / 2; ++i) {
@@ -109,6 +151,14 @@ TEST_P(Depthwise, MatchesTheReference) {
   CheckVariants(NewDepthwiseKernel, {1, 136, 0, true, Same(33, 3, 2), Same(110, 3, 2)});
 }
 
+TEST_P(Depthwise, MatchesTheReferenceWhenDilated) {
+  for (int i = 0; i < kRandomCases / 2; ++i) {
+    CheckVariants(NewDepthwiseKernel, {Between(1, 2), Between(2, 70), 0, true,
+                                       RandomAxis(Between(1, 5), 1, Between(1, 5), 12),
+                                       RandomAxis(Between(2, 7), 1, Between(1, 5), 45)});
+  }
+}
+
 TEST_P(Depthwise, TakesAllEightBitsOfItsWeights) {
   for (const int weight : {-128, 127}) {
     Problem problem({1, 16, 0, true, {5, 5}, {12, 5}}, 0);
@@ -124,6 +174,7 @@ OCTAVO_TEST_ON_EVERY_TARGET(AnyKernel);
 const std::pair<NewKernel, LayerCase> kLayers[] = {
     {NewDirectKernel, {1, 16, 70, false, Same(19, 3), Same(21, 3)}},
     {NewDirectKernel, {1, 512, 200, false, {5}, {5}}},
+    {NewDilatedKernel, {1, 64, 70, false, {19, 3, 1, 9, 9, 9}, {21, 3, 1, 9, 9, 9}}},
     {NewWinogradKernel, {1, 32, 70, false, Same(19, 3), Same(21, 3)}},
     {NewDepthwiseKernel, {1, 70, 0, true, Same(41, 3), Same(43, 3)}},
     {NewDepthwiseKernel, {1, 1000, 0, true, Same(9, 5), Same(9, 5)}},
@@ -142,28 +193,33 @@ TEST_P(AnyKernel, GivesTheSameBitsOnAnyNumberOfThreads) {
 }
 
 TEST_P(AnyKernel, AppliesEveryStepOfAnEpilogue) {
-  for (const char* steps : {"relu,sigmoid", "clip:-1:2,tanh", "leaky:0.1", "prelu", "swish:1.5",
-                            "hard_sigmoid:0.2:0.5", "hard_swish:0.2:0.5", "tanh,linear:-2:1",
-                            "linear:2:1,tanh", "swish:1,scale", "scale,tanh,scale", "scale"}) {
+  for (const char* steps :
+       {"relu,sigmoid", "clip:-1:2,tanh", "leaky:0.1", "prelu", "swish:1.5", "hard_sigmoid:0.2:0.5",
+        "hard_swish:0.2:0.5", "tanh,linear:-2:1", "linear:2:1,tanh", "swish:1,scale",
+        "scale,tanh,scale", "scale", "sigmoid", "relu,scale", "clip:-1:2,scale",
+        "scale,hard_swish:0.2:0.5,linear:2:-1,scale", "linear:-1:0.5,prelu,linear:3:1"}) {
     for (const DType dtype : {DType::kUInt8, DType::kInt8, DType::kFloat32}) {
-      Problem problem({1, 8, 21, false, Same(5, 3), Same(6, 3)}, 7);
-      OutputFormula& formula = problem.convolution.formula;
-      if (dtype != DType::kFloat32) problem.Requantize(dtype);
-      formula.multiplier.assign(21, 3e-5F);
-      formula.bias.assign(21, 0.25F);
-      formula.slopes = Floats(RandomFloats({21}, 4));
-      formula.steps = ParseEpilogue(WithFactors(steps, formula.slopes));
-      formula.folded = false;
-      formula.output_multiplier = 20;
-      formula.output_offset = 30;
-      if (dtype == DType::kInt8) problem.AddAddend(DType::kInt8);
-      formula.addend_scale = 0.01F;
-      formula.addend_zero_point = -7;
-      const Tensor direct = Compute(NewDirectKernel, problem, {.gap = 2});
-      const Tensor expected =
-          ConvolveByFormula(problem.convolution, problem.source, problem.addend);
-      EXPECT_TRUE(Near(direct, expected, dtype == DType::kFloat32 ? 1e-4 : 1)) << steps;
-      EXPECT_TRUE(SameBits(Compute(NewWinogradKernel, problem), direct)) << steps;
+      for (const DType addend : {DType::kUInt8, DType::kInt8, DType::kFloat32}) {
+        Problem problem({1, 8, 21, false, Same(5, 3), Same(6, 3)}, 7);
+        OutputFormula& formula = problem.convolution.formula;
+        if (dtype != DType::kFloat32) problem.Requantize(dtype);
+        formula.multiplier.assign(21, 3e-5F);
+        formula.bias.assign(21, 0.25F);
+        formula.slopes = Floats(RandomFloats({21}, 4));
+        formula.steps = ParseEpilogue(WithFactors(steps, formula.slopes));
+        formula.folded = false;
+        formula.output_multiplier = 20;
+        formula.output_offset = 30;
+        // float32 stands for none.
+        if (addend != DType::kFloat32) problem.AddAddend(addend);
+        formula.addend_scale = 0.01F;
+        formula.addend_zero_point = -7;
+        const Tensor direct = Compute(NewDirectKernel, problem, {.gap = 2});
+        const Tensor expected =
+            ConvolveByFormula(problem.convolution, problem.source, problem.addend);
+        EXPECT_TRUE(Near(direct, expected, dtype == DType::kFloat32 ? 1e-4 : 1)) << steps;
+        EXPECT_TRUE(SameBits(Compute(NewWinogradKernel, problem), direct)) << steps;
+      }
     }
   }
 }

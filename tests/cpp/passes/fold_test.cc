@@ -231,7 +231,7 @@ TEST_F(Folding, ALayerNormNeedsNoTransposesAndHidesNoResidual) {
   EXPECT_EQ(Folded({Op("broadcast_add", {ToFirst(normalized), x})}),
             "Convolution Convolution LayerNorm elemwise_add");
   EXPECT_EQ(Folded({Op("broadcast_add", {ToFirst(Dense(normalized, 4, 4, false)), x})}),
-            "Convolution Convolution LayerNorm transpose FullyConnected transpose elemwise_add");
+            "Convolution Convolution LayerNorm Convolution elemwise_add");
 }
 
 TEST_F(Folding, ChannelsLastLayersBecomeChannelsFirst) {

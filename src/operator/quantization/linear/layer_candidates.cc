@@ -44,6 +44,17 @@ OutputFormula RealFormula(Epilogue epilogue) {
           .high = bounds.high};
 }
 
+/// The sum of each filter. It is cached, since each new input size needs it again.
+std::shared_ptr<const Tensor> FilterSums(const QuantizedConvolution& convolution,
+                                         WeightCache& cache) {
+  return cache.Get(convolution.weights, Cat("filter sums ", convolution.output_channels), [&] {
+    Tensor sums(DType::kInt32, {convolution.output_channels});
+    SumWeights(convolution.weights.values<int8_t>().data(), RowSize(convolution),
+               sums.values<int32_t>());
+    return sums;
+  });
+}
+
 OutputFormula CalibratedFormula(const PrepareContext& context, const Layer& layer,
                                 const LayerScales& scales, const OutputForm& form) {
   const QuantizedConvolution& convolution = layer.convolution;
@@ -72,10 +83,9 @@ OutputFormula CalibratedFormula(const PrepareContext& context, const Layer& laye
     const auto slopes = context.constant("slope")->values<float>();
     formula.slopes.assign(slopes.begin(), slopes.end());
   }
-  std::vector<int32_t> weight_sums(convolution.output_channels);
-  if (scales.source.zero_point != 0) {
-    SumWeights(convolution.weights.values<int8_t>().data(), RowSize(convolution), weight_sums);
-  }
+  const std::vector<int32_t> zeros(convolution.filter_sums ? 0 : convolution.output_channels);
+  const std::span weight_sums =
+      convolution.filter_sums ? convolution.filter_sums->values<int32_t>() : std::span(zeros);
   formula.multiplier.resize(weight_sums.size());
   formula.bias.resize(weight_sums.size());
   FoldScales(layer, scales, weight_sums, step, offset, formula.multiplier.data(),
@@ -223,6 +233,8 @@ std::vector<KernelCandidate> LayerCandidates(const PrepareContext& context, Laye
   std::vector<KernelCandidate> candidates;
   if (calibrated) {
     convolution.source_zero_point = static_cast<uint8_t>(scales->source.zero_point);
+    if (scales->source.zero_point != 0)
+      convolution.filter_sums = FilterSums(convolution, context.weights());
     convolution.formula = CalibratedFormula(context, layer, *scales, form);
     candidates = CalibratedCandidates(context, layer);
   } else {

@@ -138,6 +138,20 @@ class Interleaver {
 
   void CopyRow(const std::byte* staged, Place row, std::byte* to) const {
     const int64_t group_bytes = phases_ * run_bytes_;
+    const int64_t stride = window_.stride[2];
+    if (groups_ == 1) {
+      // The phases of a position along the row lie side by side, as its outputs do.
+      const Place first = Step(row, 2, 0);
+      const std::byte* from =
+          staged + first.position * group_bytes + row.phase * stride * run_bytes_;
+      int64_t skipped = first.phase % stride;
+      for (int64_t left = window_.output[2]; left > 0; from += group_bytes, skipped = 0) {
+        const int64_t count = std::min(stride - skipped, left);
+        to = std::copy_n(from + skipped * run_bytes_, count * run_bytes_, to);
+        left -= count;
+      }
+      return;
+    }
     for (int64_t x = 0; x < window_.output[2]; ++x) {
       const Place place = Step(row, 2, x);
       const std::byte* from =
