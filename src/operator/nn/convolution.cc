@@ -1,5 +1,7 @@
 #include "operator/nn/convolution.h"
 
+#include <utility>
+
 #include "core/check.h"
 #include "core/limits.h"
 #include "core/shape.h"
@@ -9,19 +11,18 @@
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
 #include "operator/nn/onednn_kernels.h"
+#include "operator/nn/second_stage.h"
 #include "operator/parameters.h"
 
 namespace octavo {
 namespace {
 
-KernelCandidate OneDnnCandidate(const PrepareContext& context) {
+OneDnnLayer DescribeConvolution(const PrepareContext& context) {
   const auto& params = context.params<ConvolutionParams>();
   const dnnl::memory::desc source = MapDesc(params, context.shape("data"));
   const dnnl::memory::desc destination = MapDesc(params, context.output_shape());
   const Window window = ConvolutionWindow(params, context.shape("data"));
-  return OneDnnLayerCandidate(
-      context,
-      {.layout = params.memory_layout(),
+  return {.layout = params.memory_layout(),
        .weights =
            FiltersDesc(params, context.shape("weight"), params.num_group, FirstAxis::kOutputs),
        .destination = destination,
@@ -31,7 +32,7 @@ KernelCandidate OneDnnCandidate(const PrepareContext& context) {
              CpuEngine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct,
              source, weights, bias, destination, window.stride, OneDnnDilation(window),
              window.pad_begin, window.pad_end, attributes);
-       }});
+       }};
 }
 
 /// oneDNN wins or ties, except where it needs a pass of its own over the input or the output.
@@ -39,12 +40,16 @@ std::vector<KernelCandidate> PrepareConvolution(const PrepareContext& context) {
   constexpr int64_t kImageChannels = 4;
   // Beyond this, copying into a concatenation costs little beside the products.
   constexpr int64_t kMostStridedProducts = 1024;
-  const KernelCandidate onednn = OneDnnCandidate(context);
+  OneDnnLayer layer = DescribeConvolution(context);
+  const bool is_slow = layer.IsSlow(context);
+  const KernelCandidate onednn = OneDnnLayerCandidate(context, layer);
   const auto& params = context.params<ConvolutionParams>();
   const Window window = ConvolutionWindow(params, context.shape("data"));
   if (params.num_group != 1 || params.channels_last() || context.constant("weight") == nullptr ||
       !FitsDirectConvolution(window)) {
-    return {onednn};
+    if (!is_slow || params.channels_last()) return {onednn};
+    const Epilogue steps = std::exchange(layer.epilogue, {});
+    return {WithActivations(OneDnnLayerCandidate(context, layer), context, steps)};
   }
   const Epilogue& epilogue = params.epilogue;
   const Shape& weight = context.shape("weight");
@@ -53,10 +58,9 @@ std::vector<KernelCandidate> PrepareConvolution(const PrepareContext& context) {
   candidate.uses_onednn = false;
   candidate.writes_strided =
       DirectConvolutionWritesStrided(epilogue) && Product(weight, 1, 4) <= kMostStridedProducts;
-  if (reads_image) {
-    candidate.input_layouts[0] = context.layout("data");
-    candidate.in_place_input = -1;
-  }
+  if (reads_image) candidate.input_layouts[0] = context.layout("data");
+  const bool always_wins = reads_image || is_slow;
+  if (always_wins) candidate.in_place_input = -1;
   const FloatConvolution direct = {.window = window,
                                    .batch = context.shape("data")[0],
                                    .weight = *context.constant("weight"),
@@ -65,9 +69,9 @@ std::vector<KernelCandidate> PrepareConvolution(const PrepareContext& context) {
                                    .bias_slot = context.node().FindSlot("bias"),
                                    .addend_slot = context.node().FindSlot("addend"),
                                    .slope_slot = context.node().FindSlot("slope")};
-  candidate.build = [&weights = context.weights(), reads_image, direct,
+  candidate.build = [&weights = context.weights(), always_wins, direct,
                      fallback = onednn.build](const Placement& placement) {
-    return reads_image || placement.pixel_stride != 0
+    return always_wins || placement.pixel_stride != 0
                ? MakeDirectConvolution(direct, placement, weights)
                : fallback(placement);
   };

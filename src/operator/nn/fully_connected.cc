@@ -5,6 +5,7 @@
 #include "core/shape.h"
 #include "graph/properties.h"
 #include "kernels/epilogue.h"
+#include "kernels/float/direct_convolution.h"
 #include "operator/nn/convolution.h"
 #include "operator/nn/families.h"
 #include "operator/nn/float_operator.h"
@@ -19,15 +20,28 @@ std::vector<KernelCandidate> PrepareFullyConnected(const PrepareContext& context
   const int64_t rows = NumElements(context.output_shape()) / weight[0];
   const dnnl::memory::desc source = MemoryDesc({rows, weight[1]}, DType::kFloat32);
   const dnnl::memory::desc destination = MemoryDesc({rows, weight[0]}, DType::kFloat32);
-  return {OneDnnLayerCandidate(
-      context, {.weights = MemoryDesc(weight, DType::kFloat32),
+  const OneDnnLayer layer = {.weights = MemoryDesc(weight, DType::kFloat32),
                 .destination = destination,
                 .epilogue = context.params<FullyConnectedParams>().epilogue,
                 .describe = [=](const auto& weights, const auto& bias, const auto& attributes) {
                   return dnnl::inner_product_forward::primitive_desc(
                       CpuEngine(), dnnl::prop_kind::forward_inference, source, weights, bias,
                       destination, attributes);
-                }})};
+                }};
+  const KernelCandidate onednn = OneDnnLayerCandidate(context, layer);
+  if (context.constant("weight") == nullptr || !layer.IsSlow(context)) return {onednn};
+  const Node& node = context.node();
+  const FloatConvolution direct = {
+      .window = PointwiseWindow(1, rows),
+      .weight = context.constant("weight")->Reshaped({weight[0], weight[1], 1, 1}),
+      .epilogue = layer.epilogue,
+      .bias_slot = node.FindSlot("bias"),
+      .addend_slot = node.FindSlot("addend"),
+      .slope_slot = node.FindSlot("slope")};
+  const auto build = [direct, &weights = context.weights()](const Placement& placement) {
+    return MakeDirectConvolution(direct, placement, weights);
+  };
+  return {{.build = build}, onednn};
 }
 
 }  // namespace

@@ -179,6 +179,13 @@ dnnl::primitive_desc OneDnnLayer::Describe(const NodeFacts& facts) const {
   return describe(AnyLayoutDesc(weights.get_dims(), DType::kFloat32), inputs.bias, attributes);
 }
 
+bool OneDnnLayer::IsSlow(const NodeFacts& facts) const {
+  // Describing a layer takes long enough to show in a first call.
+  const dnnl::cpu_isa isa = dnnl::get_effective_cpu_isa();
+  const bool is_old = isa == dnnl::cpu_isa::sse41 || isa == dnnl::cpu_isa::avx;
+  return is_old && LacksTunedKernel(Describe(facts));
+}
+
 KernelCandidate OneDnnLayerCandidate(const PrepareContext& context, OneDnnLayer layer) {
   const Node& node = context.node();
   KernelCandidate candidate{.input_layouts = std::vector(node.inputs().size(), Layout::kPlain),

@@ -42,6 +42,8 @@ struct OneDnnLayer {
       describe;
 
   dnnl::primitive_desc Describe(const NodeFacts& facts) const;
+  /// Whether oneDNN has only its reference kernel for it, as happens before AVX2.
+  bool IsSlow(const NodeFacts& facts) const;
 };
 
 /// Constant weights are packed once, and others in each run.

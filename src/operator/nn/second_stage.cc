@@ -64,6 +64,7 @@ KernelCandidate WithActivations(KernelCandidate candidate, const PrepareContext&
   if (steps.empty()) return candidate;
   const Shape& shape = context.output_shape();
   const int slope = context.node().FindSlot("slope");
+  const int addend = context.node().FindSlot("addend");
   const bool per_channel = slope >= 0 || HasStep(steps, StepKind::kScale);
   const AxisView view = per_channel ? ViewAlong(shape, channel_axis, candidate.output_layouts.at(0))
                                     : AxisView{.inner = NumElements(shape)};
@@ -75,6 +76,7 @@ KernelCandidate WithActivations(KernelCandidate candidate, const PrepareContext&
                                          .channels = view.size,
                                          .inner = view.inner,
                                          .steps = steps,
+.addend = addend >= 0 ? args.in<float>(addend) : nullptr,
                                          .slope = slope >= 0 ? args.in<float>(slope) : nullptr});
                          });
 }
