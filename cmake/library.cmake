@@ -10,6 +10,12 @@ find_package(hwy CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
+find_package(GIF REQUIRED)
+find_library(TIFF_LIBRARY tiff REQUIRED)
+find_library(WEBP_LIBRARY webp REQUIRED)
+find_library(WEBP_DEMUX_LIBRARY webpdemux REQUIRED)
+# For BMP, which has no library of its own.
+find_library(LEPTONICA_LIBRARY leptonica REQUIRED)
 find_package(ZLIB REQUIRED)
 find_library(ZIP_LIBRARY zip REQUIRED)
 # GNU's, since glibc's needs modules that a small container lacks.
@@ -27,7 +33,8 @@ target_include_directories(octavo_objects PUBLIC include src)
 target_include_directories(octavo_objects SYSTEM PRIVATE ${BOOST_GRAPH_INCLUDE_DIR})
 target_link_libraries(octavo_objects PUBLIC
   absl::strings DNNL::dnnl dmlc::dmlc hwy::hwy nlohmann_json::nlohmann_json onnx_schema
-  JPEG::JPEG PNG::PNG ZLIB::ZLIB ${ZIP_LIBRARY} ${ICONV_LIBRARY}
+  JPEG::JPEG PNG::PNG GIF::GIF ${TIFF_LIBRARY} ${WEBP_LIBRARY} ${WEBP_DEMUX_LIBRARY} ${LEPTONICA_LIBRARY}
+  ZLIB::ZLIB ${ZIP_LIBRARY} ${ICONV_LIBRARY}
   Threads::Threads)
 # Each Highway target multiplies compile time, and these add nothing that the kernels use.
 set(unused_targets "HWY_SSSE3|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2")
@@ -56,7 +63,8 @@ target_link_libraries(octavo PRIVATE octavo_objects)
 target_include_directories(octavo PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(octavo PUBLIC cxx_std_20)
-set_target_properties(octavo PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set_target_properties(octavo PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 # The pool's threads outlive a dlclose, so their code must too.
 target_link_options(octavo PRIVATE LINKER:-z,nodelete
   LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map LINKER:--as-needed)

@@ -11,7 +11,7 @@ function(octavo_compile_in_groups target)
   foreach(source ${sources})
     # Highway includes a file once for each target, and the others bring macros or heavy headers.
     file(STRINGS ${source} needs_own_unit LIMIT_COUNT 1
-      REGEX "^#include .(hwy/foreach_target|onnx_schema|boost/|dmlc/|CLI/)")
+      REGEX "^#include .(hwy/foreach_target|onnx_schema|boost/|dmlc/|CLI/|leptonica/)")
     if(NOT needs_own_unit)
       cmake_path(GET source PARENT_PATH folder)
       file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${folder})

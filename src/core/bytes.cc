@@ -16,10 +16,10 @@ constexpr uint64_t kReadAheadBytes = 4096;
 /// quicker. A kernel that lacks the call loses only that.
 void TakePagesAtOnce(Tensor& tensor) {
   constexpr size_t kPage = 4096;
+  constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which glibc 2.28 does not name.
   void* start = tensor.data();
   size_t size = tensor.size_bytes();
-  if (std::align(kPage, 8 * kPage, start, size) != nullptr)
-    madvise(start, size, MADV_POPULATE_WRITE);
+  if (std::align(kPage, 8 * kPage, start, size) != nullptr) madvise(start, size, kPopulateWrite);
 }
 
 }  // namespace
