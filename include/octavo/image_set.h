@@ -21,7 +21,7 @@ enum class ResizeMode : uint8_t {
   kCrop,
   /// Scales each side on its own.
   kStretch,
-  /// Scales it to fit inside, keeping its proportions, and centres it on black.
+  /// Scales it to fit inside, keeping its proportions, and centres it on the `fill`.
   kLetterbox,
   /// Leaves each image at its own size.
   kNone,
@@ -31,8 +31,11 @@ enum class ResizeMode : uint8_t {
 OCTAVO_API std::string ToString(ResizeMode mode);
 OCTAVO_API ResizeMode ParseResizeMode(std::string_view name);
 
-/// Turns an image file into a float32 tensor: decode, turn upright, resize with an antialiased
-/// bilinear filter, then (pixel - mean) / std with pixels from 0 to 255. Alpha is dropped.
+/// Antialiased, as Pillow's filters of these names are.
+enum class Interpolation : uint8_t { kBilinear, kBicubic };
+
+/// Turns an image file into a float32 tensor: decode, turn upright, resize, then (pixel - mean) /
+/// std with pixels from 0 to 255. Alpha is dropped.
 struct Preprocess {
   /// (channels, height, width). 1 channel is grey and 3 are colour. kNone uses only the channels.
   Shape shape{3, 224, 224};
@@ -49,6 +52,9 @@ struct Preprocess {
   bool channels_last = false;
   /// Applies the rotation that a camera recorded.
   bool exif = true;
+  Interpolation interpolation = Interpolation::kBilinear;
+  /// The grey level, from 0 to 255, round a letterbox. YOLO uses 114.
+  int fill = 0;
 
   bool operator==(const Preprocess&) const = default;
 };
@@ -62,10 +68,13 @@ OCTAVO_API std::string ToString(const Preprocess& preprocess);
 /// Advice, if the mean and std look as if they were meant for pixels from 0 to 1.
 OCTAVO_API std::optional<std::string> ScaleWarning(const Preprocess& preprocess);
 
-/// A JPEG or PNG file as a batch of one.
+/// A JPEG, PNG, WebP, BMP, TIFF or GIF file as a batch of one.
 OCTAVO_API Tensor ReadImage(const std::string& path, const Preprocess& preprocess);
 /// The same from the file's contents.
 OCTAVO_API Tensor DecodeImage(std::string_view bytes, const Preprocess& preprocess);
+/// The same from uint8 pixels of shape (height, width) or (height, width, channels): grey, or red,
+/// green and blue, and perhaps alpha.
+OCTAVO_API Tensor PreprocessPixels(const Tensor& pixels, const Preprocess& preprocess);
 
 /// One class name a line. A leading WordNet id such as "n01440764" is dropped.
 OCTAVO_API std::vector<std::string> ReadClassNames(const std::string& path);

@@ -64,7 +64,12 @@ Tensor ClassNumbers(const Tensor& labels) {
 std::optional<ArrayReader> TakeLabels(ArrayList& arrays, const std::vector<std::string>& inputs) {
   for (const char* name : {"label", "labels", "y"}) {
     if (std::ranges::find(inputs, name) != inputs.end()) continue;
-    if (auto entry = arrays.extract(name)) return entry.mapped()();
+    auto entry = arrays.extract(name);
+    try {
+      if (entry) return entry.mapped()();
+    } catch (const UnreadType&) {
+      continue;  // Such as names, which say nothing of the order of the model's classes.
+    }
   }
   return std::nullopt;
 }

@@ -10,23 +10,29 @@
 namespace octavo {
 namespace {
 
-constexpr std::string_view kJpegMagic = "\xFF\xD8\xFF";
-constexpr std::string_view kPngMagic = "\x89PNG";
+using namespace std::string_view_literals;
 
-struct OtherFormat {
-  size_t offset;
-  std::string_view magic;
-  std::string_view name;
-};
+bool HasMagic(std::string_view bytes, std::string_view magic, size_t offset = 0) {
+  return bytes.size() >= offset && bytes.substr(offset).starts_with(magic);
+}
 
-constexpr std::array<OtherFormat, 6> kOtherFormats{{
-    {0, "GIF8", "GIF"},
-    {0, "BM", "BMP"},
-    {0, "II*", "TIFF"},
-    {0, {"MM\0*", 4}, "TIFF"},
-    {8, "WEBP", "WebP"},
-    {4, "ftyp", "HEIC or AVIF"},
-}};
+/// Null for anything but an image that can be decoded.
+Image (*DecoderOf(std::string_view bytes))(std::string_view, bool) {
+  if (HasMagic(bytes, "\xFF\xD8\xFF")) return DecodeJpeg;
+  if (HasMagic(bytes, "\x89PNG")) return DecodePng;
+  if (HasMagic(bytes, "RIFF") && HasMagic(bytes, "WEBP", 8)) return DecodeWebP;
+  for (const std::string_view magic : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}) {
+    if (HasMagic(bytes, magic)) return DecodeTiff;
+  }
+  if (HasMagic(bytes, "GIF87a") || HasMagic(bytes, "GIF89a")) {
+    return [](std::string_view file, bool /*upright*/) { return DecodeGif(file); };
+  }
+  // Two letters may start any text, so the high bytes of the header's size count too.
+  if (HasMagic(bytes, "BM") && HasMagic(bytes, "\0\0\0"sv, 15)) {
+    return [](std::string_view file, bool /*upright*/) { return DecodeBmp(file); };
+  }
+  return nullptr;
+}
 
 constexpr std::array<std::string_view, 13> kExtensions = {
     ".jpg", ".jpeg", ".jpe",  ".jfif", ".png",  ".bmp", ".gif",
@@ -50,23 +56,18 @@ Image::Image(Size size, int channels) : size_(size), channels_(channels) {
                  size.height, " pixels");
 }
 
-bool IsJpegOrPng(std::string_view bytes) {
-  return bytes.starts_with(kJpegMagic) || bytes.starts_with(kPngMagic);
-}
+bool IsImageFile(std::string_view bytes) { return DecoderOf(bytes) != nullptr; }
 
 bool HasImageExtension(std::string_view path) {
   return std::ranges::find(kExtensions, Extension(path)) != kExtensions.end();
 }
 
 Image Decode(std::string_view bytes, bool upright) {
-  if (bytes.starts_with(kJpegMagic)) return DecodeJpeg(bytes, upright);
-  if (bytes.starts_with(kPngMagic)) return DecodePng(bytes, upright);
+  if (const auto decode = DecoderOf(bytes)) return decode(bytes, upright);
   RefuseFailedDownload(bytes, "an image");
-  for (const auto& [offset, magic, name] : kOtherFormats) {
-    OCTAVO_REQUIRE(bytes.size() < offset || !bytes.substr(offset).starts_with(magic), "this is a ",
-                   name, " image; convert it to JPEG or PNG");
-  }
-  Fail("this is not a JPEG or PNG image");
+  OCTAVO_REQUIRE(!HasMagic(bytes, "ftyp", 4),
+                 "this is a HEIC or AVIF image; convert it to JPEG or PNG");
+  Fail("this is not a JPEG, PNG, WebP, BMP, TIFF or GIF image");
 }
 
 Image ToGrey(Image image) {

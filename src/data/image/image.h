@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "octavo/image_set.h"
+
 namespace octavo {
 
 // A few kilobytes can describe an image that fills any memory.
@@ -38,7 +40,8 @@ class Image {
   std::unique_ptr<uint8_t[]> pixels_;
 };
 
-bool IsJpegOrPng(std::string_view bytes);
+/// Whether they start as an image that can be decoded does.
+bool IsImageFile(std::string_view bytes);
 /// True also for formats that cannot be decoded, so that such photos are not silently left out.
 bool HasImageExtension(std::string_view path);
 
@@ -46,6 +49,11 @@ bool HasImageExtension(std::string_view path);
 Image Decode(std::string_view bytes, bool upright);
 Image DecodeJpeg(std::string_view bytes, bool upright);
 Image DecodePng(std::string_view bytes, bool upright);
+/// Of an animation or of several pages, these give the first.
+Image DecodeWebP(std::string_view bytes, bool upright);
+Image DecodeTiff(std::string_view bytes, bool upright);
+Image DecodeGif(std::string_view bytes);
+Image DecodeBmp(std::string_view bytes);
 /// One channel that holds a mask's grey levels or palette indices as they are stored.
 Image DecodeClassPng(std::string_view bytes);
 /// The contents of a PNG file.
@@ -63,7 +71,7 @@ struct Rect {
   Size size;
 };
 
-/// Scales `image` to `scaled` with an antialiased bilinear filter, computing only `rect`.
-Image Resample(const Image& image, Size scaled, Rect rect);
+/// Scales `image` to `scaled` with an antialiased filter, computing only `rect`.
+Image Resample(const Image& image, Size scaled, Rect rect, Interpolation interpolation);
 
 }  // namespace octavo

@@ -27,7 +27,7 @@ bool IsImage(const fs::directory_entry& entry) {
   const std::string path = entry.path().string();
   if (HasImageExtension(path)) return true;
   return Extension(path).empty() && entry.is_regular_file(ignored) &&
-         IsJpegOrPng(InputFile(path).Head());
+         IsImageFile(InputFile(path).Head());
 }
 
 struct Listing {

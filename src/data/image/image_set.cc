@@ -44,7 +44,7 @@ class FileIndex : public ImageIndex {
 std::vector<ImageFile> ListFiles(const std::string& path, const std::string& root) {
   const InputFile file(path);
   const std::string head = WithContext(path, [&] { return file.Head(); });
-  if (HasImageExtension(path) || IsJpegOrPng(head)) return {{path}};
+  if (HasImageExtension(path) || IsImageFile(head)) return {{path}};
   std::vector<ImageFile> files = WithContext(path, [&] {
     OCTAVO_REQUIRE(!IsNumpyFile(head),
                    "expected images, not tensors or an archive that is still packed");

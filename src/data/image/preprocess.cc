@@ -30,8 +30,6 @@ Rect Centred(Size inner, Size outer) {
   return {(outer.height - inner.height) / 2, (outer.width - inner.width) / 2, inner};
 }
 
-Image Scale(const Image& image, Size size) { return Resample(image, size, {.size = size}); }
-
 Size SizeBeforeCrop(Size size, Size target, int shorter_side) {
   const Size scaled = WithShorterSide(size, shorter_side);
   if (shorter_side > 0 && scaled.height >= target.height && scaled.width >= target.width)
@@ -39,9 +37,9 @@ Size SizeBeforeCrop(Size size, Size target, int shorter_side) {
   return IsWider(size, target) ? WithHeight(size, target.height) : WithWidth(size, target.width);
 }
 
-Image Letterbox(const Image& inner, Rect place, Size target) {
+Image Letterbox(const Image& inner, Rect place, Size target, int fill) {
   Image boxed(target, inner.channels());
-  std::fill_n(boxed.row(0), target.height * boxed.row_bytes(), 0);
+  std::fill_n(boxed.row(0), target.height * boxed.row_bytes(), fill);
   for (int64_t y = 0; y < inner.size().height; ++y) {
     std::copy_n(inner.row(y), inner.row_bytes(),
                 boxed.row(place.top + y) + place.left * inner.channels());
@@ -55,9 +53,10 @@ Image Resize(Image image, const Preprocess& preprocess) {
   const Size target{preprocess.shape[1], preprocess.shape[2]};
   const Rect place = PlaceInInput(image.size(), preprocess);
   if (mode == ResizeMode::kCrop)
-    return Resample(image, place.size, {-place.top, -place.left, target});
-  if (mode == ResizeMode::kLetterbox) return Letterbox(Scale(image, place.size), place, target);
-  return Scale(image, place.size);
+    return Resample(image, place.size, {-place.top, -place.left, target}, preprocess.interpolation);
+  Image scaled = Resample(image, place.size, {.size = place.size}, preprocess.interpolation);
+  return mode == ResizeMode::kLetterbox ? Letterbox(scaled, place, target, preprocess.fill)
+                                        : std::move(scaled);
 }
 
 Tensor Normalize(const Image& image, const Preprocess& preprocess) {
@@ -82,6 +81,11 @@ Tensor Normalize(const Image& image, const Preprocess& preprocess) {
     for (int64_t i = 0; i < pixels; ++i) to[i * pixel_stride] = table[from[i * image.channels()]];
   }
   return tensor;
+}
+
+Tensor Prepared(Image image, const Preprocess& preprocess) {
+  if (preprocess.shape[0] == 1) image = ToGrey(std::move(image));
+  return Normalize(Resize(std::move(image), preprocess), preprocess);
 }
 
 void CheckPerChannel(const char* name, const std::vector<float>& values, int64_t channels) {
@@ -126,6 +130,10 @@ void CheckPreprocess(const Preprocess& preprocess) {
                  "resize must be from 0 to ", kMaxImageSide, ", not ", preprocess.resize);
   OCTAVO_REQUIRE(preprocess.resize == 0 || mode == ResizeMode::kCrop || mode == ResizeMode::kNone,
                  "resize has no meaning for the resize mode ", mode);
+  OCTAVO_REQUIRE(preprocess.fill >= 0 && preprocess.fill <= UINT8_MAX,
+                 "fill must be from 0 to 255, not ", preprocess.fill);
+  OCTAVO_REQUIRE(preprocess.fill == 0 || mode == ResizeMode::kLetterbox,
+                 "fill has no meaning for the resize mode ", mode);
   CheckPerChannel("mean", preprocess.mean, shape[0]);
   CheckPerChannel("std", preprocess.std, shape[0]);
   for (const float value : preprocess.std) {
@@ -156,9 +164,24 @@ std::optional<std::string> ScaleWarning(const Preprocess& preprocess) {
 
 Tensor DecodeImage(std::string_view bytes, const Preprocess& preprocess) {
   CheckPreprocess(preprocess);
-  Image image = Decode(bytes, preprocess.exif);
-  if (preprocess.shape[0] == 1) image = ToGrey(std::move(image));
-  return Normalize(Resize(std::move(image), preprocess), preprocess);
+  return Prepared(Decode(bytes, preprocess.exif), preprocess);
+}
+
+Tensor PreprocessPixels(const Tensor& pixels, const Preprocess& preprocess) {
+  CheckPreprocess(preprocess);
+  const Shape& shape = pixels.shape();
+  const int64_t depth = pixels.rank() == 3 ? shape[2] : 1;
+  OCTAVO_REQUIRE(
+      pixels.dtype() == DType::kUInt8 && (pixels.rank() == 2 || pixels.rank() == 3) && depth >= 1 &&
+          depth <= 4,
+      "an image is uint8 of shape (height, width) or (height, width, 1 to 4 channels), not ",
+      pixels.dtype(), ' ', shape);
+  Image image({shape[0], shape[1]}, depth < 3 ? 1 : 3);
+  for (int64_t i = 0; i < shape[0] * shape[1]; ++i) {
+    std::copy_n(static_cast<const uint8_t*>(pixels.data()) + i * depth, image.channels(),
+                image.row(0) + i * image.channels());
+  }
+  return Prepared(std::move(image), preprocess);
 }
 
 Tensor ReadImage(const std::string& path, const Preprocess& preprocess) {

@@ -45,6 +45,12 @@ void ReadField(const std::string& key, const Json& value, Preprocess& preprocess
     value.get_to(preprocess.channels_last);
   } else if (key == "exif") {
     value.get_to(preprocess.exif);
+  } else if (key == "interpolation") {
+    OCTAVO_REQUIRE(value == "bilinear" || value == "bicubic", "expected bilinear or bicubic");
+    preprocess.interpolation =
+        value == "bicubic" ? Interpolation::kBicubic : Interpolation::kBilinear;
+  } else if (key == "fill") {
+    preprocess.fill = ReadLength(value);
   } else {
     Fail("this version of Octavo has no such setting");
   }
@@ -65,11 +71,14 @@ ResizeMode ParseResizeMode(std::string_view name) {
 
 std::string ToJson(const Preprocess& preprocess) {
   const auto flag = [](bool value) { return value ? "true" : "false"; };
+  // Written only where they are needed, since an older version refuses a setting that it lacks.
+  std::string rarer = preprocess.fill == 0 ? "" : Cat(R"(,"fill":)", preprocess.fill);
+  if (preprocess.interpolation == Interpolation::kBicubic) rarer += R"(,"interpolation":"bicubic")";
   return Cat(R"({"shape":[)", JoinNumbers(preprocess.shape), R"(],"resize":)", preprocess.resize,
              R"(,"resize_mode":")", preprocess.resize_mode, R"(","mean":[)",
              JoinNumbers(preprocess.mean), R"(],"std":[)", JoinNumbers(preprocess.std),
              R"(],"bgr":)", flag(preprocess.bgr), R"(,"channels_last":)",
-             flag(preprocess.channels_last), R"(,"exif":)", flag(preprocess.exif), '}');
+             flag(preprocess.channels_last), R"(,"exif":)", flag(preprocess.exif), rarer, '}');
 }
 
 Preprocess PreprocessFromJson(std::string_view json) {
@@ -95,6 +104,8 @@ std::string ToString(const Preprocess& preprocess) {
   } else if (preprocess.resize == 0) {
     steps.emplace_back("each image at its own size");
   }
+  if (preprocess.interpolation == Interpolation::kBicubic) steps.emplace_back("bicubic");
+  if (preprocess.fill != 0) steps.push_back(Cat("fill ", preprocess.fill));
   steps.push_back("mean " + JoinNumbers(preprocess.mean));
   steps.push_back("std " + JoinNumbers(preprocess.std));
   if (preprocess.channels_last) steps.emplace_back("channels last");

@@ -13,7 +13,14 @@ namespace {
 constexpr int kFractionBits = 22;
 constexpr int32_t kHalf = 1 << (kFractionBits - 1);
 
-uint8_t ToPixel(int32_t sum) { return std::min(sum >> kFractionBits, 255); }
+uint8_t ToPixel(int32_t sum) { return std::clamp(sum >> kFractionBits, 0, 255); }
+
+double FilterHeight(Interpolation interpolation, double x) {
+  if (interpolation == Interpolation::kBilinear) return std::max(1 - x, 0.0);
+  constexpr double kA = -0.5;
+  if (x < 1) return ((kA + 2) * x - (kA + 3)) * x * x + 1;
+  return x < 2 ? (((x - 5) * x + 8) * x - 4) * kA : 0;
+}
 
 /// The source pixels, from `first` on, that make up one scaled pixel.
 struct Taps {
@@ -22,10 +29,12 @@ struct Taps {
 };
 
 /// For scaled pixels [begin, begin + count) of an axis that goes from `source` to `scaled` pixels.
-std::vector<Taps> MakeTaps(int64_t source, int64_t scaled, int64_t begin, int64_t count) {
+std::vector<Taps> MakeTaps(int64_t source, int64_t scaled, int64_t begin, int64_t count,
+                           Interpolation interpolation) {
   const double step = static_cast<double>(source) / static_cast<double>(scaled);
-  // Widening the triangle when shrinking is what removes aliasing.
-  const double radius = std::max(step, 1.0);
+  // Widening the filter when shrinking is what removes aliasing.
+  const double width = std::max(step, 1.0);
+  const double radius = width * (interpolation == Interpolation::kBilinear ? 1 : 2);
   std::vector<Taps> all(count);
   std::vector<double> heights;
   for (int64_t i = 0; i < count; ++i) {
@@ -35,7 +44,7 @@ std::vector<Taps> MakeTaps(int64_t source, int64_t scaled, int64_t begin, int64_
     heights.clear();
     for (int64_t at = all[i].first; at < end; ++at) {
       heights.push_back(
-          std::max(1 - std::abs(static_cast<double>(at) + 0.5 - centre) / radius, 0.0));
+          FilterHeight(interpolation, std::abs(static_cast<double>(at) + 0.5 - centre) / width));
     }
     const double total = std::accumulate(heights.begin(), heights.end(), 0.0);
     for (const double height : heights) {
@@ -69,11 +78,13 @@ Image Crop(const Image& image, Rect rect) {
 
 }  // namespace
 
-Image Resample(const Image& image, Size scaled, Rect rect) {
+Image Resample(const Image& image, Size scaled, Rect rect, Interpolation interpolation) {
   if (scaled == image.size()) return Crop(image, rect);
   Image result(rect.size, image.channels());
-  const auto columns = MakeTaps(image.size().width, scaled.width, rect.left, rect.size.width);
-  const auto rows = MakeTaps(image.size().height, scaled.height, rect.top, rect.size.height);
+  const auto columns =
+      MakeTaps(image.size().width, scaled.width, rect.left, rect.size.width, interpolation);
+  const auto rows =
+      MakeTaps(image.size().height, scaled.height, rect.top, rect.size.height, interpolation);
 
   const int64_t top = rows.front().first;
   const int64_t bottom = rows.back().first + std::ssize(rows.back().weights);

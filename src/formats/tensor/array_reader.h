@@ -9,9 +9,15 @@
 #include <string>
 
 #include "core/file.h"
+#include "octavo/error.h"
 #include "octavo/tensor.h"
 
 namespace octavo {
+
+/// An array of strings, objects or the like.
+struct UnreadType : Error {
+  using Error::Error;
+};
 
 /// Bytes that are read from start to end.
 class ByteStream {

@@ -69,12 +69,15 @@ void SetType(std::string_view descriptor, ArrayLayout& layout) {
     layout.shape.push_back(ParseSize(code.substr(1)));
     return;
   }
-  OCTAVO_REQUIRE(!code.starts_with('O'),
-                 "the array holds pickled Python objects; save arrays of one shape and type");
+  if (code.starts_with('O')) {
+    throw UnreadType("the array holds pickled Python objects; save arrays of one shape and type");
+  }
   const auto* known =
       std::ranges::find(kTypeCodes, code, [](const auto& entry) { return entry.first; });
-  OCTAVO_REQUIRE(known != kTypeCodes.end(), "the array has the type ", Quote(descriptor),
-                 "; expected floats, integers or bools");
+  if (known == kTypeCodes.end()) {
+    throw UnreadType(
+        Cat("the array has the type ", Quote(descriptor), "; expected floats, integers or bools"));
+  }
   layout.dtype = known->second;
 }
 

@@ -84,8 +84,15 @@ ArrayList ListSafetensors(const InputFile& input) {
   ArrayList arrays;
   for (const auto& [name, fields] : header.get_ref<const Json::object_t&>()) {
     if (name == "__metadata__") continue;
-    const Entry entry =
-        WithContext("tensor " + Quote(name), [&] { return ReadEntry(fields, data); });
+    const std::string context = "tensor " + Quote(name);
+    try {
+      WithContext(context, [&] { TypeOf(fields); });
+    } catch (const Error& error) {
+      // It is a fault only in an entry that is read.
+      arrays[name] = [error]() -> ArrayReader { throw UnreadType(error.what()); };
+      continue;
+    }
+    const Entry entry = WithContext(context, [&] { return ReadEntry(fields, data); });
     OCTAVO_REQUIRE(entry.size <= unclaimed, "the tensors overlap");
     unclaimed -= entry.size;
     arrays[name] = [&input, entry] {
