@@ -1,9 +1,16 @@
-"""./run docs: writes docs/operators.md again from the operator registry."""
+"""./run docs: writes docs/operators.md and include/octavo/op.h again from the operator registry."""
 
 from tools.build import build
 from tools.environment import ROOT
 
 
 def main(arguments: list[str]) -> int:
-    script = ROOT / "python/generators/write_operator_reference.py"
-    return build(["octavo_python"]).call("python", script, ROOT / "docs/operators.md", *arguments)
+    built, generators = build(["octavo_python"]), ROOT / "python/generators"
+    pages = {
+        "write_operator_reference.py": "docs/operators.md",
+        "write_typed_calls.py": "include/octavo/op.h",
+    }
+    return max(
+        built.call("python", generators / script, ROOT / page, *arguments)
+        for script, page in pages.items()
+    )
