@@ -21,6 +21,8 @@ struct PreprocessOverrides {
   std::optional<std::vector<float>> std;
   std::optional<bool> bgr;
   std::optional<bool> exif;
+  std::optional<Interpolation> interpolation;
+  std::optional<int> fill;
 
   bool operator==(const PreprocessOverrides&) const = default;
 };

@@ -21,6 +21,9 @@ struct ValueSummary {
   /// Of a quantized value, unless it is found at run time.
   std::optional<Range> range;
   std::optional<QuantParams> quant_params;
+  /// For each axis, what an open size is in terms of the inputs': "batch", "height/2", or nothing.
+  /// Model::Nodes works them out, and the inputs and outputs have those that the file declares.
+  std::vector<std::string> dim_names;
 };
 
 struct NodeSummary {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The whole public API.
+// The whole C++ API, but for the typed calls of octavo/op.h.
 
 #include "octavo/affine.h"
 #include "octavo/calibration.h"
@@ -11,7 +11,9 @@
 #include "octavo/image_set.h"
 #include "octavo/model.h"
 #include "octavo/ops.h"
+#include "octavo/pass.h"
 #include "octavo/quantize.h"
+#include "octavo/regression.h"
 #include "octavo/report.h"
 #include "octavo/session.h"
 #include "octavo/simulate.h"

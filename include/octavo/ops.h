@@ -5,7 +5,7 @@
 
 #include "octavo/symbol.h"
 
-// Typed calls for the common operators, with MXNet's defaults. Call() reaches all the others. An
+// Typed calls for the common operators, with MXNet's defaults. octavo/op.h has all of them. An
 // empty name is made up, and a weight that is left out becomes the variable `<name>_weight`.
 
 namespace octavo {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -36,6 +37,9 @@ enum class CalibMode : uint8_t {
 enum class QuantizedDType : uint8_t { kAuto, kUInt8, kInt8 };
 /// kVnni gives weights all 8 bits. They are still exact on other CPUs, but slower there.
 enum class Target : uint8_t { kAnyX86, kVnni };
+/// kSmart leaves light operators float where INT8 would not pay, and kFull quantizes all that can
+/// be.
+enum class QuantizeMode : uint8_t { kSmart, kFull };
 
 /// "auto", "none", "naive", "entropy", "percentile" or "mse".
 OCTAVO_API CalibMode ParseCalibMode(std::string_view name);
@@ -51,6 +55,7 @@ struct QuantizeOptions {
   /// Values or nodes. Everything computed from them stays float, such as a detector's decoding.
   std::vector<std::string> exclude_after;
   /// Which values ("conv0_output") get a calibrated range. The others get theirs in each run.
+  /// It is asked about every original value that a fused layer stands for.
   std::function<bool(const std::string&)> calib_layer;
   QuantizedDType quantized_dtype = QuantizedDType::kAuto;
   Target target = Target::kAnyX86;
@@ -70,6 +75,11 @@ struct QuantizeOptions {
   int threads = 0;
   ProgressCallback progress;
   Sampling sampling;
+
+  QuantizeMode quantize_mode = QuantizeMode::kSmart;
+  /// By value name, as RangesOf and Calibration::ranges give them. They win over calibration. An
+  /// entry for a value that is not rounded has no effect.
+  std::map<std::string, Range> ranges;
 };
 
 /// The INT8 model, which holds its report (see ReportOf) and the data source's metadata.
@@ -78,10 +88,17 @@ OCTAVO_API Model QuantizeModel(const Model& model, DataSource& data,
 /// Calibrates on one batch of the model's only input.
 OCTAVO_API Model QuantizeModel(const Model& model, const Tensor& data,
                                const QuantizeOptions& options = {});
+/// Calibrates on one batch of each input, by name.
+OCTAVO_API Model QuantizeModel(const Model& model, const TensorMap& data,
+                               const QuantizeOptions& options = {});
 /// From a calibration of this model.
 OCTAVO_API Model QuantizeModel(const Model& model, const Calibration& calibration,
                                const QuantizeOptions& options = {});
-/// With no data, for CalibMode::kNone.
+/// With no data: for CalibMode::kNone, `options.ranges`, or a model with fake_quantize nodes. A
+/// value that those give no range gets one in each run.
 OCTAVO_API Model QuantizeModel(const Model& model, const QuantizeOptions& options);
+
+/// The range of each value that an INT8 model rounds to a fixed one, in the float model's units.
+OCTAVO_API std::map<std::string, Range> RangesOf(const Model& model);
 
 }  // namespace octavo

@@ -54,7 +54,8 @@ class OCTAVO_API Symbol {
   std::vector<std::string> ListAuxiliaryStates() const;
   std::vector<std::string> ListOutputs() const;
 
-  /// Works out every shape that follows from those given, the parameters' too.
+  /// Works out every shape that follows from those given, forward and backward. kUnknownDim leaves
+  /// a size open. A contradiction is an error that names the node and both shapes.
   Inferred<Shape> InferShape(const ShapeMap& known) const;
   /// Variables whose type nothing settles are float32.
   Inferred<DType> InferType(const std::map<std::string, DType>& known = {}) const;
@@ -66,6 +67,8 @@ class OCTAVO_API Symbol {
 struct VariableOptions {
   std::optional<Shape> shape;
   std::optional<DType> dtype;
+  /// For each axis of the shape, a name such as "batch" if it is open.
+  std::vector<std::string> dim_names;
 };
 
 OCTAVO_API Symbol Variable(const std::string& name, const VariableOptions& options = {});
@@ -111,6 +114,8 @@ struct OperatorInfo {
   bool variadic = false;
   std::vector<ParameterInfo> parameters;
   bool has_int8_form = false;
+  /// The inputs that are no data: weights, their ranges, and labels.
+  std::vector<std::string> weights;
 };
 
 OCTAVO_API std::vector<OperatorInfo> ListOperators();

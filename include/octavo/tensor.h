@@ -81,6 +81,12 @@ class OCTAVO_API Tensor {
   static Tensor View(DType dtype, Shape shape, const void* data,
                      std::shared_ptr<const void> owner = nullptr);
 
+  /// Makes this a view of other memory, with its type and shape. It allocates nothing.
+  void PointAt(const void* data) {
+    data_ = const_cast<void*>(data);
+    owner_.reset();
+  }
+
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
   int rank() const { return static_cast<int>(shape_.size()); }

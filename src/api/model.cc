@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/builtin_operators.h"
+#include "api/dimension_names.h"
 #include "api/intermediate_outputs.h"
 #include "core/check.h"
 #include "formats/mxnet/restore_int8.h"
@@ -13,7 +14,7 @@
 namespace octavo {
 namespace {
 
-GraphFacts InferAt(const Graph& graph, const ShapeMap& input_shapes) {
+InfoMap GivenShapes(const Graph& graph, const ShapeMap& input_shapes) {
   std::vector<std::string> names;
   for (const NodePtr& input : graph.inputs()) names.push_back(input->name());
   InfoMap known;
@@ -23,7 +24,7 @@ GraphFacts InferAt(const Graph& graph, const ShapeMap& input_shapes) {
                    Suggestion(name, names));
     known[name].shape = shape;
   }
-  return Infer(graph, known);
+  return known;
 }
 
 }  // namespace
@@ -35,7 +36,10 @@ Model::Model(const Symbol& symbol, const TensorMap& params)
 std::vector<ValueSummary> Model::inputs() const {
   const GraphFacts facts = Infer(*graph_);
   std::vector<ValueSummary> summaries;
-  for (const NodePtr& input : graph_->inputs()) summaries.push_back(Summarize(Value{input}, facts));
+  for (const NodePtr& input : graph_->inputs()) {
+    ValueSummary& summary = summaries.emplace_back(Summarize(Value{input}, facts));
+    summary.dim_names = DeclaredNames(*graph_, summary.name, {input}, summary.shape);
+  }
   return summaries;
 }
 
@@ -45,6 +49,8 @@ std::vector<ValueSummary> Model::outputs() const {
   for (const GraphOutput& output : graph_->outputs()) {
     summaries.push_back(Summarize(output.value, facts));
     summaries.back().name = output.name;
+    summaries.back().dim_names =
+        DeclaredNames(*graph_, output.name, output.value, summaries.back().shape);
   }
   return summaries;
 }
@@ -86,16 +92,25 @@ Model Model::WithOutputs(const std::vector<std::string>& names) const {
 }
 
 std::vector<NodeSummary> Model::Nodes(const ShapeMap& input_shapes) const {
-  const GraphFacts facts = InferAt(*graph_, input_shapes);
+  const InfoMap known = GivenShapes(*graph_, input_shapes);
+  const GraphFacts facts = Infer(*graph_, known);
+  const DimensionNames names(*graph_, facts, known);
   std::vector<NodeSummary> summaries;
   for (const NodePtr& node : graph_->nodes()) {
-    if (node->op() != nullptr) summaries.push_back(Summarize(node, facts));
+    if (node->op() == nullptr) continue;
+    NodeSummary& summary = summaries.emplace_back(Summarize(node, facts));
+    for (const Value& value : OutputsOf(node)) {
+      ValueSummary& output = summary.outputs[value.index];
+      output.dim_names = names.Of(value);
+      if (!output.shape && !output.dim_names.empty())
+        output.shape = Shape(output.dim_names.size(), kUnknownDim);
+    }
   }
   return summaries;
 }
 
 std::string Model::ToDot(const ShapeMap& input_shapes) const {
-  return octavo::ToDot(*graph_, InferAt(*graph_, input_shapes));
+  return octavo::ToDot(*graph_, Infer(*graph_, GivenShapes(*graph_, input_shapes)));
 }
 
 }  // namespace octavo

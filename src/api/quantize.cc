@@ -6,13 +6,16 @@
 
 #include "api/builtin_operators.h"
 #include "api/calibration.h"
+#include "api/quantizer_options.h"
 #include "calibration/sample_reader.h"
 #include "calibration/saved_statistics.h"
 #include "core/check.h"
 #include "core/parallel.h"
-#include "graph/exclusions.h"
+#include "graph/attributes.h"
+#include "graph/node_summary.h"
 #include "passes/fusion.h"
-#include "quantizer/exclude_after.h"
+#include "passes/trained_ranges.h"
+#include "quantizer/layer_filter.h"
 #include "quantizer/quantization.h"
 #include "quantizer/user_observers.h"
 
@@ -43,25 +46,22 @@ class Job {
       : model_(model),
         options_(options),
         folded_(FoldedFloatGraph(model)),
-        fused_(Fuse(folded_, Operators())),
-        quantizer_{.registry = &Operators(),
-                   .dtype = options.quantized_dtype == QuantizedDType::kInt8 ? DType::kInt8
-                                                                             : DType::kUInt8},
+        trained_(FindTrainedRanges(folded_, Operators())),
+        fused_(Fuse(trained_.graph, Operators())),
+        quantizer_(QuantizerFor(model.graph(), fused_, options)),
         observers_(fused_, quantizer_, options) {
     CheckOptions(options);
+    AdoptTraining();
     PlanOptions& plan = quantizer_.plan_options;
-    plan.excluded_sym_names = options.excluded_sym_names;
-    plan.excluded_op_names = options.excluded_op_names;
-    plan.kept_float = NodesAfter(model.graph(), fused_, options.exclude_after);
-    plan.full_range_weights = options.target == Target::kVnni;
-    // The user's observers would have nothing to observe.
-    plan.per_token = !options.observer;
-    plan.original = &model.graph();
-    if (options.calib_layer) {
-      plan.calib_layer = [this](const std::string& name) { return Calibrates(name); };
-    }
-    FindExclusions(fused_, Operators(), plan);
+    // The user's observers would have nothing to observe, and trained ranges nothing to apply to.
+    plan.per_token =
+        !options.observer && trained_.encodings.empty() && quantizer_.trained_weights.empty();
+    if (!options.calib_layer) return;
+    filter_.emplace(options.calib_layer, PlanQuantization(fused_, Operators(), plan));
+    plan.calib_layer = [this](const std::string& name) { return filter_->Calibrates(name); };
   }
+
+  bool has_ranges() const { return !quantizer_.observed.empty(); }
 
   CalibrationData Calibrate(DataSource& data) {
     return CalibrateGraph(
@@ -78,24 +78,39 @@ class Job {
 
   Model Finish(const CalibrationData* calibration) {
     const ThreadScope team(options_.threads);
-    quantizer_.observed = observers_.Encodings();
-    return Model(std::make_shared<Graph>(QuantizeFused(fused_, quantizer_, calibration, options_)));
+    quantizer_.observed.merge(observers_.Encodings());
+    std::vector<std::string> warnings;
+    if (filter_ && filter_->accepts_nothing()) {
+      warnings.emplace_back(
+          "calib_layer accepts none of the values that are rounded, so every range is found in "
+          "each run; it is asked about names such as 'conv0_output'");
+    }
+    return Model(std::make_shared<Graph>(
+        QuantizeFused(fused_, quantizer_, calibration, options_, warnings)));
   }
 
  private:
-  /// Asks the user's predicate once for each name, however many plans are made.
-  bool Calibrates(const std::string& name) {
-    if (!calibrates_.contains(name)) calibrates_.emplace(name, options_.calib_layer(name));
-    return calibrates_.at(name);
+  void AdoptTraining() {
+    quantizer_.observed.insert(trained_.encodings.begin(), trained_.encodings.end());
+    if (!HasTrainedWeights(model_.graph())) return;
+    for (const NodePtr& node : fused_.nodes()) {
+      const std::optional<LinearForm> form = LinearFormOf(*node);
+      const Tensor* weights = form ? ConstantOf(node->inputs()[form->weight]) : nullptr;
+      if (weights == nullptr || weights->dtype() != DType::kFloat32) continue;
+      if (std::optional<QuantizedWeights> codes = RecoverCodes(FiltersOf(*node, *form))) {
+        quantizer_.trained_weights[node->name()] = std::move(*codes);
+      }
+    }
   }
 
   const Model& model_;
   const QuantizeOptions& options_;
   Graph folded_;
+  TrainedRanges trained_;
   Graph fused_;
   Quantizer quantizer_;
   UserObservers observers_;
-  std::map<std::string, bool> calibrates_;
+  std::optional<LayerFilter> filter_;
 };
 
 }  // namespace
@@ -118,6 +133,10 @@ Model QuantizeModel(const Model& model, DataSource& data, const QuantizeOptions&
 }
 
 Model QuantizeModel(const Model& model, const Tensor& data, const QuantizeOptions& options) {
+  return QuantizeModel(model, TensorMap{{"", data}}, options);
+}
+
+Model QuantizeModel(const Model& model, const TensorMap& data, const QuantizeOptions& options) {
   TensorSource source(data);
   return QuantizeModel(model, source, options);
 }
@@ -130,10 +149,28 @@ Model QuantizeModel(const Model& model, const Calibration& calibration,
 }
 
 Model QuantizeModel(const Model& model, const QuantizeOptions& options) {
-  OCTAVO_REQUIRE(options.calib_mode == CalibMode::kNone, "calib_mode \"", options.calib_mode,
-                 "\" needs calibration data; only \"none\" works without");
   OCTAVO_REQUIRE(!options.observer, "observers need calibration data");
-  return Job(model, options).Finish(nullptr);
+  Job job(model, options);
+  OCTAVO_REQUIRE(options.calib_mode == CalibMode::kNone || job.has_ranges(), "calib_mode \"",
+                 options.calib_mode, "\" needs calibration data; only \"none\" works without");
+  return job.Finish(nullptr);
+}
+
+std::map<std::string, Range> RangesOf(const Model& model) {
+  const Graph& graph = model.graph();
+  const GraphFacts facts = Infer(graph);
+  std::map<std::string, Range> ranges;
+  for (const NodePtr& node : graph.nodes()) {
+    if (!WritesRange(*node) || !node->attributes().contains("min_calib_range")) continue;
+    std::optional<Range> range = Summarize(Value{node}, facts).range;
+    if (!range) continue;
+    const Value& value = MovementOf(*node) == Movement::kConvert ? node->inputs()[0] : Value{node};
+    const auto factors =
+        AttributeOr(value.node->attributes(), kChannelScalesKey, std::vector{1.0F});
+    const float factor = factors.empty() ? 1 : std::ranges::max(factors);
+    ranges[NameOf(value)] = {range->min * factor, range->max * factor};
+  }
+  return ranges;
 }
 
 }  // namespace octavo

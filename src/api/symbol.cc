@@ -58,6 +58,28 @@ std::vector<Value> FillSlots(const std::vector<Slot>& slots, const std::string& 
   return values;
 }
 
+/// Adds the annotations that the inputs of a call ask for.
+void EnableGivenInputs(NodeSpec& spec, const std::vector<Symbol>& inputs,
+                       const std::map<std::string, Symbol>& named) {
+  for (const Slot& slot : spec.op->inputs) {
+    if (slot.enabled_by.empty()) continue;
+    const bool has_more =
+        inputs.size() > SlotsOf(*spec.op, spec.attributes).size() && inputs.back().size() > 0;
+    if (has_more || (named.contains(slot.name) && named.at(slot.name).size() > 0)) {
+      spec.attributes[slot.enabled_by] = "True";
+    }
+  }
+}
+
+bool IsDataOrItsRange(const Operator& op, const Slot& slot) {
+  return std::ranges::any_of(op.inputs,
+                             [&](const Slot& data) {
+                               return data.kind == SlotKind::kData &&
+                                      (data.name == slot.name || data.name == slot.range_of);
+                             }) ||
+         (slot.kind == SlotKind::kRange && slot.range_of.empty());
+}
+
 }  // namespace
 
 NameScope::NameScope(std::string prefix) { scopes.push_back({std::move(prefix)}); }
@@ -76,6 +98,7 @@ Symbol Call(const std::string& op, const std::vector<Symbol>& inputs, const Attr
                             std::to_string(spec.op->reference_op.empty() ? count : count / 3));
   }
   spec.inputs = WithContext(Cat("node ", Quote(spec.name), " (", spec.op->name, ")"), [&] {
+    EnableGivenInputs(spec, inputs, options.inputs);
     return FillSlots(SlotsOf(*spec.op, spec.attributes), spec.name, inputs, options.inputs);
   });
   return Symbol(OutputsOf(MakeNode(std::move(spec))));
@@ -91,7 +114,10 @@ std::vector<OperatorInfo> ListOperators() {
                       .parameters = op->parameters.fields,
                       .has_int8_form = static_cast<bool>(op->quantize)};
     if (!info.variadic) {
-      for (const Slot& slot : op->inputs) info.inputs.push_back(slot.name);
+      for (const Slot& slot : op->inputs) {
+        info.inputs.push_back(slot.name);
+        if (!IsDataOrItsRange(*op, slot)) info.weights.push_back(slot.name);
+      }
     }
     infos.push_back(std::move(info));
   }

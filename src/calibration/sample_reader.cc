@@ -215,7 +215,14 @@ Sample SampleReader::TakeSample() {
 
 std::optional<Batch> TensorSource::Next() {
   if (std::exchange(read_, true)) return std::nullopt;
-  return Batch{.inputs = {{"", data_}}};
+  return Batch{.inputs = data_};
+}
+
+int64_t TensorSource::size() const {
+  // Which of several inputs have samples is not known here.
+  if (data_.size() != 1) return 0;
+  const Tensor& only = data_.begin()->second;
+  return only.rank() > 0 ? only.shape()[0] : 1;
 }
 
 }  // namespace octavo

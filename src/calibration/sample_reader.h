@@ -66,13 +66,14 @@ class SampleReader {
 /// One batch of a model's only input.
 class TensorSource : public DataSource {
  public:
-  explicit TensorSource(Tensor data) : data_(std::move(data)) {}
+  explicit TensorSource(TensorMap data) : data_(std::move(data)) {}
+  explicit TensorSource(const Tensor& data) : data_{{"", data}} {}
 
   std::optional<Batch> Next() override;
-  int64_t size() const override { return data_.rank() > 0 ? data_.shape()[0] : 1; }
+  int64_t size() const override;
 
  private:
-  Tensor data_;
+  TensorMap data_;
   bool read_ = false;
 };
 

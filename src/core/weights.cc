@@ -36,6 +36,21 @@ T PairLoad(T a, T b) {
   return std::max(std::max(a, T{0}) + std::max(b, T{0}), -(std::min(a, T{0}) + std::min(b, T{0})));
 }
 
+/// How many equal steps, at least, lead from 0 to `peak` and touch every weight. 0 if there are no
+/// such steps within 8 bits.
+int CountSteps(std::span<const float> weights, float peak) {
+  // Far more than folding a scale into the weights can move them, and far less than a step.
+  constexpr float kSlack = 1e-3F;
+  for (int steps = 1; steps <= 255; ++steps) {
+    const auto lies_on_step = [&](float weight) {
+      const float code = weight / peak * static_cast<float>(steps);
+      return std::abs(code - std::nearbyint(code)) < kSlack;
+    };
+    if (std::ranges::all_of(weights, lies_on_step)) return steps;
+  }
+  return 0;
+}
+
 }  // namespace
 
 std::vector<float> WeightLimits(const Tensor& weights, WeightPairing pairing) {
@@ -79,6 +94,27 @@ QuantizedWeights QuantizeWeights(const Tensor& weights, WeightPairing pairing) {
     }
   });
   return result;
+}
+
+std::optional<QuantizedWeights> RecoverCodes(const Tensor& weights) {
+  if (weights.size() == 0) return std::nullopt;
+  QuantizedWeights recovered{Tensor(DType::kInt8, weights.shape())};
+  const int64_t length = weights.size() / weights.shape()[0];
+  for (int64_t start = 0; start < weights.size(); start += length) {
+    const std::span<const float> row = weights.values<float>().subspan(start, length);
+    const auto [low, high] = std::ranges::minmax(row);
+    const float peak = std::max(-low, high);
+    int steps = peak == 0 ? 1 : CountSteps(row, peak);
+    if (steps == 0) return std::nullopt;
+    if (steps > (high == peak ? 127 : 128)) steps = 127;
+    const float scale = peak / static_cast<float>(steps);
+    recovered.limits.push_back(scale * 127);
+    for (int64_t i = 0; i < length && peak > 0; ++i) {
+      recovered.codes.values<int8_t>()[start + i] =
+          static_cast<int8_t>(std::nearbyint(row[i] / scale));
+    }
+  }
+  return recovered;
 }
 
 Tensor DequantizeWeights(const QuantizedWeights& weights) {

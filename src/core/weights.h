@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -30,6 +31,10 @@ struct QuantizedWeights {
 std::vector<float> WeightLimits(const Tensor& weights, WeightPairing pairing);
 /// Rounds to nearest at those ranges, within the pair rule.
 QuantizedWeights QuantizeWeights(const Tensor& weights, WeightPairing pairing);
+/// The codes that float weights were dequantized from, or nullopt if they never had any. Reading
+/// them off the numbers works whatever has been transposed or folded into them since. A channel
+/// whose zero point takes it past int8 is rounded again.
+std::optional<QuantizedWeights> RecoverCodes(const Tensor& weights);
 Tensor DequantizeWeights(const QuantizedWeights& weights);
 bool ObeysPairRule(const Tensor& codes, WeightPairing pairing);
 

@@ -70,12 +70,14 @@ Preprocess ChoosePreprocess(const Model& model, const DataOptions& options) {
   if (given.shape) TakeSampleShape(*given.shape, preprocess);
   if (given.resize_mode && *given.resize_mode != preprocess.resize_mode) {
     preprocess.resize_mode = *given.resize_mode;
-    preprocess.resize = 0;
+    preprocess.resize = preprocess.fill = 0;
   }
   preprocess.resize = given.resize.value_or(preprocess.resize);
   preprocess.mean = given.mean.value_or(preprocess.mean);
   preprocess.std = given.std.value_or(preprocess.std);
   preprocess.bgr = given.bgr.value_or(preprocess.bgr);
+  preprocess.interpolation = given.interpolation.value_or(preprocess.interpolation);
+  preprocess.fill = given.fill.value_or(preprocess.fill);
   preprocess.exif = given.exif.value_or(preprocess.exif);
   return preprocess;
 }

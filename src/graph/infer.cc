@@ -234,6 +234,17 @@ std::vector<ValueInfo> InferNode(const Node& node, std::vector<ValueInfo> inputs
   return outputs;
 }
 
+std::vector<ValueInfo> InferShapesOfNode(const Node& node, std::vector<ValueInfo>& inputs,
+                                         std::vector<ValueInfo> outputs) {
+  for (ValueInfo& output : outputs) {
+    if (!output.constant) output.shape.reset();
+  }
+  NodeTables tables{node, {}, outputs};
+  for (ValueInfo& input : inputs) tables.inputs.push_back(&input);
+  InferShapes(tables);
+  return outputs;
+}
+
 std::vector<Tensor> EvaluateNode(const Node& node, const std::vector<Tensor>& inputs) {
   std::vector<ValueInfo> infos;
   for (size_t i = 0; i < inputs.size(); ++i) {

@@ -46,6 +46,11 @@ ValueInfo DeclaredInfo(const Node& variable);
 std::vector<ValueInfo> InferNode(const Node& node, std::vector<ValueInfo> inputs,
                                  Evaluate evaluate);
 
+/// The shape rule alone, for a node whose types are settled. It fills in `inputs`, and returns the
+/// outputs with the shapes that follow from those.
+std::vector<ValueInfo> InferShapesOfNode(const Node& node, std::vector<ValueInfo>& inputs,
+                                         std::vector<ValueInfo> outputs);
+
 /// Runs one node on plain tensors: the constant evaluator. A label's tensor is ignored.
 std::vector<Tensor> EvaluateNode(const Node& node, const std::vector<Tensor>& inputs);
 

@@ -32,6 +32,8 @@ struct Slot {
   SlotKind kind = SlotKind::kData;
   /// For kRange: the name of the slot whose range it is. The low end comes first.
   std::string range_of;
+  /// The annotation without which a node lacks this input. A call that gives the input adds it.
+  std::string enabled_by;
 };
 
 /// A node of the user's model, which a rewritten node stands for.
@@ -107,6 +109,8 @@ class Node {
 
 /// Parses the attributes and checks the number of inputs. An error names the node.
 NodePtr MakeNode(NodeSpec spec);
+/// Annotates a variable with the names of its open dimensions, between semicolons.
+inline constexpr const char* kDimensionNamesKey = "__dims__";
 /// `attributes` may declare `__shape__` (0 or -1 for an open dimension) and `__dtype__`.
 Value MakeVariable(std::string name, Attributes attributes = {});
 Value MakeConstant(std::string name, Tensor value);

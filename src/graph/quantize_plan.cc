@@ -231,10 +231,12 @@ QuantizePlan PlanQuantization(const Graph& fused, const Registry& registry,
     if (options.full_range_weights) layer.rule.pairing = {};
   }
   KeepStreamFloat(plan);
-  KeepInputArithmeticFloat(plan);
-  KeepTailsFloat(plan);
-  TrimDataMovers(plan);
-  DropLightRegions(plan);
+  if (!options.quantizes_all) {
+    KeepInputArithmeticFloat(plan);
+    KeepTailsFloat(plan);
+    TrimDataMovers(plan);
+    DropLightRegions(plan);
+  }
   for (LayerPlan& layer : plan.layers) {
     const Value output{layer.node};
     layer.writes_float =

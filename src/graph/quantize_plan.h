@@ -32,6 +32,8 @@ struct PlanOptions {
   bool per_token = true;
   /// Whether every layer that can does so, with each row of its data as a token.
   bool per_row = false;
+  /// Whether light operators run in INT8 also where that does not pay.
+  bool quantizes_all = false;
   /// Typical shapes, which let the rules see ranks and channel counts.
   ShapeMap input_shapes;
 };

@@ -5,7 +5,7 @@
 #include "core/check.h"
 #include "core/dtype.h"
 #include "graph/attributes.h"
-#include "graph/infer.h"
+#include "graph/infer_both_ways.h"
 
 namespace octavo {
 namespace {
@@ -49,7 +49,8 @@ Inferred<T> InferField(const Symbol& symbol, const std::map<std::string, T>& kno
                    Quote(name), Suggestion(name, names));
     given[name].*field = fact;
   }
-  const GraphFacts facts = Infer(graph, given);
+  const GraphFacts facts =
+      std::is_same_v<T, Shape> ? InferBothWays(graph, given) : Infer(graph, given);
   const auto collect = [&](const std::vector<Value>& values) {
     std::vector<std::optional<T>> result;
     for (const Value& value : values) result.push_back(facts[value].*field);
@@ -118,6 +119,11 @@ Symbol Variable(const std::string& name, const VariableOptions& options) {
     Shape shape = *options.shape;
     std::ranges::replace(shape, kUnknownDim, 0);  // MXNet's spelling.
     attributes["__shape__"] = FormatAttribute(shape);
+  }
+  if (!options.dim_names.empty()) {
+    OCTAVO_REQUIRE(options.shape && options.shape->size() == options.dim_names.size(),
+                   "the variable ", Quote(name), " needs a shape with an axis for each name");
+    attributes[kDimensionNamesKey] = Join(options.dim_names, ";");
   }
   if (options.dtype) attributes["__dtype__"] = std::to_string(TypeFlag(*options.dtype));
   return Symbol({MakeVariable(name, std::move(attributes))});

@@ -42,7 +42,9 @@ class Search {
   /// a layer on one vector finds its range as fast as it reads its data.
   void TryRowRanges() {
     const Quantizer& quantizer = context_.quantizer;
-    if (best_.fidelity.sqnr_db >= kFineDecibels || !quantizer.plan_options.per_token) return;
+    if (best_.fidelity.sqnr_db >= kFineDecibels || !quantizer.plan_options.per_token ||
+        !quantizer.may_rescale())
+      return;
     Recipe recipe = best_.recipe;
     const GraphFacts facts = FactsOfFirstSample(*recipe.graph, context_.fitting_samples);
     recipe.graph =
@@ -58,7 +60,7 @@ class Search {
 
   /// Comes before any step that depends on a value's units.
   bool TryEqualization() {
-    if (!context_.quantizer.observed.empty()) return false;
+    if (!context_.quantizer.may_rescale()) return false;
     // The calibration's extremes hold the evaluator's samples too, which would hide that a channel
     // is stretched too far. So a first attempt knows only the samples that are for fitting.
     double headroom = kUsualHeadroom;
@@ -199,7 +201,7 @@ ScoredRecipe SearchSteps(const SearchContext& context, ScoredRecipe naive, doubl
   steps.push_back(
       {has_ranges ? "min/max ranges" : "a range for each token", true, naive.fidelity.sqnr_db});
   Search search(context, std::move(naive), steps);
-  if (has_ranges) search.TryRowRanges();
+  if (has_ranges && !context.quantizer.plan_options.quantizes_all) search.TryRowRanges();
   has_ranges &= !search.best().recipe.per_row;
 
   // Bias comes first, because its error would mask what the other steps gain.
@@ -209,7 +211,7 @@ ScoredRecipe SearchSteps(const SearchContext& context, ScoredRecipe naive, doubl
   bool changed = has_ranges && search.TryEqualization();
   changed |= search.TryShiftAndScale();
   tick();
-  changed |= search.TryFloatLayers();
+  if (!context.quantizer.plan_options.quantizes_all) changed |= search.TryFloatLayers();
   tick();
   changed |= search.TryRounding();
   tick();

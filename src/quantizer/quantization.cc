@@ -99,6 +99,14 @@ bool ShowsBudgetMet(const Fidelity& fidelity, Budget budget) {
   return (fidelity.map || !budget.min_map) && MissedLimits({.fidelity = fidelity}, budget).empty();
 }
 
+bool BreaksPairRule(const Quantizer& quantizer, const QuantizePlan& plan) {
+  return std::ranges::any_of(plan.layers, [&](const LayerPlan& layer) {
+    const auto trained = quantizer.trained_weights.find(layer.node->name());
+    return layer.quantized() && trained != quantizer.trained_weights.end() &&
+           !ObeysPairRule(trained->second.codes, layer.rule.pairing);
+  });
+}
+
 /// Takes the first recipe as far as the options ask, and measures the model that comes of it.
 class Refinement {
  public:
@@ -208,7 +216,7 @@ class Refinement {
 }  // namespace
 
 Graph QuantizeFused(const Graph& fused, Quantizer quantizer, const CalibrationData* calibration,
-                    const QuantizeOptions& options) {
+                    const QuantizeOptions& options, const std::vector<std::string>& warnings) {
   Recipe recipe{.graph = std::make_shared<Graph>(fused)};
   Report report{.calib_mode = ToString(options.calib_mode)};
   std::span<const Sample> samples;
@@ -234,7 +242,8 @@ Graph QuantizeFused(const Graph& fused, Quantizer quantizer, const CalibrationDa
   }
 
   const Int8Model model = quantizer.Build(recipe);
-  report.needs_vnni = options.target == Target::kVnni || recipe.full_range_weights;
+  report.needs_vnni = options.target == Target::kVnni || recipe.full_range_weights ||
+                      BreaksPairRule(quantizer, model.plan);
   Graph int8 = FuseOffsets(model.graph);
   if (refinement) {
     refinement->Measure(int8, report);
@@ -246,6 +255,7 @@ Graph QuantizeFused(const Graph& fused, Quantizer quantizer, const CalibrationDa
   }
   DescribeModel(model, recipe.ranges ? *recipe.ranges->statistics() : *statistics, samples, report);
   report.warnings = FindWarnings(report, calibration, options);
+  report.warnings.insert(report.warnings.end(), warnings.begin(), warnings.end());
   Metadata metadata = fused.metadata();
   for (const auto& [key, text] : report.data) metadata[key] = text;
   report.data.erase(kTokenizerKey);  // Too long to show, or to store twice.

@@ -69,6 +69,7 @@ QuantizePlan Quantizer::Plan(const Recipe& recipe) const {
 Int8Model Quantizer::Build(const Recipe& recipe) const {
   QuantizePlan plan = Plan(recipe);
   QuantizeChoices choices{.dtype = dtype, .weights = recipe.weights, .biases = recipe.biases};
+  for (const auto& [name, weights] : trained_weights) choices.weights[name] = weights;
   choices.encodings.resize(plan.groups.size());
   ForEachAlone(plan.groups.size(), [&](size_t i) {
     choices.encodings[i] = ChooseEncoding(*this, plan.groups[i], recipe.ranges.get());

@@ -78,7 +78,11 @@ struct Quantizer {
   DType dtype = DType::kUInt8;
   /// By value name. They win over a recipe's ranges.
   std::map<std::string, Encoding> observed;
+  /// By layer name: the codes that training has chosen.
+  std::map<std::string, QuantizedWeights> trained_weights;
 
+  /// Whether a step may change the units of values, which the numbers above are tied to.
+  bool may_rescale() const { return observed.empty() && trained_weights.empty(); }
   QuantizePlan Plan(const Recipe& recipe) const;
   Int8Model Build(const Recipe& recipe) const;
 };

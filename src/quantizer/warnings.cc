@@ -94,14 +94,15 @@ std::vector<std::string> FindWarnings(const Report& report, const CalibrationDat
         "without VNNI.");
   }
   for (const LayerReport& layer : report.layers) {
-    if (layer.op == kInputOp && layer.range && layer.observed.min == layer.observed.max) {
+    if (calibration != nullptr && layer.op == kInputOp && layer.range &&
+        layer.observed.min == layer.observed.max) {
       add(Cat("Every calibration value of the input ", Quote(layer.name), " is ",
               layer.observed.min, ", so the ranges will not suit real data."));
     }
   }
   if (std::ranges::none_of(report.layers, &LayerReport::quantized)) {
     add("No layer runs in INT8. The table says why.");
-  } else if (report.int8_share < kPoorInt8Share) {
+  } else if (report.int8_share < kPoorInt8Share && options.quantize_mode != QuantizeMode::kFull) {
     add(Cat("Only ", FormatPercent(report.int8_share),
             " of the multiplies run in INT8, so expect little gain in speed. The table says why."));
   }

@@ -26,19 +26,21 @@ std::vector<std::string> Entries(const std::string& text) {
 
 }  // namespace
 
+std::string SymbolsKey(const std::string& port) { return Cat(kKeyPrefix, port); }
+
 void StoreSymbols(const OnnxPort& port, Metadata& metadata) {
   if (std::ranges::all_of(port.symbols, &std::string::empty)) return;
   std::vector<std::string> entries = port.symbols;
   for (size_t axis = 0; axis < entries.size(); ++axis) {
     if ((*port.shape)[axis] != kUnknownDim) entries[axis] = Cat((*port.shape)[axis]);
   }
-  metadata[Cat(kKeyPrefix, port.name)] = Join(entries, Cat(kSeparator));
+  metadata[SymbolsKey(port.name)] = Join(entries, Cat(kSeparator));
 }
 
 void RestoreSymbols(OnnxPort& port, const Metadata& metadata) {
   Shape& shape = port.shape.value();
   port.symbols.assign(shape.size(), "");
-  const auto stored = metadata.find(Cat(kKeyPrefix, port.name));
+  const auto stored = metadata.find(SymbolsKey(port.name));
   if (stored == metadata.end()) return;
   const std::vector<std::string> entries = Entries(stored->second);
   for (size_t axis = 0; axis < shape.size() && entries.size() == shape.size(); ++axis) {

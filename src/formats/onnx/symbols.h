@@ -11,6 +11,7 @@ inline constexpr const char* kDeclaredKey = "__onnx_shape__";
 
 // The names of open dimensions, such as "batch", travel in a model's metadata.
 
+std::string SymbolsKey(const std::string& port);
 void StoreSymbols(const OnnxPort& port, Metadata& metadata);
 /// Gives the port the symbols that were stored under its name, and the sizes that it lacks.
 void RestoreSymbols(OnnxPort& port, const Metadata& metadata);

@@ -23,16 +23,17 @@ OneDnnLayer DescribeConvolution(const PrepareContext& context) {
   const dnnl::memory::desc destination = MapDesc(params, context.output_shape());
   const Window window = ConvolutionWindow(params, context.shape("data"));
   return {.layout = params.memory_layout(),
-       .weights =
-           FiltersDesc(params, context.shape("weight"), params.num_group, FirstAxis::kOutputs),
-       .destination = destination,
-       .epilogue = params.epilogue,
-       .describe = [=](const auto& weights, const auto& bias, const auto& attributes) {
-         return dnnl::convolution_forward::primitive_desc(
-             CpuEngine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct,
-             source, weights, bias, destination, window.stride, OneDnnDilation(window),
-             window.pad_begin, window.pad_end, attributes);
-       }};
+          .weights =
+              FiltersDesc(params, context.shape("weight"), params.num_group, FirstAxis::kOutputs),
+          .destination = destination,
+          .epilogue = params.epilogue,
+          .describe = [=](const auto& weights, const auto& bias, const auto& attributes) {
+            return dnnl::convolution_forward::primitive_desc(
+                CpuEngine(), dnnl::prop_kind::forward_inference,
+                dnnl::algorithm::convolution_direct, source, weights, bias, destination,
+                window.stride, OneDnnDilation(window), window.pad_begin, window.pad_end,
+                attributes);
+          }};
 }
 
 /// oneDNN wins or ties, except where it needs a pass of its own over the input or the output.

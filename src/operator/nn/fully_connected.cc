@@ -20,14 +20,15 @@ std::vector<KernelCandidate> PrepareFullyConnected(const PrepareContext& context
   const int64_t rows = NumElements(context.output_shape()) / weight[0];
   const dnnl::memory::desc source = MemoryDesc({rows, weight[1]}, DType::kFloat32);
   const dnnl::memory::desc destination = MemoryDesc({rows, weight[0]}, DType::kFloat32);
-  const OneDnnLayer layer = {.weights = MemoryDesc(weight, DType::kFloat32),
-                .destination = destination,
-                .epilogue = context.params<FullyConnectedParams>().epilogue,
-                .describe = [=](const auto& weights, const auto& bias, const auto& attributes) {
-                  return dnnl::inner_product_forward::primitive_desc(
-                      CpuEngine(), dnnl::prop_kind::forward_inference, source, weights, bias,
-                      destination, attributes);
-                }};
+  const OneDnnLayer layer = {
+      .weights = MemoryDesc(weight, DType::kFloat32),
+      .destination = destination,
+      .epilogue = context.params<FullyConnectedParams>().epilogue,
+      .describe = [=](const auto& weights, const auto& bias, const auto& attributes) {
+        return dnnl::inner_product_forward::primitive_desc(
+            CpuEngine(), dnnl::prop_kind::forward_inference, source, weights, bias, destination,
+            attributes);
+      }};
   const KernelCandidate onednn = OneDnnLayerCandidate(context, layer);
   if (context.constant("weight") == nullptr || !layer.IsSlow(context)) return {onednn};
   const Node& node = context.node();

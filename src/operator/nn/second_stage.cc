@@ -76,7 +76,7 @@ KernelCandidate WithActivations(KernelCandidate candidate, const PrepareContext&
                                          .channels = view.size,
                                          .inner = view.inner,
                                          .steps = steps,
-.addend = addend >= 0 ? args.in<float>(addend) : nullptr,
+                                         .addend = addend >= 0 ? args.in<float>(addend) : nullptr,
                                          .slope = slope >= 0 ? args.in<float>(slope) : nullptr});
                          });
 }

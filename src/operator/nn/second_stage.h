@@ -17,7 +17,8 @@ using SecondStage = std::function<void(const KernelArgs& args, void* staged)>;
 KernelCandidate WithSecondStage(KernelCandidate candidate, size_t staged_bytes,
                                 const std::string& name, SecondStage second);
 
-/// Runs the steps of a node, with its slots "addend" and "slope", on what the candidate writes in float32.
+/// Runs the steps of a node, with its slots "addend" and "slope", on what the candidate writes in
+/// float32.
 KernelCandidate WithActivations(KernelCandidate candidate, const PrepareContext& context,
                                 const Epilogue& steps, int channel_axis = 1);
 

@@ -67,12 +67,18 @@ InfoMap InputsToExport(const Graph& graph, const ShapeMap& stated) {
        first_refusal, ")");
 }
 
+/// A shape from an ONNX file, or one that names its open sizes, is more than a hint.
+bool DeclaresShape(const Node& input) {
+  return input.attributes().contains(kDeclaredKey) ||
+         input.attributes().contains(kDimensionNamesKey);
+}
+
 /// Leaves open the sizes that a checkpoint hints at, unless some node cannot be written without.
 OnnxGraph Export(const Graph& graph, const ShapeMap& stated) {
   const InfoMap hinted = InputsToExport(graph, stated);
   InfoMap open = hinted;
   for (const NodePtr& input : graph.inputs()) {
-    if (input->attributes().contains(kDeclaredKey) || stated.contains(input->name())) continue;
+    if (DeclaresShape(*input) || stated.contains(input->name())) continue;
     std::ranges::fill(*open[input->name()].shape, kUnknownDim);
   }
   try {
@@ -135,10 +141,15 @@ std::string Write(const Graph& graph, const Registry& registry, const ShapeMap& 
                   .metadata = WithoutSymbols(graph.metadata())};
   model.opset = std::max(model.opset, OldestOpset(model.graph));
   const auto restore = stated.empty() ? RestoreSymbols : RestoreOpenSymbols;
-  for (OnnxPort& port : model.graph.inputs) restore(port, graph.metadata());
-  for (OnnxPort& port : model.graph.outputs) restore(port, graph.metadata());
+  Metadata symbols = graph.metadata();
+  for (const NodePtr& input : graph.inputs()) {
+    const auto names = input->attributes().find(kDimensionNamesKey);
+    if (names != input->attributes().end()) symbols[SymbolsKey(input->name())] = names->second;
+  }
+  for (OnnxPort& port : model.graph.inputs) restore(port, symbols);
+  for (OnnxPort& port : model.graph.outputs) restore(port, symbols);
   // Runtimes let users fix a dimension only by its name.
-  if (graph.inputs().size() == 1 && !graph.inputs()[0]->attributes().contains(kDeclaredKey)) {
+  if (graph.inputs().size() == 1 && !DeclaresShape(*graph.inputs()[0])) {
     OnnxPort& input = model.graph.inputs[0];
     if (input.shape->size() > 1 && input.shape->front() == kUnknownDim) input.symbols[0] = "batch";
   }

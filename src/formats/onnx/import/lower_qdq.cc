@@ -12,45 +12,6 @@
 namespace octavo::onnx_io {
 namespace {
 
-/// How many equal steps, at least, lead from 0 to `peak` and touch every weight. 0 if there are no
-/// such steps within 8 bits.
-int CountSteps(std::span<const float> weights, float peak) {
-  // Far more than folding a scale into the weights can move them, and far less than a step.
-  constexpr float kSlack = 1e-3F;
-  for (int steps = 1; steps <= 255; ++steps) {
-    const auto lies_on_step = [&](float weight) {
-      const float code = weight / peak * static_cast<float>(steps);
-      return std::abs(code - std::nearbyint(code)) < kSlack;
-    };
-    if (std::ranges::all_of(weights, lies_on_step)) return steps;
-  }
-  return 0;
-}
-
-/// The codes that float weights were dequantized from, or nullopt if they never had any. Reading
-/// them off the numbers works whatever has been transposed or folded into them since. A channel
-/// whose zero point takes it past int8 is rounded again.
-std::optional<QuantizedWeights> RecoverCodes(const Tensor& weights) {
-  if (weights.size() == 0) return std::nullopt;
-  QuantizedWeights recovered{Tensor(DType::kInt8, weights.shape())};
-  const int64_t length = weights.size() / weights.shape()[0];
-  for (int64_t start = 0; start < weights.size(); start += length) {
-    const std::span<const float> row = weights.values<float>().subspan(start, length);
-    const auto [low, high] = std::ranges::minmax(row);
-    const float peak = std::max(-low, high);
-    int steps = peak == 0 ? 1 : CountSteps(row, peak);
-    if (steps == 0) return std::nullopt;
-    if (steps > (high == peak ? 127 : 128)) steps = 127;
-    const float scale = peak / static_cast<float>(steps);
-    recovered.limits.push_back(scale * 127);
-    for (int64_t i = 0; i < length && peak > 0; ++i) {
-      recovered.codes.values<int8_t>()[start + i] =
-          static_cast<int8_t>(std::nearbyint(row[i] / scale));
-    }
-  }
-  return recovered;
-}
-
 Encoding EncodingOf(const Value& codes, const GraphFacts& facts) {
   return ExplicitEncoding(*facts[codes].dtype, facts[codes].explicit_params.value());
 }

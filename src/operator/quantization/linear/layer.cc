@@ -12,6 +12,8 @@
 namespace octavo {
 namespace {
 
+constexpr const char* kQuantizedBiasKey = "__quantized_bias__";
+
 void ExpectWeightRange(InferContext& context, int64_t channels) {
   const int min = context.node().SlotIndex("min_weight");
   const std::optional<Shape>& given = context.input(context.input(min).shape ? min : min + 1).shape;
@@ -30,7 +32,15 @@ std::vector<Slot> QuantizedLayerSlots(std::vector<Slot> float_slots) {
   return WithRangeSlots(std::move(float_slots), quantized);
 }
 
-bool QuantizedLayerHasInput(bool no_bias, const Epilogue& epilogue, const std::string& slot) {
+std::vector<Slot> QuantizedLayerSlotsWithBiasRange(std::vector<Slot> float_slots) {
+  std::vector<Slot> slots = WithRangeSlots(QuantizedLayerSlots(std::move(float_slots)), {"bias"});
+  for (Slot& slot : std::span(slots).last(2)) slot.enabled_by = kQuantizedBiasKey;
+  return slots;
+}
+
+bool QuantizedLayerHasInput(const Node& node, bool no_bias, const Epilogue& epilogue,
+                            const std::string& slot) {
+  if (slot.ends_with("_bias")) return !no_bias && node.attributes().contains(kQuantizedBiasKey);
   return LayerHasInput(no_bias, epilogue, slot.ends_with("_addend") ? "addend" : slot);
 }
 
@@ -39,9 +49,15 @@ void InferLayerTypes(InferContext& context, const OutputParams& output, int64_t 
   if (context.Has("addend")) ExpectCodes(context, "addend", "min_addend");
   context.ExpectType(kWeightSlot, DType::kInt8);
   ExpectWeightRange(context, channels);
-  for (const char* slot : {"bias", "slope"}) {
-    if (context.Has(slot)) context.ExpectType(slot, DType::kFloat32);
+  if (context.Has("min_bias")) {
+    context.ExpectType("bias", DType::kInt8);
+    ExpectRange(context, "min_bias");
+  } else if (context.Has("bias")) {
+    OCTAVO_REQUIRE(context.input("bias").dtype != DType::kInt8,
+                   "an int8 bias needs the inputs min_bias and max_bias");
+    context.ExpectType("bias", DType::kFloat32);
   }
+  if (context.Has("slope")) context.ExpectType("slope", DType::kFloat32);
   SetOutputForm(context, LayerOutputForm(context, output));
 }
 

@@ -26,7 +26,10 @@ struct Layer {
 
 /// The float layer's slots, then the ranges of data, weight and addend.
 std::vector<Slot> QuantizedLayerSlots(std::vector<Slot> float_slots);
-bool QuantizedLayerHasInput(bool no_bias, const Epilogue& epilogue, const std::string& slot);
+/// The same, and then the range of a bias that is int8, as in MXNet.
+std::vector<Slot> QuantizedLayerSlotsWithBiasRange(std::vector<Slot> float_slots);
+bool QuantizedLayerHasInput(const Node& node, bool no_bias, const Epilogue& epilogue,
+                            const std::string& slot);
 /// Checks the inputs' types and ranges, and sets those of the outputs.
 void InferLayerTypes(InferContext& context, const OutputParams& output, int64_t channels);
 

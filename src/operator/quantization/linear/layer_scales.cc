@@ -17,20 +17,27 @@ float LayerScales::WeightScale(int64_t channel) const {
   return ToQuantParams({end(min_weight), end(max_weight)}, DType::kInt8).scale;
 }
 
+float LayerScales::Bias(int64_t channel) const {
+  if (!bias_codes.empty()) return static_cast<float>(bias_codes[channel]) * bias_scale;
+  return bias.empty() ? 0 : bias[channel];
+}
+
 Range LayerScales::Int32Range() const {
   float step = 0;
   for (int64_t c = 0; c < std::ssize(max_weight); ++c) {
     step = std::max(step, source.scale * WeightScale(c));
   }
   // Half of the range is left for the sums.
-  for (const float value : bias) step = std::max(step, std::abs(value) * 0x1p-30F);
+  for (int64_t c = 0; c < std::ssize(bias) + std::ssize(bias_codes); ++c) {
+    step = std::max(step, std::abs(Bias(c)) * 0x1p-30F);
+  }
   return {-step * 0x1p31F, step * 0x1p31F};
 }
 
 std::array<float, 2> LayerScales::Fold(int64_t channel, int64_t weight_sum, double step,
                                        double offset) const {
   const auto multiplier = static_cast<float>(source.scale * WeightScale(channel) / step);
-  const double real_bias = bias.empty() ? 0 : bias[channel];
+  const double real_bias = Bias(channel);
   const double zero_point_share = static_cast<double>(source.zero_point * weight_sum) * multiplier;
   return {multiplier, static_cast<float>(real_bias / step + offset - zero_point_share)};
 }
@@ -39,6 +46,7 @@ ScaleReader::ScaleReader(const NodeFacts& facts)
     : data_(facts),
       min_weight_(facts.node().SlotIndex("min_weight")),
       bias_(facts.node().FindSlot("bias")),
+      min_bias_(facts.node().FindSlot("min_bias")),
       range_size_(NumElements(facts.shape(min_weight_))) {
   if (const auto& params = facts.input(kWeightSlot).explicit_params) {
     OCTAVO_REQUIRE(params->zero_point == 0, "weights must have the zero point 0, not ",
@@ -48,7 +56,8 @@ ScaleReader::ScaleReader(const NodeFacts& facts)
   if (bias_ >= 0 && facts.input(bias_).shape) bias_size_ = NumElements(facts.shape(bias_));
 
   std::vector<const void*> constants(facts.num_inputs());
-  for (const int slot : {min_weight_, min_weight_ + 1, bias_}) {
+  for (const int slot :
+       {min_weight_, min_weight_ + 1, bias_, min_bias_, min_bias_ < 0 ? -1 : min_bias_ + 1}) {
     if (slot < 0) continue;
     if (facts.constant(slot) == nullptr) return;
     constants[slot] = facts.constant(slot)->data();
@@ -58,11 +67,19 @@ ScaleReader::ScaleReader(const NodeFacts& facts)
 
 LayerScales ScaleReader::At(const KernelArgs& args) const {
   const QuantParams source = data_.At(args).params();
-  return {.source = {source.scale, Unsigned(source.zero_point, data_.dtype())},
-          .min_weight = {args.in<float>(min_weight_), range_size_},
-          .max_weight = {args.in<float>(min_weight_ + 1), range_size_},
-          .explicit_weight_scale = explicit_weight_scale_,
-          .bias = {bias_ >= 0 ? args.in<float>(bias_) : nullptr, bias_size_}};
+  LayerScales scales = {.source = {source.scale, Unsigned(source.zero_point, data_.dtype())},
+                        .min_weight = {args.in<float>(min_weight_), range_size_},
+                        .max_weight = {args.in<float>(min_weight_ + 1), range_size_},
+                        .explicit_weight_scale = explicit_weight_scale_};
+  if (min_bias_ >= 0) {
+    scales.bias_codes = {args.in<int8_t>(bias_), bias_size_};
+    scales.bias_scale =
+        ToQuantParams({*args.in<float>(min_bias_), *args.in<float>(min_bias_ + 1)}, DType::kInt8)
+            .scale;
+  } else if (bias_ >= 0) {
+    scales.bias = {args.in<float>(bias_), bias_size_};
+  }
+  return scales;
 }
 
 Bounds TakeTrailingBounds(Epilogue& epilogue) {

@@ -19,9 +19,12 @@ struct LayerScales {
   std::span<const float> min_weight;
   std::span<const float> max_weight;
   std::optional<float> explicit_weight_scale;
-  /// Empty if the layer has none.
+  /// One of the two, or neither if the layer has no bias.
   std::span<const float> bias;
+  std::span<const int8_t> bias_codes;
+  float bias_scale = 0;
 
+  float Bias(int64_t channel) const;
   float WeightScale(int64_t channel) const;
   /// That of an int32 output. Its step is the coarsest channel's, so that the output holds the
   /// sums themselves if the weights have one range, unless the bias would not fit.
@@ -48,6 +51,7 @@ class ScaleReader {
   /// Positions among the inputs; -1 for no bias.
   int min_weight_;
   int bias_;
+  int min_bias_;
   size_t range_size_;
   size_t bias_size_ = 0;
   std::optional<float> explicit_weight_scale_;

@@ -40,14 +40,15 @@ void RegisterQuantizedConv(Registry& registry) {
   registry.Add(
       {.name = "quantized_conv",
        .doc = "Convolution of 8-bit data with int8 weights.\n\n"
-              "The weights have one range, or one for each output channel. The bias is float32. "
+              "The weights have one range, or one for each output channel. The bias is float32, "
+              "or int8 if its range is given. "
               "The output is int32 unless `out_type` or a range says otherwise.",
        .parameters = ParametersOf<QuantizedConvParams>(),
-       .inputs = QuantizedLayerSlots(LayerSlots()),
+       .inputs = QuantizedLayerSlotsWithBiasRange(LayerSlots()),
        .has_input =
            [](const Node& node, const std::string& slot) {
              const ConvolutionParams& reference = node.params<QuantizedConvParams>().reference;
-             return QuantizedLayerHasInput(reference.no_bias, reference.epilogue, slot);
+             return QuantizedLayerHasInput(node, reference.no_bias, reference.epilogue, slot);
            },
        .outputs = OutputSlotsOf<QuantizedConvParams>,
        .infer_type =

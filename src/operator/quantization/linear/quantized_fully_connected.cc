@@ -79,11 +79,11 @@ void RegisterQuantizedFullyConnected(Registry& registry) {
               "The weights have one range, or one for each output. The bias is float32. The output "
               "is int32 unless `out_type` or a range says otherwise.",
        .parameters = ParametersOf<DenseParams>(),
-       .inputs = QuantizedLayerSlots(LayerSlots()),
+       .inputs = QuantizedLayerSlotsWithBiasRange(LayerSlots()),
        .has_input =
            [](const Node& node, const std::string& slot) {
              const FullyConnectedParams& reference = node.params<DenseParams>().reference;
-             return QuantizedLayerHasInput(reference.no_bias, reference.epilogue, slot);
+             return QuantizedLayerHasInput(node, reference.no_bias, reference.epilogue, slot);
            },
        .outputs = OutputSlotsOf<DenseParams>,
        .infer_type =
