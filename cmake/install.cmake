@@ -6,6 +6,8 @@ execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libstdc++.so
 find_library(OCTAVO_CXX_RUNTIME NAMES libstdc++.so.6 ${cxx_runtime} REQUIRED)
 target_link_libraries(octavo INTERFACE $<INSTALL_INTERFACE:${OCTAVO_CXX_RUNTIME}>)
 cmake_path(GET OCTAVO_CXX_RUNTIME PARENT_PATH runtime_folder)
+# A linker with a system root of its own, as conda-forge's has, does not follow the library's search path.
+target_link_options(octavo INTERFACE $<INSTALL_INTERFACE:LINKER:-rpath-link=${runtime_folder}>)
 
 set(installed octavo)
 if(TARGET octavo_cli)
@@ -16,6 +18,9 @@ set_target_properties(${installed} PROPERTIES INSTALL_RPATH "$ORIGIN/../lib;${ru
 
 install(TARGETS octavo EXPORT Octavo LIBRARY DESTINATION lib)
 install(DIRECTORY include/octavo DESTINATION include)
-install(EXPORT Octavo NAMESPACE octavo:: FILE OctavoConfig.cmake DESTINATION lib/cmake/Octavo)
-write_basic_package_version_file(OctavoConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES ${PROJECT_BINARY_DIR}/OctavoConfigVersion.cmake DESTINATION lib/cmake/Octavo)
+# Under these names, find_package takes "octavo" in any letter case.
+install(EXPORT Octavo NAMESPACE octavo:: FILE octavo-config.cmake DESTINATION lib/cmake/Octavo)
+write_basic_package_version_file(octavo-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/octavo-config-version.cmake DESTINATION lib/cmake/Octavo)
+configure_file(cmake/octavo.pc.in octavo.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/octavo.pc DESTINATION lib/pkgconfig)
