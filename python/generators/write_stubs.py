@@ -22,6 +22,10 @@ from collections.abc import Mapping, Sequence
 
 from numpy.typing import DTypeLike
 
+from octavo._creation import arange as arange
+from octavo._creation import full as full
+from octavo._creation import ones as ones
+from octavo._creation import zeros as zeros
 from octavo._operators import Namespace
 from octavo._symbol import Group as Group
 from octavo._symbol import NameScope as NameScope

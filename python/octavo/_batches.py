@@ -10,8 +10,9 @@ from typing import Any
 
 from octavo import _core
 from octavo._arrays import Array, as_array, is_array
-from octavo._images import ImageSet, warn_of_skipped
+from octavo._images import ImageSet, is_pil_image, warn_of_skipped
 from octavo._model import Model
+from octavo._rows import dataset_batches, dataset_texts, image_batches, is_dataset
 from octavo._text_files import TEXT_SUFFIXES
 from octavo._text_set import TextReader, TextSet
 from octavo._tokenizer import TOKENIZER_KEY
@@ -48,7 +49,7 @@ def _batch(item: Any, names: list[str], number: int) -> Batch:
     for name, value in item.items():
         if name in _LABEL_KEYS and name not in names:
             target = value
-        else:
+        elif name in names or not all(wanted in item for wanted in names):
             inputs[name] = as_array(value, f"the input {name or names[0]!r} in batch {number}")
     samples = next((len(array) for array in inputs.values() if array.ndim > 0), 0)
     return inputs, None if target is None else _labels(target, samples)
@@ -104,6 +105,11 @@ def _open(
     limit = sampling.limit
     if limit is not None and limit <= 0:
         raise _core.Error(f"the number of examples must be positive, not {limit}")
+    if is_dataset(data):
+        texts = dataset_texts(data, model, limit) if _takes_text(model) else None
+        data = dataset_batches(data, model) if texts is None else texts
+    elif isinstance(data, list | tuple) and data and is_pil_image(data[0]):
+        data = image_batches(data, model)
     if _holds_texts(data, (model, reference)):
         data = TextSet(data)
     if isinstance(data, TextSet):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import operator
 import os
 import warnings
 from collections.abc import Iterator, Sequence
@@ -12,7 +13,21 @@ from typing import Any, Literal
 import numpy as np
 
 from octavo import _core
-from octavo._arrays import Array, PathLike, as_path
+from octavo._arrays import Array, PathLike, as_array, as_path
+
+
+def is_pil_image(value: object) -> bool:
+    return hasattr(value, "getexif") and hasattr(value, "convert")
+
+
+def _pixels_of(image: Any, upright: bool) -> Array:
+    from PIL import ImageOps
+
+    image = ImageOps.exif_transpose(image) if upright else image
+    if image.mode.startswith("I;16"):
+        # As from a file. Pillow would clip at 255.
+        return (np.asarray(image) >> 8).astype(np.uint8)
+    return np.asarray(image if image.mode in ("L", "RGB") else image.convert("RGB"))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,6 +42,8 @@ class Preprocess:
     bgr: puts blue first.
     channels_last: gives (height, width, channels).
     exif: applies the rotation that a camera recorded.
+    interpolation: "bilinear" or "bicubic", which give the pixels that Pillow's filters do.
+    fill: the grey level round a letterbox. YOLO uses 114.
     """
 
     shape: Sequence[int] = (3, 224, 224)
@@ -37,11 +54,14 @@ class Preprocess:
     bgr: bool = False
     channels_last: bool = False
     exif: bool = True
+    interpolation: Literal["bilinear", "bicubic"] = "bilinear"
+    fill: int = 0
 
     def __post_init__(self) -> None:
         # Equal settings then compare equal, however they were spelled or stored.
         object.__setattr__(self, "shape", tuple(int(dim) for dim in self.shape))
         object.__setattr__(self, "resize", int(self.resize or 0))
+        object.__setattr__(self, "fill", operator.index(self.fill))
         for name in ("mean", "std"):
             values = np.asarray(getattr(self, name), np.float32).ravel()
             object.__setattr__(self, name, tuple(float(str(value)) for value in values))
@@ -50,19 +70,23 @@ class Preprocess:
 
     @staticmethod
     def from_json(text: str) -> Preprocess:
-        fields = json.loads(_core.preprocess_from_json(text).to_json())
-        return Preprocess(
-            **{field.name: fields[field.name] for field in dataclasses.fields(Preprocess)}
-        )
+        return Preprocess(**json.loads(_core.preprocess_from_json(text).to_json()))
 
     def _native(self) -> _core.Preprocess:
         return _core.preprocess_from_json(json.dumps(dataclasses.asdict(self)))
 
-    def __call__(self, image: PathLike | bytes) -> Array:
-        """A JPEG or PNG file, by its path or its contents, as a batch of one."""
-        if isinstance(image, bytes):
-            return _core.decode_image(image, self._native())
-        return _core.read_image(as_path(image), self._native())
+    def __call__(self, image: object) -> Array:
+        """A batch of one, from an image file, its contents, a PIL image or an array.
+
+        An array is uint8, of shape (height, width) or (height, width, channels), with red first.
+        """
+        if isinstance(image, bytes | bytearray | memoryview):
+            return _core.decode_image(bytes(image), self._native())
+        if isinstance(image, str | os.PathLike):
+            return _core.read_image(as_path(image), self._native())
+        if is_pil_image(image):
+            image = _pixels_of(image, self.exif)
+        return _core.preprocess_pixels(as_array(image, "the image"), self._native())
 
     def __str__(self) -> str:
         return self._native().describe()

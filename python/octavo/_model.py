@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Protocol
 
 from octavo import _core
 from octavo._arrays import Array, PathLike, ShapeLike, as_array, as_names, as_path, as_shape
+from octavo._hub import Repository, is_hub_name
 from octavo._images import Preprocess
 from octavo._symbol import Symbol
 
@@ -67,6 +68,11 @@ class Model:
     def report(self) -> _core.Report | None:
         """What quantize_model did, and at what cost. None for a model that it did not make."""
         return _core.report_of(self._handle)
+
+    @property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        """Of each value that is rounded to a fixed range. quantize_model takes them as ranges=."""
+        return _core.ranges_of(self._handle)
 
     @property
     def preprocess(self) -> Preprocess | None:
@@ -133,8 +139,12 @@ def handle_of(model: Model) -> _core.Model:
     return model._handle
 
 
+class _Proto(Protocol):
+    def SerializeToString(self) -> bytes: ...
+
+
 def load(
-    path: PathLike | bytes,
+    path: PathLike | bytes | _Proto,
     params: PathLike | bytes | None = None,
     *,
     epoch: int | None = None,
@@ -145,7 +155,23 @@ def load(
     `params` names the weights if they are not the one PREFIX-NNNN.params beside it, and `epoch`
     chooses among several. `outputs` cuts the model before its operators are checked. Given as
     bytes, `path` and `params` are the files' contents.
+
+    `path` may also be an onnx.ModelProto, or hf://OWNER/NAME[/FILE][@REVISION] for an ONNX file on
+    the Hugging Face hub, which comes with its repository's preprocessing, tokenizer and pooling.
     """
+    if hasattr(path, "SerializeToString"):
+        try:
+            path = path.SerializeToString()
+        except Exception as error:  # Its type differs between protobuf's versions.
+            raise _core.Error(
+                f"cannot read the ModelProto: {error}; save one of over 2 GB to a file"
+            ) from None
+    if isinstance(path, str) and is_hub_name(path):
+        repository = Repository.named(path)
+        model = load(repository.model_path(), params, epoch=epoch, outputs=outputs)
+        for key, text in (repository.metadata() | model.metadata).items():
+            model = model.with_metadata(key, text)
+        return model
     if not isinstance(path, bytes) and not isinstance(params, bytes):
         return wrap_model(_core.load(as_path(path), as_path(params), epoch, as_names(outputs)))
     if not isinstance(path, bytes) or not isinstance(params, bytes | None):

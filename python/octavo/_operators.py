@@ -109,12 +109,20 @@ def function_for(op: str) -> Callable[..., Symbol]:
 
 
 class Namespace:
-    """The operators whose names start with a prefix, without it. Others answer too."""
+    """The operators whose names start with a prefix, without it. Others answer too.
 
-    def __init__(self, prefix: str) -> None:
+    `adapted` gives the function for a name that has one of its own.
+    """
+
+    def __init__(
+        self, prefix: str, adapted: Callable[[str], Callable[..., Symbol] | None] | None = None
+    ) -> None:
         self._prefix = prefix
+        self._adapted = adapted
 
     def __getattr__(self, name: str) -> Callable[..., Symbol]:
+        if self._adapted and (function := self._adapted(name)):
+            return function
         if not name.startswith("__"):
             for op in (self._prefix + name, name):
                 if op in table():

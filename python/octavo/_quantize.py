@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -16,8 +16,11 @@ from octavo._batches import SampleAxes, open_source, sampling_of
 from octavo._calibration import Calibration
 from octavo._model import Model, handle_of, wrap_model
 from octavo._progress import Progress, reporting
+from octavo._torch_names import SOURCE_KEY, with_inner_nodes
 from octavo.affine._observer import observers_by_value
 
+Ranges = Mapping[str, Sequence[float]] | None
+Names = str | Iterable[str] | None
 Choice = TypeVar("Choice", bound=enum.Enum)
 
 _MAKE_A_MODEL = "pass octavo.Model(sym, {**arg_params, **aux_params}) as the first argument"
@@ -28,7 +31,6 @@ _MXNET_KEYWORDS = {
     "data_names": "leave it out, and give calib_data as {name: batch} for several inputs",
     "label_names": "leave it out, as labels need no value; calib_data takes (data, label) pairs",
     "ctx": "Octavo runs on the CPU; threads= sets how many cores it takes",
-    "quantize_mode": "Octavo chooses the INT8 regions; excluded_sym_names keeps nodes float",
     "quantize_granularity": "weights always have a scale for each channel; see target=",
     "logger": "print the result's .report, and pass progress= to follow the work",
     "LayerOutputCollector": "use observer=",
@@ -52,6 +54,31 @@ def _member(choices: type[Choice], what: str, name: str) -> Choice:
     return choices[name]
 
 
+def graph_options(
+    excluded_sym_names: Names,
+    excluded_op_names: Names,
+    quantize_mode: str,
+    quantized_dtype: DTypeLike,
+    target: str,
+    ranges: Ranges,
+) -> _core.QuantizeOptions:
+    """With the settings that need no data."""
+    options = _core.QuantizeOptions()
+    options.excluded_sym_names = as_names(excluded_sym_names)
+    options.excluded_op_names = as_names(excluded_op_names)
+    options.quantize_mode = _member(_core.QuantizeMode, "quantize_mode", quantize_mode)
+    dtype = quantized_dtype if isinstance(quantized_dtype, str) else np.dtype(quantized_dtype).name
+    options.quantized_dtype = _member(_core.QuantizedDType, "quantized_dtype", dtype)
+    options.target = _member(_core.Target, "target", target)
+    for name, ends in (ranges or {}).items():
+        try:
+            low, high = map(float, ends)
+        except (TypeError, ValueError):
+            raise _core.Error(f"the range of {name!r} is (min, max), not {ends!r}") from None
+        options.set_range(name, low, high)
+    return options
+
+
 def quantize_model(
     model: Model | None = None,
     calib_data: object = None,
@@ -67,6 +94,8 @@ def quantize_model(
     observer: object = None,
     exclude_after: str | Iterable[str] | None = None,
     target: str = "any",
+    quantize_mode: str = "smart",
+    ranges: Ranges = None,
     min_sqnr: float | None = None,
     min_agreement: float | None = None,
     max_accuracy_drop: float | None = None,
@@ -80,14 +109,14 @@ def quantize_model(
 ) -> Model:
     """Returns the INT8 model. Its `report` says what was done, and at what cost.
 
-    calib_data: an array, an ImageSet, a TextSet, a file of tensors, a Calibration, or any
-        iterable of batches, each an array, {name: array} or (data, labels).
+    calib_data: an array, an ImageSet, a TextSet, a file of tensors, a Calibration, a Hugging
+        Face dataset, or any iterable of batches, each an array, {name: array} or (data, labels).
     calib_mode: "auto", "minmax" (or "naive"), "entropy", "percentile", "mse", or "none" for
         run-time ranges.
     excluded_sym_names, excluded_op_names: nodes, by original name or glob pattern, and operators
         to keep float.
     calib_layer: says by name ("conv0_output") which values get a calibrated range. The others get
-        theirs in each run.
+        theirs in each run. It is asked about every original value that a fused layer stands for.
     quantized_dtype: of activations: "auto" or "uint8", with a zero point, or the symmetric "int8".
     num_calib_examples: reads no more samples than this.
     sample_axes: overrules the inferred axis along which a batch holds its samples: an axis, or
@@ -97,6 +126,9 @@ def quantize_model(
         value gets a copy of; a factory; or a function from a value's name to one or None.
     exclude_after: values from which everything onward stays float.
     target: "vnni" gives weights all 8 bits, which is slower on CPUs without it.
+    quantize_mode: "smart", or "full" to quantize every operator that can be, even at a loss.
+    ranges: {value name: (min, max)}, as Model.ranges gives them. They win over calibration, and
+        with them calib_data may be left out.
     min_sqnr, min_agreement, max_accuracy_drop: the fewest, cheapest layers stay float that meet
         them. The first is in dB, the others are shares from 0 to 1.
     min_map, min_iou, max_edit_distance: the same for a detector's boxes, a segmenter's masks and
@@ -108,14 +140,14 @@ def quantize_model(
     _refuse_keywords(mxnet_keywords)
     if not isinstance(model, Model):
         raise _core.Error(f"expected a Model, not {type(model).__name__}: {_MAKE_A_MODEL}")
-    options = _core.QuantizeOptions()
+    if excluded_sym_names is not None and SOURCE_KEY in model.metadata:
+        nodes = [origin for node in model.nodes() for origin in node.origins]
+        excluded_sym_names = with_inner_nodes(as_names(excluded_sym_names), nodes)
+    options = graph_options(
+        excluded_sym_names, excluded_op_names, quantize_mode, quantized_dtype, target, ranges
+    )
     options.set_calib_mode(calib_mode)
-    options.excluded_sym_names = as_names(excluded_sym_names)
-    options.excluded_op_names = as_names(excluded_op_names)
     options.exclude_after = as_names(exclude_after)
-    dtype = quantized_dtype if isinstance(quantized_dtype, str) else np.dtype(quantized_dtype).name
-    options.quantized_dtype = _member(_core.QuantizedDType, "quantized_dtype", dtype)
-    options.target = _member(_core.Target, "target", target)
     options.budget.min_sqnr = min_sqnr
     options.budget.min_agreement = min_agreement
     options.budget.max_accuracy_drop = max_accuracy_drop

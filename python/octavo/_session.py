@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
+
+import numpy as np
 
 from octavo import _core
 from octavo._arrays import Array, ShapeLike, as_array, as_shape
@@ -11,7 +13,7 @@ from octavo._images import Preprocess
 from octavo._model import Model, handle_of
 
 
-def _feed(inputs: object) -> dict[str, Array]:
+def as_feed(inputs: object) -> dict[str, Array]:
     # The first test is only quicker than the second.
     if type(inputs) is dict or isinstance(inputs, Mapping):
         return {name: as_array(value, f"the input {name!r}") for name, value in inputs.items()}
@@ -46,6 +48,7 @@ class Session:
             max_programs,
             pixels._native() if pixels else None,
         )
+        self._input_names: list[str] | None = None
         self._arguments = (model, threads, kernels, max_programs, pixels)
 
     @property
@@ -56,17 +59,38 @@ class Session:
     def threads(self) -> int:
         return self._handle.threads()
 
-    def run(self, inputs: object) -> list[Array]:
+    def run(self, inputs: object, out: Sequence[Array] | None = None) -> list[Array]:
         """The outputs, in the model's order, for {name: array} or a model's only input.
 
         Contiguous float32 is read in place. Other types are converted to the input's. A sample
-        with a NaN gets NaN in its float outputs.
+        with a NaN gets NaN in its float outputs. `out` has an array of the right type and shape
+        for each output, which is written and returned in place of a new one.
         """
-        return self._handle.run(_feed(inputs))
+        if out is None:
+            return self._handle.run(as_feed(inputs))
+        buffers = [out] if isinstance(out, np.ndarray) else list(out)
+        for index, buffer in enumerate(buffers):
+            if (
+                not isinstance(buffer, np.ndarray)
+                or as_array(buffer) is not buffer
+                or not buffer.flags.writeable
+            ):
+                raise _core.Error(f"out[{index}] must be a writeable, C-contiguous NumPy array")
+        self._handle.run_into(self._in_order(as_feed(inputs)), buffers)
+        return buffers
+
+    def _in_order(self, feed: dict[str, Array]) -> list[Array]:
+        if self._input_names is None:
+            self._input_names = [value.name for value in self.model.inputs]
+        if "" in feed and len(self._input_names) == 1:
+            return [feed[""]]
+        if feed.keys() != set(self._input_names):
+            raise _core.Error(f"the model takes the inputs {self._input_names}, not {list(feed)}")
+        return [feed[name] for name in self._input_names]
 
     def run_named(self, inputs: object) -> dict[str, Array]:
         """The outputs by name."""
-        return self._handle.run_named(_feed(inputs))
+        return self._handle.run_named(as_feed(inputs))
 
     def warm_up(self, /, **input_shapes: ShapeLike) -> None:
         """Compiles for these shapes now, so that the first run is as quick as the rest."""
@@ -74,7 +98,7 @@ class Session:
 
     def profile(self, inputs: object, repeats: int = 10) -> _core.Profile:
         """Times each layer and names its kernel."""
-        return self._handle.profile(_feed(inputs), repeats)
+        return self._handle.profile(as_feed(inputs), repeats)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Session, self._arguments

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import numbers
 import operator
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,17 @@ from octavo._arrays import PathLike, ShapeLike, as_path, as_shape
 
 Shapes = list[tuple[int | None, ...] | None]
 DTypes = list[np.dtype[Any] | None]
+
+#: MXNet's fluent methods: `x.reshape(shape)` is `sym.reshape(x, shape)`.
+_FLUENT = frozenset(
+    """abs arccos arccosh arcsin arcsinh arctan arctanh argmax argmax_channel argmin argsort
+    broadcast_axes broadcast_like broadcast_to cbrt ceil clip cos cosh degrees depth_to_space exp
+    expand_dims expm1 fix flatten flip floor log log10 log1p log2 log_softmax max mean min nanprod
+    nansum norm one_hot ones_like pad pick prod radians rcbrt reciprocal relu repeat reshape
+    reshape_like rint round rsqrt shape_array sigmoid sign sin sinh size_array slice slice_axis
+    slice_like softmax softmin sort space_to_depth split sqrt square squeeze sum swapaxes take tan
+    tanh tile topk transpose trunc zeros_like""".split()  # noqa: SIM905
+)
 
 
 def _as_tuples(shapes: list[list[int] | None]) -> Shapes:
@@ -145,16 +157,54 @@ class Symbol:
         return self._apply("_power", "_power_scalar", other)
 
     def __gt__(self, other: Symbol | float) -> Symbol:
-        return self._apply("_greater", "_greater_scalar", other)
+        return _Comparison(self, "_greater", other, None)
 
     def __ge__(self, other: Symbol | float) -> Symbol:
-        return self._apply("_greater_equal", "_greater_equal_scalar", other)
+        return _Comparison(self, "_greater_equal", other, None)
 
     def __lt__(self, other: Symbol | float) -> Symbol:
-        return self._apply("_lesser", "_lesser_scalar", other)
+        return _Comparison(self, "_lesser", other, None)
 
     def __le__(self, other: Symbol | float) -> Symbol:
-        return self._apply("_lesser_equal", "_lesser_equal_scalar", other)
+        return _Comparison(self, "_lesser_equal", other, None)
+
+    def __eq__(self, other: object) -> Symbol:  # type: ignore[override]
+        if not isinstance(other, Symbol | numbers.Real):
+            return NotImplemented  # type: ignore[no-any-return]
+        return _Comparison(self, "_equal", other, self is other)
+
+    def __ne__(self, other: object) -> Symbol:  # type: ignore[override]
+        if not isinstance(other, Symbol | numbers.Real):
+            return NotImplemented  # type: ignore[no-any-return]
+        return _Comparison(self, "_not_equal", other, self is not other)
+
+    def __hash__(self) -> int:
+        return object.__hash__(self)
+
+    def __rpow__(self, other: float) -> Symbol:
+        return self._apply("", "_rpower_scalar", other)
+
+    def __mod__(self, other: Symbol | float) -> Symbol:
+        return self._apply("_mod", "_mod_scalar", other)
+
+    def __rmod__(self, other: float) -> Symbol:
+        return self._apply("", "_rmod_scalar", other)
+
+    def __abs__(self) -> Symbol:
+        return self.abs()
+
+    def astype(self, dtype: DTypeLike) -> Symbol:
+        return Symbol(_core.call("Cast", [self._handle], {"dtype": np.dtype(dtype).name}, "", {}))
+
+    def __getattr__(self, name: str) -> Callable[..., Symbol]:
+        if name not in _FLUENT:
+            raise AttributeError(f"a Symbol has no attribute {name!r}")
+        from octavo._operators import function_for  # Its functions make Symbols.
+
+        return functools.partial(function_for(name), self)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *_FLUENT]
 
     def __neg__(self) -> Symbol:
         return self * -1.0
@@ -163,14 +213,49 @@ class Symbol:
     __rmul__ = __mul__
 
 
+class _Comparison(Symbol):
+    """The node of a comparison. In a test, `==` and `!=` say whether two symbols are one object."""
+
+    def __init__(self, left: Symbol, op: str, right: Any, truth: bool | None) -> None:
+        self._truth = truth
+        self._build = functools.partial(left._apply, op, op + "_scalar", right)
+        # Groups have no such node, but may be looked for in a list.
+        if truth is None or all(len(x) == 1 for x in (left, right) if isinstance(x, Symbol)):
+            self._handle = self._build()._handle
+
+    def __getattr__(self, name: str) -> Any:
+        return self._build()._handle if name == "_handle" else super().__getattr__(name)
+
+    def __bool__(self) -> bool:
+        if self._truth is None:
+            raise _core.Error(
+                "a comparison of symbols has no value yet, so it is neither true nor false; "
+                "sym.where chooses by one"
+            )
+        return self._truth
+
+
 def _from_json(text: str) -> Symbol:
     return Symbol(_core.symbol_from_json(text))
 
 
-def Variable(name: str, shape: ShapeLike | None = None, dtype: DTypeLike | None = None) -> Symbol:
-    """An input or a weight. `shape` seeds inference and does not fix what a Session takes."""
-    dims = None if shape is None else as_shape(shape)
-    return Symbol(_core.variable(name, dims, None if dtype is None else np.dtype(dtype).name))
+def Variable(
+    name: str, shape: Sequence[int | str | None] | None = None, dtype: DTypeLike | None = None
+) -> Symbol:
+    """An input or a weight. `shape` seeds inference and does not fix what a Session takes.
+
+    An open size is None, or a name such as "batch".
+    """
+    dims: list[int] | None = None
+    names: list[str] = []
+    if isinstance(shape, list | tuple) and any(isinstance(size, str) for size in shape):
+        names = [size if isinstance(size, str) else "" for size in shape]
+        dims = as_shape([None if isinstance(size, str) else size for size in shape])
+    elif shape is not None:
+        dims = as_shape(shape)  # type: ignore[arg-type]
+    return Symbol(
+        _core.variable(name, dims, None if dtype is None else np.dtype(dtype).name, names)
+    )
 
 
 def Group(symbols: Iterable[Symbol]) -> Symbol:

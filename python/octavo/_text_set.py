@@ -57,7 +57,7 @@ class TextSet:
     """Texts, or pairs of them, to calibrate or evaluate on. len() counts them.
 
     source: a .txt, .tsv or .csv file, or strings, or pairs of strings.
-    tokenizer: a tokenizer.json, its folder, or a tokenizer of Hugging Face's libraries.
+    tokenizer: a tokenizer.json, its folder, a hub name, or a tokenizer of Hugging Face's libraries.
     max_length: the tokens that a text is cut to. By default the tokenizer's own limit, or 512.
     pooling: how an Encoder makes one vector of a text's: "mean", "cls", "last", "max" or "none".
     columns: the one or two that hold the texts, by name or counted from 1, where that is unclear.

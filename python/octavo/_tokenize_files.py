@@ -10,7 +10,7 @@ import argparse
 import random
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from octavo._text_files import read_texts
 from octavo._text_set import TextReader, TextSet
 
 
-def _as_array(text: str) -> Array:
+def as_bytes(text: str) -> Array:
     return np.frombuffer(text.encode(errors="surrogateescape"), np.uint8)
 
 
@@ -61,9 +61,9 @@ def _tokenize(options: argparse.Namespace) -> dict[str, Array]:
     chosen = _choose(len(texts), options)
     if options.file and not chosen:
         raise Error(f"{', '.join(options.file)}: no samples are left to read")
-    arrays = {f"metadata {k}": _as_array(text) for k, text in reader.tokenizer.metadata.items()}
+    arrays = {f"metadata {k}": as_bytes(text) for k, text in reader.tokenizer.metadata.items()}
     if texts.classes and not options.classes:
-        arrays["classes"] = _as_array(", ".join(texts.classes))
+        arrays["classes"] = as_bytes(", ".join(texts.classes))
     for number, (feed, labels) in enumerate(reader.batches(chosen)):
         arrays |= {f"{number} {name}": array for name, array in feed.items()}
         if labels is not None:
@@ -71,8 +71,17 @@ def _tokenize(options: argparse.Namespace) -> dict[str, Array]:
     return arrays
 
 
-def main() -> None:
+def answer(work: Callable[[], dict[str, Array]]) -> None:
+    """Writes the arrays, or the error, for the command that started this program."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        arrays = work()
+    except Error as error:
+        arrays = {"error": as_bytes(str(error))}
+    np.savez(sys.stdout.buffer, **arrays)  # type: ignore[arg-type]
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(allow_abbrev=False)
     for name in (
         "model",
@@ -90,11 +99,7 @@ def main() -> None:
     for name in ("epoch", "max-length", "batches", "skipped-batches", "seed", "shard", "shards"):
         parser.add_argument(f"--{name}", type=int)
     parser.add_argument("--batch-size", type=int, default=32)
-    try:
-        arrays = _tokenize(parser.parse_args())
-    except Error as error:
-        arrays = {"error": _as_array(str(error))}
-    np.savez(sys.stdout.buffer, **arrays)  # type: ignore[arg-type]
+    answer(lambda: _tokenize(parser.parse_args()))
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from octavo._core import Error
+from octavo._hub import Repository, is_hub_name
 from octavo._text_files import Text
 
 # src/data/text_settings.h has the same keys.
@@ -47,6 +48,10 @@ def _parse(definition: str, origin: str) -> Any:
 
 def _read(tokenizer: Any) -> Any:
     """A copy, so that the caller's own keeps its padding and truncation."""
+    if is_hub_name(tokenizer):
+        repository = Repository.named(tokenizer)
+        if not (tokenizer := repository.fetch(repository.file or "tokenizer.json")):
+            raise Error(f"{repository.name}: there is no {repository.file or 'tokenizer.json'}")
     if isinstance(tokenizer, str | os.PathLike):
         path = Path(tokenizer)
         path = path / "tokenizer.json" if path.is_dir() else path

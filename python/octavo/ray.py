@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import pickle
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 import octavo
 from octavo._arrays import Array, PathLike
+from octavo._batches import open_source, sampling_of
 
 try:
     import ray
@@ -34,15 +35,29 @@ def _feed(
     return {name: batch[column] for name, column in sources.items()}
 
 
+def _batches(feed: Mapping[str, Array]) -> Iterator[Mapping[str, Array]]:
+    """Ray holds samples of mixed sizes as objects, which then go one by one."""
+    if not any(array.dtype == object for array in feed.values()):
+        return iter([feed])
+    rows = zip(*feed.values(), strict=True)
+    return (dict(zip(feed, (np.asarray(x)[None] for x in row), strict=True)) for row in rows)
+
+
+def _inputs_of(tensors: dict[str, Array]) -> object:
+    return tensors.get("", tensors)
+
+
+def _column(parts: list[Array]) -> Array:
+    if len({part.shape[1:] for part in parts}) == 1:
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    return np.fromiter((row for part in parts for row in part), object)
+
+
 def _calibrate_batch(
     batch: Mapping[str, Array], reference: Any, columns: Mapping[str, str] | None
 ) -> dict[str, list[bytes]]:
     model = ray.get(reference)
-    feed = _feed([value.name for value in model.inputs], columns, batch)
-    samples: object = feed
-    if any(array.dtype == object for array in feed.values()):  # Images of mixed sizes.
-        rows = zip(*feed.values(), strict=True)
-        samples = (dict(zip(feed, (np.asarray(x)[None] for x in row), strict=True)) for row in rows)
+    samples = _batches(_feed([value.name for value in model.inputs], columns, batch))
     return {"shard": [pickle.dumps(octavo.calibrate(model, samples, threads=1, progress=False))]}
 
 
@@ -76,7 +91,8 @@ class Predictor:
     """For Dataset.map_batches, which makes one in each worker.
 
     `model` is a Model, or a path that the workers can read. The result has a column for each
-    output, beside the batch's columns that fed no input.
+    output, beside the batch's columns that fed no input. It takes the batches that `calibrate`
+    does, and outputs of mixed sizes form a column of objects.
     """
 
     def __init__(
@@ -94,4 +110,9 @@ class Predictor:
         feed = _feed(self._names, self._columns, batch)
         fed = {id(array) for array in feed.values()}
         others = {column: array for column, array in batch.items() if id(array) not in fed}
-        return others | self._session.run_named(feed)
+        # As in calibration, which also applies the model's preprocessing to uint8 images.
+        with open_source(_batches(feed), self._session.model, sampling_of(None)) as source:
+            results = [
+                self._session.run_named(_inputs_of(read[0])) for read in iter(source.next, None)
+            ]
+        return others | {name: _column([each[name] for each in results]) for name in results[0]}

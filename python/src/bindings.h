@@ -21,6 +21,7 @@ void BindSymbol(nb::module_& module);
 void BindModel(nb::module_& module);
 void BindData(nb::module_& module);
 void BindQuantize(nb::module_& module);
+void BindPasses(nb::module_& module);
 void BindReport(nb::module_& module);
 void BindAffine(nb::module_& module);
 void BindObservers(nb::module_& module);

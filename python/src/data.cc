@@ -3,6 +3,7 @@
 
 #include "bindings.h"
 #include "octavo/data_set.h"
+#include "octavo/tensor_files.h"
 
 namespace octavo::python {
 namespace {
@@ -62,6 +63,8 @@ void BindData(nb::module_& module) {
       .def_rw("reference", &DataOptions::reference)
       .def_rw("whole_input", &DataOptions::whole_input);
   module.def("is_tensor_file", &IsTensorFile);
+  module.def("read_tensors", &ReadTensors, ReleaseGil());
+  module.def("write_tensors", &WriteTensors, ReleaseGil());
   const nb::class_<DataSet, ImageSource> data_set(module, "DataSet");
   using Paths = const std::vector<std::string>&;
   module.def("open_data", nb::overload_cast<Paths, const Model&, const DataOptions&>(&OpenData),
@@ -77,6 +80,7 @@ void BindData(nb::module_& module) {
   module.attr("PREPROCESS_KEY") = kPreprocessKey;
   module.def("preprocess_from_json", &PreprocessFromJson);
   module.def("read_image", &ReadImage, ReleaseGil());
+  module.def("preprocess_pixels", &PreprocessPixels, ReleaseGil());
   module.def("decode_image", [](const nb::bytes& bytes, const Preprocess& preprocess) {
     const std::string_view file = ViewBytes(bytes);
     return WithoutGil([&] { return DecodeImage(file, preprocess); });

@@ -31,6 +31,7 @@ void BindSummaries(nb::module_& module) {
       .def_ro("name", &ValueSummary::name)
       .def_ro("dtype", &ValueSummary::dtype)
       .def_prop_ro("shape", &ShapeOf, "None stands for an open dimension, or an open rank.")
+      .def_ro("dim_names", &ValueSummary::dim_names, "For each axis, the name of an open size.")
       .def_ro("range", &ValueSummary::range,
               "Of a quantized value, unless it is found in each run.")
       .def_prop_ro("scale", QuantField(&QuantParams::scale))
@@ -118,6 +119,11 @@ void BindModel(nb::module_& module) {
           nb::arg("model"), nb::arg("threads"), nb::arg("onednn"), nb::arg("max_programs"),
           nb::arg("pixels").none())
       .def("run", nb::overload_cast<const TensorMap&>(&Session::Run, nb::const_), ReleaseGil())
+      .def("run_into",
+           [](const Session& session, const std::vector<Tensor>& inputs,
+              std::vector<Tensor> outputs) {
+             WithoutGil([&] { session.RunInto(inputs, outputs); });
+           })
       .def("run_named", &Session::RunNamed, ReleaseGil())
       .def("warm_up", &Session::WarmUp, ReleaseGil())
       .def("profile", &Session::RunProfiled, ReleaseGil())

@@ -15,4 +15,5 @@ NB_MODULE(_core, module) {
   python::BindAffine(module);
   python::BindObservers(module);
   python::BindQuantize(module);
+  python::BindPasses(module);
 }

@@ -1,25 +1,13 @@
 #include "octavo/quantize.h"
 
-#include <nanobind/stl/function.h>
 #include <nanobind/stl/shared_ptr.h>
 
-#include "bindings.h"
+#include "guarded.h"
 #include "octavo/affine/observer.h"
 #include "octavo/simulate.h"
 
 namespace octavo::python {
 namespace {
-
-/// Lets the library call a Python function, and lets that function's exceptions through.
-template <class Result, class... Arguments>
-std::function<Result(Arguments...)> Guarded(std::function<Result(Arguments...)> function) {
-  if (!function) return nullptr;
-  // `function` keeps the callable alive, but would take the GIL in a way that is not safe at exit.
-  const nb::handle callable = nb::cast(function);
-  return [function = std::move(function), callable](Arguments... arguments) {
-    return WithGil([&] { return nb::cast<Result>(callable(arguments...)); });
-  };
-}
 
 void BindOptions(nb::module_& module) {
   nb::enum_<QuantizedDType>(module, "QuantizedDType")
@@ -27,6 +15,9 @@ void BindOptions(nb::module_& module) {
       .value("uint8", QuantizedDType::kUInt8)
       .value("int8", QuantizedDType::kInt8);
   nb::enum_<Target>(module, "Target").value("any", Target::kAnyX86).value("vnni", Target::kVnni);
+  nb::enum_<QuantizeMode>(module, "QuantizeMode")
+      .value("smart", QuantizeMode::kSmart)
+      .value("full", QuantizeMode::kFull);
   nb::class_<Budget>(module, "Budget")
       .def_rw("min_sqnr", &Budget::min_sqnr)
       .def_rw("min_agreement", &Budget::min_agreement)
@@ -51,6 +42,9 @@ void BindOptions(nb::module_& module) {
       .def_ro("budget", &Options::budget)
       .def_rw("threads", &Options::threads)
       .def_rw("sampling", &Options::sampling)
+      .def_rw("quantize_mode", &Options::quantize_mode)
+      .def("set_range", [](Options& options, const std::string& name, float min,
+                           float max) { options.ranges[name] = {min, max}; })
       .def("set_calib_mode",
            [](Options& options, std::string_view name) {
              options.calib_mode = ParseCalibMode(name);
@@ -105,6 +99,7 @@ void BindQuantize(nb::module_& module) {
                             const QuantizeOptions& options) {
     return WithoutGil([&] { return QuantizeModel(model, calibration, options); });
   });
+  module.def("ranges_of", &RangesOf, ReleaseGil());
   module.def("simulate_quantized", &SimulateQuantized, ReleaseGil());
   module.def("quantize_without_data", [](const Model& model, const QuantizeOptions& options) {
     return WithoutGil([&] { return QuantizeModel(model, options); });

@@ -44,10 +44,11 @@ void BindSymbol(nb::module_& module) {
   module.def("group", &Group);
   module.def(
       "variable",
-      [](const std::string& name, std::optional<Shape> shape, std::optional<DType> dtype) {
-        return Variable(name, {std::move(shape), dtype});
+      [](const std::string& name, std::optional<Shape> shape, std::optional<DType> dtype,
+         std::vector<std::string> dim_names) {
+        return Variable(name, {std::move(shape), dtype, std::move(dim_names)});
       },
-      nb::arg("name"), nb::arg("shape").none(), nb::arg("dtype").none());
+      nb::arg("name"), nb::arg("shape").none(), nb::arg("dtype").none(), nb::arg("dim_names"));
   module.def("call", [](const std::string& op, const std::vector<Symbol>& inputs,
                         const Attributes& attributes, const std::string& name,
                         const std::map<std::string, Symbol>& named_inputs) {
@@ -70,6 +71,7 @@ void BindSymbol(nb::module_& module) {
       .def_ro("aliases", &OperatorInfo::aliases)
       .def_ro("doc", &OperatorInfo::doc)
       .def_ro("inputs", &OperatorInfo::inputs)
+      .def_ro("weights", &OperatorInfo::weights)
       .def_ro("variadic", &OperatorInfo::variadic)
       .def_ro("parameters", &OperatorInfo::parameters)
       .def_ro("has_int8_form", &OperatorInfo::has_int8_form);

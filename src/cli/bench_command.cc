@@ -8,6 +8,7 @@
 #include "cli/layer_table.h"
 #include "cli/model_inputs.h"
 #include "cli/progress_bar.h"
+#include "cli/python_helpers.h"
 #include "cli/terminal.h"
 
 namespace octavo::cli {
@@ -187,10 +188,10 @@ class BenchReport {
 
 int BenchCommand(const Arguments& arguments) {
   if (arguments.seconds <= 0) throw UsageError("--seconds must be positive");
-  std::vector<Model> models = {Load(arguments.model, arguments.load)};
+  std::vector<Model> models = {LoadModel(arguments.model, arguments.load)};
   std::vector<Subject> subjects = {{arguments.model, Session(models[0], arguments.session)}};
   if (!arguments.other_model.empty()) {
-    models.push_back(Load(arguments.other_model, {.outputs = arguments.load.outputs}));
+    models.push_back(LoadModel(arguments.other_model, {.outputs = arguments.load.outputs}));
     subjects.push_back({arguments.other_model, Session(models[1], arguments.session)});
   }
   const ShapeMap shapes = ChooseInputShapes(arguments, models, true);

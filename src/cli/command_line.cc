@@ -45,6 +45,11 @@ Take Choice(Enum& field, const std::vector<std::string>& names) {
   };
 }
 
+template <class Enum>
+Take Choice(std::optional<Enum>& field, const std::vector<std::string>& names) {
+  return [&field, names](Text value) { Choice(field.emplace(), names)(value); };
+}
+
 template <class Field>
 Flag Switch(Text names, Text help, Field& field, bool value = true) {
   return {names, "", help, [&field, value](Text) { field = value; }, Flag::kSwitch};
@@ -103,7 +108,7 @@ FlagGroup MxnetFlags(Arguments& arguments) {
 FlagGroup ModelFlags(Arguments& arguments) {
   return {
       "Model",
-      {{"MODEL", "", "PREFIX-symbol.json or an ONNX file", Store(arguments.model)},
+      {{"MODEL", "", "PREFIX-symbol.json, an ONNX file or hf://OWNER/NAME", Store(arguments.model)},
        {"--param-file", "FILE", "The checkpoint's weights, if not PREFIX-NNNN.params",
         Store(arguments.load.params)},
        {"--epoch", "N", "Chooses among several PREFIX-NNNN.params", Count(arguments.load.epoch, 0)},
@@ -124,6 +129,10 @@ FlagGroup ImageGroup(Arguments& arguments) {
             Count(image.resize, 0, UINT16_MAX)},
            {"--resize-mode", "MODE", "crop (default), stretch, letterbox or none",
             Parsed(image.resize_mode, ParseResizeMode)},
+           {"--interpolation", "FILTER", "bilinear (default) or bicubic",
+            Choice(image.interpolation, {"bilinear", "bicubic"})},
+           {"--fill", "LEVEL", "The grey round a letterbox, from 0 (default) to 255",
+            Count(image.fill, 0, UINT8_MAX)},
            {"--rgb-mean", "R,G,B", "Subtracted from pixels of 0 to 255",
             [&image](Text value) { image.mean = ParseChannelValues(value, false); }},
            {"--rgb-std", "R,G,B", "Then divides them",
@@ -198,6 +207,8 @@ FlagGroup QuantizeFlags(Arguments& arguments) {
            {"--percentile", "P", "For that mode (99.999)", Parsed(options.percentile, ParseNumber)},
            {"--quantized-dtype", "TYPE", "Of activations: auto (default), uint8 or int8",
             Choice(options.quantized_dtype, {"auto", "uint8", "int8"})},
+           {"--quantize-mode", "MODE", "smart (default), or full for every operator that can be",
+            Choice(options.quantize_mode, {"smart", "full"})},
            {"--target", "CPU", "any (default), or vnni for full 8-bit weights",
             Choice(options.target, {"any", "vnni"})},
            {"--exclude", "NAME...", "Keeps these nodes float; takes glob patterns",

@@ -5,6 +5,7 @@
 #include "cli/json.h"
 #include "cli/model_inputs.h"
 #include "cli/progress_bar.h"
+#include "cli/python_helpers.h"
 #include "cli/terminal.h"
 #include "cli/text_data.h"
 
@@ -37,12 +38,12 @@ int EvalCommand(const Arguments& arguments) {
   if (budget != Budget() && arguments.other_model.empty())
     throw UsageError("a limit needs --reference");
 
-  std::vector<Model> models = {Load(arguments.model, arguments.load)};
+  std::vector<Model> models = {LoadModel(arguments.model, arguments.load)};
   DataOptions options = ChooseDataOptions(arguments);
   if (!arguments.other_model.empty()) {
     options.reference =
-        models.emplace_back(Load(arguments.other_model, {.params = arguments.other_params,
-                                                         .outputs = arguments.load.outputs}));
+        models.emplace_back(LoadModel(arguments.other_model, {.params = arguments.other_params,
+                                                              .outputs = arguments.load.outputs}));
   }
   const auto start = std::chrono::steady_clock::now();
   const std::unique_ptr<DataSet> data = OpenNamedData(arguments, models.front(), options);

@@ -1,6 +1,7 @@
 #include "cli/json.h"
 #include "cli/model_inputs.h"
 #include "cli/paths.h"
+#include "cli/python_helpers.h"
 #include "cli/terminal.h"
 #include "octavo/report.h"
 
@@ -48,6 +49,8 @@ Json ToJson(const std::vector<ValueSummary>& values) {
   for (const ValueSummary& value : values) {
     Json& json = list.emplace_back(Json{
         {"name", value.name}, {"dtype", ToString(value.dtype)}, {"shape", OrNull(value.shape)}});
+    if (!std::ranges::all_of(value.dim_names, &std::string::empty))
+      json["dim_names"] = value.dim_names;
     if (value.range) json["range"] = {value.range->min, value.range->max};
     if (value.quant_params) {
       json["scale"] = value.quant_params->scale;
@@ -86,7 +89,16 @@ Json ToJson(const Model& model, const Summary& summary) {
 }
 
 std::string ShapeText(const ValueSummary& value) {
-  return value.shape ? ToString(*value.shape) : "?";
+  if (!value.shape) return "?";
+  std::vector<std::string> sizes;
+  for (size_t axis = 0; axis < value.shape->size(); ++axis) {
+    const int64_t size = (*value.shape)[axis];
+    const bool is_named = axis < value.dim_names.size() && !value.dim_names[axis].empty();
+    sizes.push_back(size != kUnknownDim ? std::to_string(size)
+                    : is_named          ? value.dim_names[axis]
+                                        : "?");
+  }
+  return "(" + Join(sizes) + ")";
 }
 
 void PrintNodes(const Summary& summary) {
@@ -133,7 +145,7 @@ int InspectCommand(const Arguments& arguments) {
   if (arguments.dot && arguments.json) throw UsageError("give --dot or --json, not both");
   CheckOutputs(arguments, {});
   const bool bare = LacksWeights(arguments);
-  const Model model = bare ? LoadBareGraph(arguments) : Load(arguments.model, arguments.load);
+  const Model model = bare ? LoadBareGraph(arguments) : LoadModel(arguments.model, arguments.load);
   ShapeMap shapes = ChooseInputShapes(arguments, {model}, false);
   const std::vector<ValueSummary> inputs = model.inputs();
   // The others are weights, whose first axis is no batch.

@@ -4,6 +4,7 @@
 #include "cli/model_inputs.h"
 #include "cli/paths.h"
 #include "cli/progress_bar.h"
+#include "cli/python_helpers.h"
 #include "cli/terminal.h"
 #include "cli/text_data.h"
 #include "octavo/report.h"
@@ -82,7 +83,7 @@ Model Quantize(const Arguments& arguments, const Model& model, DataSet* data) {
 int QuantizeCommand(const Arguments& given) {
   const Arguments arguments = SortOutCalibrations(given);
   CheckOutputs(arguments, ModelFiles(RequireOutput(arguments)));
-  const Model model = Load(arguments.model, arguments.load);
+  const Model model = LoadModel(arguments.model, arguments.load);
   const ShapeMap shapes = DeclaredShapes(arguments, model);
   std::unique_ptr<DataSet> data;
   if (!arguments.data.empty()) data = OpenNamedData(arguments, model, ChooseDataOptions(arguments));
@@ -112,7 +113,7 @@ int QuantizeCommand(const Arguments& given) {
 int CalibrateCommand(const Arguments& arguments) {
   if (arguments.data.empty()) throw UsageError("--calib-dataset is missing");
   CheckOutputs(arguments, {RequireOutput(arguments)});
-  const Model model = Load(arguments.model, arguments.load);
+  const Model model = LoadModel(arguments.model, arguments.load);
   const std::unique_ptr<DataSet> data =
       OpenNamedData(arguments, model, ChooseDataOptions(arguments));
   const Calibration calibration = Calibrate(model, *data,

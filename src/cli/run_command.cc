@@ -6,6 +6,7 @@
 #include "cli/model_inputs.h"
 #include "cli/paths.h"
 #include "cli/progress_bar.h"
+#include "cli/python_helpers.h"
 #include "cli/terminal.h"
 #include "cli/top_classes.h"
 #include "octavo/tensor_files.h"
@@ -192,7 +193,7 @@ int RunCommand(const Arguments& arguments) {
       throw UsageError("-o must end in .npz, .npy or .safetensors");
     CheckOutputs(arguments, {arguments.output});
   }
-  const Model model = Load(arguments.model, arguments.load);
+  const Model model = LoadModel(arguments.model, arguments.load);
   Runner runner(arguments, model);
   // Tensors go in whole, since their first axis need not be a batch, unless flags cut them up.
   const bool in_batches = arguments.is_data_set || arguments.batch_size || arguments.num_batches;

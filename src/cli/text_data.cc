@@ -1,35 +1,17 @@
 #include "cli/text_data.h"
 
-#include <spawn.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
-#include <memory>
-#include <system_error>
 
 #include "cli/paths.h"
+#include "cli/python_helpers.h"
 #include "cli/terminal.h"
-#include "octavo/tensor_files.h"
 
 namespace octavo::cli {
 namespace {
 
-/// The Python package's entry point sets it to its own interpreter.
-constexpr const char* kPythonVariable = "OCTAVO_PYTHON";
-
 /// The command line of python/octavo/_tokenize_files.py, which also describes what comes back.
 std::vector<std::string> TokenizingCommand(const Arguments& arguments) {
-  const char* python = std::getenv(kPythonVariable);
-  if (python == nullptr || *python == '\0') {
-    throw Error(std::string("text needs the octavo command of the Python package: pip install ") +
-                "'octavo[text]', and run that one, or set " + kPythonVariable +
-                " to the Python that has it");
-  }
-  std::vector<std::string> words = {python, "-P", "-m", "octavo._tokenize_files"};
+  std::vector<std::string> words;
   const auto add = [&](const std::string& name, const std::string& value) {
     if (!value.empty()) words.push_back("--" + name + "=" + value);
   };
@@ -61,32 +43,6 @@ std::vector<std::string> TokenizingCommand(const Arguments& arguments) {
   return words;
 }
 
-/// Runs a program that writes a file of tensors to its standard output.
-TensorMap TensorsFrom(std::vector<std::string> words) {
-  const int output = memfd_create("tensors", MFD_CLOEXEC);
-  if (output < 0) throw std::system_error(errno, std::generic_category(), "cannot hold the tokens");
-  const std::unique_ptr<const int, void (*)(const int*)> closer(
-      &output, [](const int* descriptor) { close(*descriptor); });
-  std::vector<char*> pointers(words.size() + 1);
-  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-  pid_t child = 0;
-  const int failure =
-      posix_spawnp(&child, pointers[0], &actions, nullptr, pointers.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (failure != 0) {
-    throw std::system_error(failure, std::generic_category(), "cannot run " + words[0]);
-  }
-  int status = 0;
-  if (waitpid(child, &status, 0) == child && status != 0) {
-    throw Error(words[0] + " failed to tokenize the texts; it needs pip install 'octavo[text]'");
-  }
-  return ReadTensors("/proc/self/fd/" + std::to_string(output));
-}
-
 }  // namespace
 
 bool NamesTexts(const Arguments& arguments, const Model& model) {
@@ -105,17 +61,14 @@ bool NamesTexts(const Arguments& arguments, const Model& model) {
 TextData::TextData(const Arguments& arguments) {
   if (arguments.image != PreprocessOverrides{})
     throw UsageError("the image flags do not apply to text");
-  for (const auto& [key, tensor] : TensorsFrom(TokenizingCommand(arguments))) {
+  for (const auto& [key, tensor] :
+       AskPython("octavo._tokenize_files", TokenizingCommand(arguments), "text", "text")) {
     const std::string kind = key.substr(0, key.find(' '));
     const std::string name = key.substr(std::min(kind.size() + 1, key.size()));
-    const auto text = [&] {
-      return std::string(static_cast<const char*>(tensor.data()), tensor.size_bytes());
-    };
-    if (kind == "error") throw Error(text());
     if (kind == "metadata") {
-      metadata_[name] = text();
+      metadata_[name] = TextOf(tensor);
     } else if (kind == "classes") {
-      guessed_classes_ = text();
+      guessed_classes_ = TextOf(tensor);
     } else if (name.empty()) {
       batches_[std::stoll(kind)].labels = tensor;
     } else {

@@ -26,6 +26,7 @@ from octavo.affine._fake_quantize import (
     fake_tensor_quant,
     fake_tensor_quant_cachemask,
 )
+from octavo.affine._learnable import LearnableFakeQuantize
 from octavo.affine._module import FakeQuantize
 from octavo.affine._observer import Observer
 from octavo.affine._observers import (
@@ -35,6 +36,23 @@ from octavo.affine._observers import (
     MovingAveragePerChannelMinMaxObserver,
     PerChannelMinMaxObserver,
     RecordingObserver,
+)
+from octavo.affine._presets import (
+    FixedQParamsObserver,
+    default_affine_fixed_qparams_observer,
+    default_debug_observer,
+    default_dynamic_fake_quant,
+    default_fake_quant,
+    default_fixed_qparams_range_0to1_observer,
+    default_fixed_qparams_range_neg1to1_observer,
+    default_histogram_fake_quant,
+    default_histogram_observer,
+    default_observer,
+    default_per_channel_weight_fake_quant,
+    default_per_channel_weight_observer,
+    default_symmetric_fixed_qparams_observer,
+    default_weight_fake_quant,
+    default_weight_observer,
 )
 from octavo.affine._quantized import (
     QuantizedTensor,
@@ -51,7 +69,9 @@ __all__ = [
     "BatchNorm2d",
     "BatchNorm3d",
     "FakeQuantize",
+    "FixedQParamsObserver",
     "HistogramObserver",
+    "LearnableFakeQuantize",
     "MinMaxObserver",
     "MovingAverageMinMaxObserver",
     "MovingAveragePerChannelMinMaxObserver",
@@ -59,6 +79,20 @@ __all__ = [
     "PerChannelMinMaxObserver",
     "QuantizedTensor",
     "RecordingObserver",
+    "default_affine_fixed_qparams_observer",
+    "default_debug_observer",
+    "default_dynamic_fake_quant",
+    "default_fake_quant",
+    "default_fixed_qparams_range_0to1_observer",
+    "default_fixed_qparams_range_neg1to1_observer",
+    "default_histogram_fake_quant",
+    "default_histogram_observer",
+    "default_observer",
+    "default_per_channel_weight_fake_quant",
+    "default_per_channel_weight_observer",
+    "default_symmetric_fixed_qparams_observer",
+    "default_weight_fake_quant",
+    "default_weight_observer",
     "dequantize",
     "fake_quantize_backward",
     "fake_quantize_learnable_per_channel_affine",
