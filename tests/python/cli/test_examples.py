@@ -21,3 +21,12 @@ def test_imagenet_quantization_takes_a_checkpoint_and_photos(octavo, net, photos
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert result.stdout.splitlines()[1].split() == ["0.png", "blue", "blue"]
     assert octavo.json("inspect int8-symbol.json")["quantized"]
+
+
+def test_the_chain_built_by_hand_is_close_to_float():
+    result = subprocess.run(["quantized_chain"], capture_output=True, text=True, check=True)
+    assert "quantized_batch_norm" in result.stdout and "Within 35 dB" in result.stdout
+
+
+def test_the_users_pass_passes_its_tests():
+    assert b"PASSED  ] 3 tests" in subprocess.check_output(["merge_linear_test"])

@@ -106,8 +106,8 @@ def test_damaged_images_are_named(octavo, identity, tmp_path):
         (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-200])
         assert f"{name}: the" in (message := octavo.fails("run", identity, name))
         assert "cut short" in message
-    photo().save(tmp_path / "b.jpg", format="GIF")
-    assert "b.jpg: this is a GIF" in octavo.fails("run", identity, "b.jpg")
+    photo().save(tmp_path / "b.jpg", format="PCX")
+    assert "b.jpg: this is not a JPEG" in octavo.fails("run", identity, "b.jpg")
 
 
 def test_image_bombs_are_refused_within_limits(octavo, identity, tmp_path):
