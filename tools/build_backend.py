@@ -1,13 +1,23 @@
-"""Lets pip build the wheel from a checkout, by the same steps as ./run wheel."""
+"""Lets pip build from a checkout or a source distribution, by the same steps as ./run wheel."""
 
 from __future__ import annotations
 
 from pathlib import Path
 
-from tools.wheel import make_wheel
+from tools.distributions import make_sdist, make_wheel
 
 
 def build_wheel(
     wheel_directory: str, config_settings: object = None, metadata_directory: object = None
 ) -> str:
     return make_wheel(Path(wheel_directory)).name
+
+
+def build_editable(
+    wheel_directory: str, config_settings: object = None, metadata_directory: object = None
+) -> str:
+    return make_wheel(Path(wheel_directory), editable=True).name
+
+
+def build_sdist(sdist_directory: str, config_settings: object = None) -> str:
+    return make_sdist(Path(sdist_directory)).name

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from tools.environment import conda_environment
+from tools.environment import ROOT, conda_environment
 
 
 def _python(name: str, packages: list[str], *pip_installs: list[str]) -> Path:
@@ -26,6 +26,7 @@ def runtimes_python() -> Path:
         [
             "safetensors==0.8.*",
             "huggingface_hub==2.8.*",
+            "datasets==5.2.*",
             "pillow",
             "pyyaml",
             "transformers==5.27.*",
@@ -44,6 +45,24 @@ def mxnet_python() -> Path:
     )
 
 
+def programs_python() -> Path:
+    """RapidOCR and fastembed, two programs that are written for ONNX Runtime."""
+    return _python(
+        "programs",
+        ["python=3.12", "pip", "libstdcxx"],
+        [
+            "onnxruntime==1.32.*",
+            "fastembed",
+            "opencv-python-headless",
+            "pyclipper",
+            "shapely",
+            "six",
+        ],
+        # Its own choice of OpenCV needs a display's libraries.
+        ["--no-deps", "rapidocr_onnxruntime==1.4.4"],
+    )
+
+
 def coco_python() -> Path:
     return _python("coco", ["python=3.12", "pycocotools=2.0"])
 
@@ -59,3 +78,8 @@ def peer_variables() -> dict[str, str]:
         "ORT_DISABLE_TELEMETRY": "1",
         "HF_HUB_DISABLE_TELEMETRY": "1",
     }
+
+
+def octavo_beside_peers() -> dict[str, str]:
+    """The same, for a peer's Python that imports the checkout's Octavo too."""
+    return peer_variables() | {"PYTHONPATH": str(ROOT / "build/release/python")}

@@ -1,23 +1,23 @@
-"""Packs the Python package, the command and every library that they load into one wheel."""
+"""Makes the Python package self-contained, with the command and every library that they load."""
 
 from __future__ import annotations
 
-import json
 import re
 import shutil
 import struct
 import subprocess
-import tempfile
 from pathlib import Path
 
 from tools.build import Build, build
 from tools.environment import ROOT, chatter, conda_environment
+from tools.licences import copy_licences
 
-# The stable ABI serves Python 3.12 and later, and 3.11 gets an extension of its own.
-PACKING_PACKAGES = ["python=3.11", "nanobind=2.12", "patchelf", "wheel"]
-TAG = "py3-none-manylinux_2_34_x86_64"
-# Exceptions cross libraries only if the whole process shares one unwinder.
-SYSTEM_LIBRARIES = {"libgcc_s.so.1"}
+UNWINDER = "libgcc_s.so.1"
+
+
+def packing_environment() -> Path:
+    # The stable ABI serves Python 3.12 and later, and 3.11 gets an extension of its own.
+    return conda_environment("packing", ["python=3.11", "nanobind=2.12", "patchelf=0.19", "wheel"])
 
 
 def _build_older_extension(built: Build, packing: Path, installed: Path) -> Path:
@@ -39,7 +39,7 @@ def _libraries(program: Path, folders: list[Path]) -> dict[str, Path]:
     return {
         name: path
         for name, path in found.items()
-        if name not in SYSTEM_LIBRARIES and any(path.is_relative_to(folder) for folder in ours)
+        if any(path.is_relative_to(folder) for folder in ours)
     }
 
 
@@ -62,73 +62,63 @@ def _weaken_unique_symbols(library: Path) -> None:
     library.write_bytes(elf)
 
 
-def _bundle(package: Path, libraries: dict[str, Path], patchelf: Path) -> None:
+def _private_symbols(libraries: dict[str, Path], nm: Path) -> str:
+    """A map for patchelf, from each symbol of a bundled library to a name of our own.
+
+    The loader prefers whatever a process has loaded globally, as conda's PyTorch does with other
+    builds of oneDNN and protobuf.
+    """
+    ours: set[str] = set()
+    shared = {"_init", "_fini", "_end", "_edata", "__bss_start"}
+    for name, path in libraries.items():
+        listing = subprocess.check_output([nm, "-D", "--defined-only", path], text=True)
+        rows = (line.split() for line in listing.splitlines())
+        # "A" marks the name of a version.
+        symbols = {symbol.partition("@")[0] for _, kind, symbol in rows if kind != "A"}
+        (shared if name.startswith(("libgcc_s", "libstdc++", "liboctavo")) else ours).update(
+            symbols
+        )
+    return "".join(f"{symbol} octavo.{symbol}\n" for symbol in sorted(ours - shared))
+
+
+def _bundle(package: Path, libraries: dict[str, Path], patchelf: Path, nm: Path) -> None:
     """Private names keep these apart from copies that NumPy, PyTorch or the system have loaded."""
     folder = package / "_libraries"
     folder.mkdir()
     renamed = {name: name.replace(".so", "-octavo.so", 1) for name in libraries}
     replacements = [word for pair in renamed.items() for word in ("--replace-needed", *pair)]
-    search_paths = {
-        file: "$ORIGIN/_libraries" for file in [*package.glob("*.so"), package / "_octavo"]
-    }
+    entry_points = [*package.glob("*.so"), package / "_octavo"]
+    search_paths = dict.fromkeys(entry_points, "$ORIGIN/_libraries")
     for name, source in libraries.items():
         copy = Path(shutil.copyfile(source, folder / renamed[name]))
         _weaken_unique_symbols(copy)
         chatter([patchelf, "--set-soname", copy.name, copy])
         search_paths[copy] = "$ORIGIN"
+    symbols = folder / "symbols"
+    symbols.write_text(_private_symbols(libraries, nm))
     for file, search_path in search_paths.items():
+        chatter([patchelf, "--rename-dynamic-symbols", symbols, file])
         chatter([patchelf, *replacements, file])
         chatter([patchelf, "--set-rpath", search_path, file])
+    symbols.unlink()
+    # Exceptions cross libraries only if the whole process shares one unwinder, so the system's
+    # libgcc comes first. The bundled one has the float16 routines that an older system lacks.
+    for file in entry_points:
+        chatter([patchelf, "--add-needed", UNWINDER, file])
 
 
-def _write_metadata(stage: Path, python: Path) -> None:
-    # The Python that runs this may be too old to read TOML.
-    reader = (
-        "import json, sys, tomllib; json.dump(tomllib.load(open(sys.argv[1], 'rb')), sys.stdout)"
-    )
-    project = json.loads(subprocess.check_output([python, "-c", reader, ROOT / "pyproject.toml"]))
-    project = project["project"]
-    fields = [
-        ("Metadata-Version", "2.4"),
-        ("Name", project["name"]),
-        ("Version", project["version"]),
-        ("Summary", project["description"]),
-        ("License-Expression", project["license"]),
-        ("License-File", "LICENSE"),
-        ("Requires-Python", project["requires-python"]),
-        ("Description-Content-Type", "text/markdown"),
-        *(("Requires-Dist", needed) for needed in project["dependencies"]),
-    ]
-    for extra, needs in project["optional-dependencies"].items():
-        fields.append(("Provides-Extra", extra))
-        fields += [("Requires-Dist", f'{needed}; extra == "{extra}"') for needed in needs]
-    info = stage / f"octavo-{project['version']}.dist-info"
-    (info / "licenses").mkdir(parents=True)
-    shutil.copy(ROOT / "LICENSE", info / "licenses")
-    header = "".join(f"{key}: {text}\n" for key, text in fields)
-    (info / "METADATA").write_bytes(
-        f"{header}\n".encode() + (ROOT / project["readme"]).read_bytes()
-    )
-    (info / "WHEEL").write_text(f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: {TAG}\n")
-    (info / "entry_points.txt").write_text("[console_scripts]\noctavo = octavo.__main__:main\n")
-
-
-def make_wheel(destination: Path) -> Path:
+def stage_package(package: Path, licences: Path) -> None:
+    """Builds, and fills those two new folders."""
     built = build(["octavo_python", "octavo_cli"])
-    packing = conda_environment("packing", PACKING_PACKAGES)
+    packing = packing_environment()
     installed = ROOT / "build/wheel/installed"
     chatter(["cmake", "--install", built.folder, "--prefix", installed, "--strip"], built.env)
-    with tempfile.TemporaryDirectory() as scratch:
-        stage = Path(scratch, "stage")
-        package = stage / "octavo"
-        skipped = shutil.ignore_patterns("__pycache__")
-        shutil.copytree(built.folder / "python/octavo", package, ignore=skipped)
-        shutil.copy(_build_older_extension(built, packing, installed), package)
-        shutil.copy(installed / "bin/octavo", package / "_octavo")
-        libraries = _libraries(installed / "bin/octavo", [installed, built.prefix])
-        _bundle(package, libraries, packing / "bin/patchelf")
-        _write_metadata(stage, packing / "bin/python")
-        chatter([packing / "bin/python", "-m", "wheel", "pack", stage, "-d", scratch])
-        (wheel,) = Path(scratch).glob("*.whl")
-        destination.mkdir(parents=True, exist_ok=True)
-        return Path(shutil.move(wheel, destination / wheel.name))
+    skipped = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(built.folder / "python/octavo", package, ignore=skipped)
+    shutil.copy(_build_older_extension(built, packing, installed), package)
+    shutil.copy(installed / "bin/octavo", package / "_octavo")
+    libraries = _libraries(installed / "bin/octavo", [installed, built.prefix])
+    _bundle(
+        package, libraries, packing / "bin/patchelf", built.prefix / "bin/x86_64-conda-linux-gnu-nm"
+    )
+    copy_licences(built.prefix, libraries.values(), licences)

@@ -1,12 +1,16 @@
 """Installs Octavo as its users would, outside the checkout, and runs the main job with it."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
+
+from tools.environment import conda_environment
 
 ROOT = Path(__file__).resolve().parents[2]
 PREFIX = Path(sys.prefix)
@@ -30,10 +34,10 @@ assert not outside, outside
 CONSUMER = """
 cmake_minimum_required(VERSION 3.20)
 project(Consumer CXX)
-find_package(Octavo 0.1 REQUIRED)
-foreach(name build_graph custom_operator)
-  add_executable(${name} ${name}.cc)
-  target_link_libraries(${name} PRIVATE octavo::octavo)
+find_package({name} 0.1 REQUIRED)
+foreach(program build_graph custom_operator)
+  add_executable(${{program}} ${{program}}.cc)
+  target_link_libraries(${{program}} PRIVATE octavo::octavo)
 endforeach()
 """
 
@@ -54,11 +58,11 @@ def run(*command, cwd):
     return done.stdout
 
 
-def check_python_install(python, requirement, folder):
+def check_python_install(python, folder, *requirement):
     run(python, "-m", "venv", "venv", cwd=folder)
-    run("venv/bin/pip", "install", "-q", requirement, cwd=folder)
-    installed = run("venv/bin/pip", "freeze", cwd=folder).splitlines()
-    assert [line[:5] for line in installed] == ["numpy", "octav"]
+    run("venv/bin/pip", "install", "-q", *requirement, cwd=folder)
+    installed = run("venv/bin/pip", "list", "--format=freeze", cwd=folder).splitlines()
+    assert {line.split("=")[0] for line in installed} - {"pip", "setuptools"} == {"numpy", "octavo"}
     run("venv/bin/python", "-c", MAIN_JOB, cwd=folder)
     command = ["venv/bin/octavo", "quantize", "float.onnx", "--calib-dataset", "x.npy"]
     assert "SQNR" in run(*command, "-o", "int8.onnx", cwd=folder)
@@ -73,22 +77,92 @@ def wheel(tmp_path_factory):
 def test_the_wheel_needs_only_numpy(wheel, python, tmp_path):
     if run(python, "-c", "import sys; print(sys.version_info < (3, 11))", cwd=tmp_path) == "True\n":
         pytest.skip("the system's Python is older than 3.11")
-    check_python_install(python, wheel, tmp_path)
+    check_python_install(python, tmp_path, wheel)
+
+
+def test_the_wheels_tag_is_true(wheel, tmp_path):
+    assert wheel.endswith("-cp311-abi3-manylinux_2_28_x86_64.whl")
+    auditor = conda_environment("auditwheel", ["python=3.12", "auditwheel=6"])
+    verdict = " ".join(run(auditor / "bin/auditwheel", "show", wheel, cwd=tmp_path).split())
+    glibc = re.search(r'consistent with the following platform tag: "manylinux_2_(\d+)_', verdict)
+    assert glibc and int(glibc[1]) <= 28, verdict
+
+
+def test_the_wheel_runs_on_glibc_2_28_with_an_old_libgcc(wheel, tmp_path):
+    zipfile.ZipFile(wheel).extractall(tmp_path)
+    glibc = PREFIX / "x86_64-conda-linux-gnu/sysroot/lib64"
+    libgcc = conda_environment("old-libgcc", ["libgcc-ng=7"]) / "lib"
+    old = [glibc / "ld-linux-x86-64.so.2", "--inhibit-cache", "--library-path", f"{glibc}:{libgcc}"]
+    job = MAIN_JOB.partition("octavo.quantize_model")[0]
+    subprocess.run([sys.executable, "-c", job], cwd=tmp_path, check=True)
+    command = [*old, tmp_path / "octavo/_octavo", "quantize", "float.onnx", "-o", "int8.onnx"]
+    assert "SQNR" in run(*command, "--calib-dataset", "x.npy", cwd=tmp_path)
+    # An exception crosses from the library into the command.
+    failed = subprocess.run(
+        [*command, "--calib-dataset", "no.npy"], cwd=tmp_path, capture_output=True
+    )
+    assert failed.returncode == 1 and b"no.npy" in failed.stderr
+
+
+def test_the_wheel_has_the_licence_of_what_it_bundles(wheel):
+    names = zipfile.ZipFile(wheel).namelist()
+    licensed = {name.split("/")[3] for name in names if "/licenses/bundled/" in name}
+    assert {"onednn", "libhwy", "libstdcxx", "libtiff", "libiconv", "nanobind", "onnx"} <= licensed
 
 
 def test_pip_builds_from_git(tmp_path):
     if not (ROOT / ".git").exists():
         pytest.skip("this is no git checkout")
-    check_python_install(sys.executable, f"git+file://{ROOT}", tmp_path)
+    check_python_install(sys.executable, tmp_path, f"git+file://{ROOT}")
 
 
-def test_another_project_finds_and_extends_the_library(tmp_path):
+def test_pip_builds_from_the_source_distribution(tmp_path):
+    sdist = run(ROOT / "run", "wheel", "--sdist", ".", cwd=tmp_path).strip()
+    check_python_install(sys.executable, tmp_path, sdist)
+
+
+def test_an_editable_install_reads_the_checkouts_python_files(tmp_path):
+    check_python_install(sys.executable, tmp_path, "-e", ROOT)
+    file = run("venv/bin/python", "-c", "import octavo; print(octavo.__file__)", cwd=tmp_path)
+    assert Path(file.strip()).resolve() == ROOT / "python/octavo/__init__.py"
+
+
+def install_library(folder):
+    build = ROOT / "build/release"
+    run(PREFIX / "bin/cmake", "--install", build, "--prefix", "installed", cwd=folder)
+    return folder / "installed"
+
+
+def find_compiler(maker, name, variable):
+    if maker == "conda-forge":
+        return os.environ[variable]
+    return shutil.which(name, path=bare_variables()["PATH"]) or pytest.skip(f"there is no {name}")
+
+
+@pytest.mark.parametrize("maker", ["system", "conda-forge"])
+def test_a_c_program_builds_with_pkg_config(maker, tmp_path):
+    library = install_library(tmp_path) / "lib"
+    assert (library / "liboctavo.so.0").exists()
+    described = library / "pkgconfig/octavo.pc"
+    flags = run(
+        PREFIX / "bin/pkg-config.bin", "--cflags", "--libs", described, cwd=tmp_path
+    ).split()
+    compiler = find_compiler(maker, "gcc", "CC")
+    strict = ["-std=c99", "-pedantic", "-Werror", f"-Wl,-rpath,{library}"]
+    run(compiler, *strict, ROOT / "example/from_c.c", *flags, cwd=tmp_path)
+    job = MAIN_JOB.partition("octavo.quantize_model")[0]
+    subprocess.run([sys.executable, "-c", job], cwd=tmp_path, check=True)
+    assert "SQNR" in run("./a.out", "float.onnx", "int8.onnx", cwd=tmp_path)
+
+
+@pytest.mark.parametrize(("maker", "package"), [("system", "Octavo"), ("conda-forge", "octavo")])
+def test_another_project_finds_and_extends_the_library(maker, package, tmp_path):
     cmake = PREFIX / "bin/cmake"
-    run(cmake, "--install", ROOT / "build/release", "--prefix", "installed", cwd=tmp_path)
-    (tmp_path / "CMakeLists.txt").write_text(CONSUMER)
+    install_library(tmp_path)
+    (tmp_path / "CMakeLists.txt").write_text(CONSUMER.format(name=package))
     for name in ("build_graph.cc", "custom_operator.cc"):
         shutil.copy(ROOT / "example" / name, tmp_path)
-    compiler = shutil.which("g++", path=bare_variables()["PATH"]) or os.environ["CXX"]
+    compiler = find_compiler(maker, "g++", "CXX")
     settings = [f"-DCMAKE_PREFIX_PATH={tmp_path}/installed", f"-DCMAKE_CXX_COMPILER={compiler}"]
     settings += ["-GNinja", f"-DCMAKE_MAKE_PROGRAM={PREFIX}/bin/ninja"]
     run(cmake, "-B", "build", *settings, cwd=tmp_path)
@@ -108,6 +182,6 @@ def test_the_library_exports_only_the_public_api():
     headers = "".join(file.read_text() for file in (ROOT / "include").rglob("*.h"))
     for line in listing.splitlines():
         symbol = line.split(maxsplit=2)[2].split(" for ")[-1]
-        assert symbol.startswith("octavo::"), symbol
+        assert symbol.startswith(("octavo::", "octavo_")), symbol
         for name in symbol.partition("(")[0].partition("[")[0].split("::"):
             assert name.removeprefix("~") in headers, symbol

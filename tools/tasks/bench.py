@@ -38,6 +38,7 @@ BENCHMARKS = {
     "fidelity": Benchmark("closeness to float against other quantizers", "benchmark.fidelity"),
     "quantize": Benchmark("time and memory of quantizing", "benchmark.quantizer_cost"),
     "whole": Benchmark("detectors, OCR and speech against ONNX Runtime", "benchmark.whole_contest"),
+    "drop-in": Benchmark("RapidOCR and fastembed against ONNX Runtime", "benchmark.drop_in"),
     "transformers": Benchmark(
         "four transformers against the peers", "benchmark.transformer_contest"
     ),

@@ -55,7 +55,7 @@ def main(arguments: list[str]) -> int:
     options = parser.parse_args(arguments)
     tops = [p.resolve() for p in options.paths] or [ROOT / name for name in [*FOLDERS, "run"]]
     files = sorted(f for top in tops for f in [top, *top.rglob("*")] if f.is_file())
-    cpp = [f for f in files if f.suffix in (".cc", ".h")]
+    cpp = [f for f in files if f.suffix in (".c", ".cc", ".h")]
     python = [f for f in files if f.suffix in (".py", ".pyi") or f == ROOT / "run"]
     typed = [f for f in python if f.relative_to(ROOT).parts[0] in TYPED_FOLDERS]
 
