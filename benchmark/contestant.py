@@ -39,9 +39,27 @@ class Worker:
 
 
 @contextlib.contextmanager
+def start_process(
+    command: Sequence[object], variables: dict[str, str], description: str
+) -> Iterator[Worker]:
+    with (
+        LOG.open("a") as log,
+        subprocess.Popen(
+            list(map(str, command)),
+            cwd=ROOT,
+            env=variables,
+            text=True,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+        ) as process,
+    ):
+        yield Worker(process, description)
+
+
 def start_worker(
     engine: str, command: Sequence[object], threads: int, description: str
-) -> Iterator[Worker]:
+) -> contextlib.AbstractContextManager[Worker]:
     """Runs a module, given with its arguments, in the engine's environment."""
     if engine == "octavo":
         python, variables = Path(sys.executable), dict(os.environ)
@@ -53,19 +71,7 @@ def start_worker(
     variables["PYTHONPYCACHEPREFIX"] = str(FOLDER / "bytecode")
     if threads:
         variables["OMP_NUM_THREADS"] = str(threads)
-    with (
-        LOG.open("a") as log,
-        subprocess.Popen(
-            list(map(str, [python, "-m", *command])),
-            cwd=ROOT,
-            env=variables,
-            text=True,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=log,
-        ) as process,
-    ):
-        yield Worker(process, description)
+    return start_process([python, "-m", *command], variables, description)
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,24 @@ def batch_norm(name, x, scale, zero_point, dtype, *arguments):
     return getattr(torch.ops.quantized, name)(quantized, *arguments).int_repr()
 
 
+def preset(name, batches):
+    made = getattr(quantization, name)()
+    results = [made(batch) for batch in batches]
+    return results[-1], *made.calculate_qparams()
+
+
+def learn(kind, options, first, second, grad):
+    from torch.ao.quantization._learnable_fake_quantize import _LearnableFakeQuantize
+
+    module = _LearnableFakeQuantize(getattr(quantization, kind), **resolved(options))
+    module.enable_static_estimate()
+    estimated = module(first).detach()
+    module.enable_param_learning()
+    result = module(second.requires_grad_())
+    leaves = [second, module.scale, module.zero_point]
+    return estimated, result.detach(), *torch.autograd.grad(result, leaves, grad)
+
+
 def converted(value, kind, convert):
     if isinstance(value, list | tuple):
         return [converted(item, kind, convert) for item in value]

@@ -219,3 +219,42 @@ def test_batch_norm(pytorch, rng, dtype, low, high, shape, relu):
     actual = affine.quantized_batch_norm(affine.quantize_per_tensor(x, *source), *rest, relu)
     assert_allclose(actual.int_repr().astype(int), expected, rtol=0, atol=1)
     assert np.mean(actual.int_repr() != expected) < 1e-3
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in affine.__all__ if name.startswith("default_") and "debug" not in name]
+)
+def test_presets(pytorch, rng, name):
+    batches = [rng.normal(i, 2, (4, 500)).astype(np.float32) for i in range(3)]
+    made = getattr(affine, name)()
+    results = [made(batch) for batch in batches]
+    result, scale, zero_point = pytorch("preset", name, batches)
+    assert_allclose(np.ravel(made.calculate_qparams()[0]), scale.ravel(), rtol=1e-6)
+    assert_array_equal(np.ravel(made.calculate_qparams()[1]), zero_point.ravel())
+    assert_allclose(results[-1], result, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("MovingAverageMinMaxObserver", {"use_grad_scaling": True}),
+        (
+            "MinMaxObserver",
+            {"quant_min": -8, "quant_max": 7, "dtype": "qint8", "qscheme": "per_tensor_symmetric"},
+        ),
+        (
+            "MovingAveragePerChannelMinMaxObserver",
+            {"channel_len": 4, "qscheme": "per_channel_affine"},
+        ),
+    ],
+)
+def test_the_learnable_module(pytorch, rng, kind, options):
+    first, second, grad = (
+        rng.normal(0.5, spread, (4, 200)).astype(np.float32) for spread in (1, 2, 1)
+    )
+    module = affine.LearnableFakeQuantize(getattr(affine, kind), **options)
+    actual = [module(first), module.enable_param_learning()(second), *module.backward(grad, second)]
+    for ours, theirs in zip(
+        actual, pytorch("learn", kind, options, first, second, grad), strict=True
+    ):
+        assert_allclose(ours, theirs, rtol=1e-4, atol=1e-6)

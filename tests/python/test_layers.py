@@ -6,7 +6,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 LAYERS = [
     *("core", "kernels", "graph", "operator", "passes", "runtime", "formats", "data", "affine"),
-    *("calibration", "evaluation", "report", "quantizer", "api"),
+    *("calibration", "evaluation", "report", "quantizer", "api", "c_api"),
 ]
 THIRD_PARTY = ("dmlc", "boost", "oneapi", "dnnl", "google", "onnx", "hwy", "nlohmann")
 
