@@ -5,7 +5,7 @@
 
 #include "octavo/c_api.h"
 
-enum { kMostAxes = 8, kBatches = 8, kOpenSize = 32 };
+enum { kMostAxes = 8, kBatches = 8, kOpenSize = 32, kColours = 3 };
 
 static void check(octavo_status status) {
   if (status == OCTAVO_OK) return;
@@ -44,7 +44,8 @@ int main(int argc, char** argv) {
   }
   int64_t shape[kMostAxes];
   for (int32_t axis = 0; axis < input.rank; ++axis) {
-    shape[axis] = input.shape[axis] >= 0 ? input.shape[axis] : axis == 0 ? 1 : kOpenSize;
+    const int64_t guess = axis == 0 ? 1 : axis == 1 && input.rank == 4 ? kColours : kOpenSize;
+    shape[axis] = input.shape[axis] >= 0 ? input.shape[axis] : guess;
   }
   input.shape = shape;
   input.data = malloc(count_elements(&input) * sizeof(float));

@@ -62,6 +62,15 @@ def _weaken_unique_symbols(library: Path) -> None:
     library.write_bytes(elf)
 
 
+def _make_runtime_versions_private(file: Path) -> None:
+    """Spells the symbol versions of the bundled C++ runtime in lower case, so no system has them.
+
+    Those of libgcc's unwinder stay, as it is shared.
+    """
+    version = rb"(?<=\0)(GLIBCXX_\d|CXXABI_\d|GCC_1\d\.)"
+    file.write_bytes(re.sub(version, lambda found: found[0].lower(), file.read_bytes()))
+
+
 def _private_symbols(libraries: dict[str, Path], nm: Path) -> str:
     """A map for patchelf, from each symbol of a bundled library to a name of our own.
 
@@ -97,6 +106,7 @@ def _bundle(package: Path, libraries: dict[str, Path], patchelf: Path, nm: Path)
     symbols = folder / "symbols"
     symbols.write_text(_private_symbols(libraries, nm))
     for file, search_path in search_paths.items():
+        _make_runtime_versions_private(file)
         chatter([patchelf, "--rename-dynamic-symbols", symbols, file])
         chatter([patchelf, *replacements, file])
         chatter([patchelf, "--set-rpath", search_path, file])

@@ -32,6 +32,14 @@ def _client() -> Any:
     return huggingface_hub
 
 
+def _status_of(error: BaseException) -> int | None:
+    return getattr(getattr(error, "response", None), "status_code", None)
+
+
+def _one_line(error: BaseException) -> str:
+    return " ".join(str(error).split())
+
+
 @dataclasses.dataclass(frozen=True)
 class Repository:
     #: As the user wrote it.
@@ -52,20 +60,19 @@ class Repository:
         hub = _client()
         try:
             return Path(hub.hf_hub_download(self.repository, file, revision=self.revision))
-        except hub.errors.LocalEntryNotFoundError as error:
-            cached = hub.try_to_load_from_cache(self.repository, file, revision=self.revision)
-            # Going on without a file that may exist would give other settings in silence.
-            if cached is None and not hub.constants.HF_HUB_OFFLINE:
-                raise Error(
-                    f"{self.name}: cannot fetch {file}: {error.__cause__ or error}"
-                ) from None
-            return None
-        except hub.errors.EntryNotFoundError:
-            return None
-        except (OSError, ValueError) as error:
-            raise Error(
-                f"{self.name}: cannot fetch {file}: {' '.join(str(error).split())}"
-            ) from None
+        except (hub.errors.EntryNotFoundError, OSError, ValueError) as error:
+            cause = error.__cause__ or error
+            # A mirror may say no more than 404.
+            is_absent = 404 in (_status_of(error), _status_of(cause))
+            if isinstance(error, hub.errors.LocalEntryNotFoundError):
+                # Going on without a file that may exist would give other settings in silence.
+                known = hub.try_to_load_from_cache(self.repository, file, revision=self.revision)
+                is_absent |= known is not None or hub.constants.HF_HUB_OFFLINE
+            elif not isinstance(error, hub.errors.EntryNotFoundError):
+                is_absent, cause = False, error
+            if is_absent:
+                return None
+            raise Error(f"{self.name}: cannot fetch {file}: {_one_line(cause)}") from None
 
     def fetch_setting(self, file: str) -> Path | None:
         """From beside the named file, or else from the top."""
@@ -89,7 +96,7 @@ class Repository:
         try:
             files = hub.list_repo_files(self.repository, revision=self.revision)
         except (OSError, ValueError) as error:
-            raise Error(f"{self.name}: cannot list its files: {error}") from None
+            raise Error(f"{self.name}: cannot list its files: {_one_line(error)}") from None
         found: list[str] = [file for file in files if file.endswith(".onnx")]
         if not found:
             raise Error(

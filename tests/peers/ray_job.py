@@ -63,6 +63,22 @@ def main(scratch):
     assert len(predicted) == len(images)
     for row in predicted:
         np.testing.assert_array_equal(row["fc_output"], logits[row["number"]])
+
+    any_size = model.with_outputs(["conv_output"])
+    mixed = [random.normal(size=(3, 5 + i % 3, 8)).astype(np.float32) for i in range(9)]
+    rows = ray.data.from_items([{"data": x, "number": i} for i, x in enumerate(mixed)])
+    int8 = octavo.quantize_model(any_size, octavo.ray.calibrate(any_size, rows, batch_size=4))
+    predicted = rows.map_batches(
+        octavo.ray.Predictor,
+        fn_constructor_args=(int8,),
+        compute=ray.data.ActorPoolStrategy(size=1),
+        batch_size=4,
+    ).take_all()
+    assert len(predicted) == len(mixed)
+    for row in predicted:
+        np.testing.assert_array_equal(
+            row["conv_output"], octavo.Session(int8).run(mixed[row["number"]][None])[0][0]
+        )
     ray.shutdown()
 
 

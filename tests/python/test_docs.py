@@ -3,7 +3,7 @@
 A page's blocks run in order in one folder, which starts with a small network, as a checkpoint and
 as ONNX, a folder of photos, and a small encoder with its tokenizer and texts. Its Python blocks
 share their variables. Its C++ blocks are whole programs. Blocks that only call ./run are what CI
-itself does.
+itself does, and those that import PyTorch run with the peers. The hub is a cache with that encoder.
 """
 
 import os
@@ -18,17 +18,22 @@ from PIL import Image
 
 import octavo
 from octavo import sym
+from tests.python.data.hub_cache import add_repository, go_offline
 from tests.python.text.text_models import sentences, tokenizer, transformer
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def blocks(page):
+def blocks(page, with_pytorch=False):
     found = re.findall(
         r"^```(python|cpp|sh)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL
     )
-    return [(language, code) for language, code in found if not code.startswith("./run ")]
+    return [
+        (language, code)
+        for language, code in found
+        if not code.startswith("./run ") and code.startswith("import octavo, torch") == with_pytorch
+    ]
 
 
 def lay_out_files():
@@ -69,6 +74,9 @@ def test_snippets_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("OCTAVO_PYTHON", sys.executable)
     lay_out_files()
+    go_offline(monkeypatch, tmp_path / "hub")
+    encoder = {"onnx/model.onnx": transformer(), "tokenizer.json": tokenizer()}
+    add_repository(tmp_path / "hub", "Xenova/all-MiniLM-L6-v2", encoder)
     variables = {"__name__": "snippet"}
     for language, code in blocks(page):
         if language == "python":
