@@ -59,8 +59,8 @@ def lay_out(program: str, corpus: Path, folder: Path) -> None:
     (folder / "test").write_text("\n".join(test[:TEXTS]))
     (folder / "float").mkdir()
     settings = ("config.json", "tokenizer_config.json", "special_tokens_map.json")
-    for file in (*minilm(), *(fetch(MINILM, name) for name in settings)):
-        shutil.copy(file, folder / "float")
+    for path in (*minilm(), *(fetch(MINILM, name) for name in settings)):
+        shutil.copy(path, folder / "float")
 
 
 def start(*arguments: object) -> contextlib.AbstractContextManager[Worker]:

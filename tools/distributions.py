@@ -42,7 +42,7 @@ def _project() -> dict[str, Any]:
         "import json, sys, tomllib; json.dump(tomllib.load(open(sys.argv[1], 'rb')), sys.stdout)"
     )
     command = [packing_environment() / "bin/python", "-c", reader, ROOT / "pyproject.toml"]
-    return dict(json.loads(subprocess.check_output(command))["project"])
+    return dict(json.loads(subprocess.check_output(list(map(str, command))))["project"])
 
 
 def _metadata(project: dict[str, Any], licence_fields: list[tuple[str, str]]) -> bytes:

@@ -17,6 +17,7 @@ namespace octavo::op {
 /// A tuple that may hold std::nullopt, such as the ends of a slice.
 using OptionalInts = std::vector<std::optional<int64_t>>;
 
+// NOLINTBEGIN(google-explicit-constructor)
 /// A parameter without a default. Leaving it out is a compile error.
 template <class T>
 struct Required {
@@ -24,8 +25,7 @@ struct Required {
   template <class From>
     requires requires(From given) { std::type_identity_t<T[1]>{given}; } ||
              (std::is_arithmetic_v<T> && std::integral<From>)
-  Required(From given)
-      : value(static_cast<T>(std::move(given))) {}  // NOLINT(google-explicit-constructor)
+  Required(From given) : value(static_cast<T>(std::move(given))) {}
 
   T value;
 };
@@ -33,13 +33,12 @@ struct Required {
 template <class Item>
 struct Required<std::vector<Item>> {
   Required() = delete;
-  Required(std::initializer_list<Item> items)
-      : value(items) {}  // NOLINT(google-explicit-constructor)
-  Required(std::vector<Item> items)
-      : value(std::move(items)) {}  // NOLINT(google-explicit-constructor)
+  Required(std::initializer_list<Item> items) : value(items) {}
+  Required(std::vector<Item> items) : value(std::move(items)) {}
 
   std::vector<Item> value;
 };
+// NOLINTEND(google-explicit-constructor)
 
 /// For the generated calls alone.
 namespace detail {

@@ -170,12 +170,12 @@ class Symbol:
 
     def __eq__(self, other: object) -> Symbol:  # type: ignore[override]
         if not isinstance(other, Symbol | numbers.Real):
-            return NotImplemented  # type: ignore[no-any-return]
+            return NotImplemented
         return _Comparison(self, "_equal", other, self is other)
 
     def __ne__(self, other: object) -> Symbol:  # type: ignore[override]
         if not isinstance(other, Symbol | numbers.Real):
-            return NotImplemented  # type: ignore[no-any-return]
+            return NotImplemented
         return _Comparison(self, "_not_equal", other, self is not other)
 
     def __hash__(self) -> int:

@@ -116,7 +116,7 @@ class Grafter {
       NodeSpec spec = node->spec();
       for (Value& input : spec.inputs) input = map(input);
       if (spec.op != nullptr) Inherit(found, built, node, spec);
-      made[node] = spec.op == nullptr ? node : MakeNode(std::move(spec));
+      made[node] = spec.op == nullptr ? node : MakeNode(spec);
     }
     std::vector<Value> values;
     for (const Value& value : built.values()) values.push_back(map(value));

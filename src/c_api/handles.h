@@ -52,7 +52,7 @@ template <class Handle, class Make>
 octavo_status Create(Handle** place, const Make& make) noexcept {
   return Guard([&] {
     Given(place, "the place for the result");
-    *place = new Handle{make()};
+    *place = new Handle{make()};  // NOLINT(bugprone-unhandled-exception-at-new): Guard has it.
   });
 }
 
