@@ -21,7 +21,6 @@ Graph Fold(const Graph& graph, const Registry& registry) {
   folded = Verified("move channels first", folded, MoveChannelsFirst(folded, registry));
   run("use layer operators", UseLayerOperators);
   run("fold padding", FoldPadding);
-  run("fold stems", FoldStems);
   run("join activations", JoinActivations);
   run("join tanh GELU", JoinTanhGelu);
   run("fold scales backward", FoldScalesBackward);

@@ -75,7 +75,6 @@ void JoinNorms(Pass& pass);
 Graph MoveChannelsFirst(const Graph& graph, const Registry& registry);
 void UseLayerOperators(Pass& pass);
 void FoldPadding(Pass& pass);
-void FoldStems(Pass& pass);
 void JoinActivations(Pass& pass);
 void JoinTanhGelu(Pass& pass);
 void FoldScalesBackward(Pass& pass);

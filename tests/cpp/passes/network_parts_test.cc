@@ -1,4 +1,3 @@
-#include "core/text.h"
 #include "passes/passes.h"
 
 namespace octavo {
@@ -9,38 +8,7 @@ class NetworkParts : public PassTest {
   Value Transposed(const Value& x, const char* axes) {
     return Op("transpose", {x}, {{"axes", axes}});
   }
-
-  Value Subgrid(const Value& image, int top, int left) {
-    const Value rows = Op("slice", {image},
-                          {{"begin", Cat("(None, None, ", top, ")")},
-                           {"end", "(None, None, None)"},
-                           {"step", "(1, 1, 2)"}});
-    return Op("slice", {rows},
-              {{"begin", Cat("(None, None, None, ", left, ")")},
-               {"end", "(None, None, None, 2147483647)"},
-               {"step", "(1, 1, 1, 2)"}});
-  }
 };
-
-TEST_F(NetworkParts, AFocusStemIsOneConvolution) {
-  const Value image = Input({2, 3, 12, 10});
-  const Value dealt =
-      Op("Concat",
-         {Subgrid(image, 0, 0), Subgrid(image, 1, 0), Subgrid(image, 0, 1), Subgrid(image, 1, 1)},
-         {{"num_args", "4"}});
-  EXPECT_EQ(Folded({Conv(dealt, 12, 8)}), "Convolution");
-  EXPECT_EQ(last_node().attributes().at("kernel"), "(6, 6)");
-  EXPECT_EQ(Folded({Conv(dealt, 12, 8, 3, 2)}), "Convolution");
-}
-
-TEST_F(NetworkParts, SlicesOfTwoImagesAreNoStem) {
-  const Value image = Input({1, 3, 8, 8});
-  const Value dealt = Op("Concat",
-                         {Subgrid(image, 0, 0), Subgrid(image, 1, 0), Subgrid(image, 0, 1),
-                          Subgrid(Relu(image), 1, 1)},
-                         {{"num_args", "4"}});
-  EXPECT_TRUE(Folded({Conv(dealt, 12, 8)}).ends_with("Concat Convolution"));
-}
 
 TEST_F(NetworkParts, TransposesRoundASoftmaxCancel) {
   const Value x = Input({2, 3, 4, 5});
