@@ -2,6 +2,8 @@
 
 #include <nanobind/stl/function.h>
 
+#include <memory>
+
 #include "bindings.h"
 
 namespace octavo::python {
@@ -10,9 +12,11 @@ namespace octavo::python {
 template <class Result, class... Arguments>
 std::function<Result(Arguments...)> Guarded(std::function<Result(Arguments...)> function) {
   if (!function) return nullptr;
-  // `function` keeps the callable alive, but would take the GIL in a way that is not safe at exit.
+  // `function` keeps the callable alive, but calling or copying it would take the GIL in a way that
+  // is not safe at exit.
   const nb::handle callable = nb::cast(function);
-  return [function = std::move(function), callable](Arguments... arguments) {
+  auto owner = std::make_shared<decltype(function)>(std::move(function));
+  return [owner, callable](Arguments... arguments) {
     return WithGil([&] { return nb::cast<Result>(callable(std::move(arguments)...)); });
   };
 }
