@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -28,12 +29,12 @@ def columns_of(data: Any) -> dict[str, Any]:
 
 
 def _prepared(model: Model, image: object) -> Any:
-    if model.preprocess is None:
+    if (preprocess := model.preprocess) is None:
         raise Error(
             "images need preprocessing, and the model has none saved; "
             "pass batches from an octavo.Preprocess"
         )
-    return model.preprocess(image)
+    return preprocess(image)
 
 
 def image_batches(images: Any, model: Model) -> Iterator[Any]:
@@ -76,5 +77,5 @@ def dataset_texts(data: Any, model: Model, limit: int | None) -> list[Any] | Non
     keys = ["text"] if "text" in keys else keys
     if len(keys) > 2:
         raise Error(f"the dataset has the text columns {', '.join(keys)}; select one or two")
-    rows = data if limit is None else (row for row, _ in zip(data, range(limit), strict=False))
+    rows = itertools.islice(data, limit)
     return [row[keys[0]] if len(keys) == 1 else (row[keys[0]], row[keys[1]]) for row in rows]

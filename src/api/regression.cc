@@ -2,17 +2,13 @@
 
 #include <cmath>
 
+#include "api/walked_graph.h"
 #include "core/text.h"
 #include "graph/graph_text.h"
-#include "graph/passes.h"
 #include "octavo/session.h"
 
 namespace octavo {
 namespace {
-
-Graph GraphToShow(const Symbol& symbol) {
-  return MakeNamesUnique(Graph(NameOutputs(symbol.values())));
-}
 
 std::string TextOfGraph(const Graph& graph, const GraphTextOptions& options) {
   std::string text;
@@ -58,7 +54,7 @@ double SqnrOfOutput(const Tensor& actual, const Tensor& expected) {
 }  // namespace
 
 std::string GraphText(const Symbol& symbol, const GraphTextOptions& options) {
-  return TextOfGraph(GraphToShow(symbol), options);
+  return TextOfGraph(pass::ToGraph(symbol), options);
 }
 
 std::string GraphText(const Model& model, const GraphTextOptions& options) {
@@ -67,7 +63,7 @@ std::string GraphText(const Model& model, const GraphTextOptions& options) {
 
 std::string FirstDifference(const Symbol& actual, const Symbol& expected,
                             const GraphTextOptions& options) {
-  return CompareGraphs(GraphToShow(actual), GraphToShow(expected), options);
+  return CompareGraphs(pass::ToGraph(actual), pass::ToGraph(expected), options);
 }
 
 std::string FirstDifference(const Model& actual, const Model& expected,
